@@ -1,0 +1,1 @@
+"""Readers of the logs of other evaluation tools. They store nothing."""

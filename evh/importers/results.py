@@ -1,0 +1,60 @@
+"""What a log holds, in terms that belong to no tool."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from evh.errors import Finding
+
+
+class Case(Struct, kw_only=True):
+    """One item as the tool recorded it."""
+
+    id: str | None
+    """None where the tool has no stable id: it is then derived from the input's digest."""
+    input: Any
+    expected: Any = None
+    context: Any = None
+    meta: dict[str, Any] = {}
+
+
+class Result(Struct, kw_only=True):
+    """One answer to one case, with the tool's own scores."""
+
+    case: Case
+    output: Any = None
+    has_output: bool = True
+    error: str | None = None
+    """Why the system under test failed."""
+    measures: dict[str, float] = {}
+    gaps: dict[str, str] = {}
+    """For each measure that has no value, the reason."""
+    seconds: float | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+
+
+class ImportedArm(Struct, kw_only=True):
+    """One model, set up one way, on one task."""
+
+    name: str
+    config: dict[str, Any]
+    passes: list[list[Result]]
+    """The first pass, then its repeats."""
+    tool: str
+    """`inspect`, `lm-eval` or `promptfoo`."""
+    file: str
+    """The log's base name."""
+    scorer: Any
+    """The tool's description of its scorer: equal for logs scored alike, None if unscored."""
+
+
+class ImportedTask(Struct, kw_only=True):
+    """The arms that answered the same items."""
+
+    name: str
+    measures: list[str]
+    """The first decides."""
+    arms: list[ImportedArm]
+    notes: list[Finding]

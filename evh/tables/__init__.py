@@ -1,0 +1,29 @@
+"""The one reader of users' files: datasets, tables of results and label files."""
+
+from evh.tables.formats import SUFFIXES, read_table
+from evh.tables.jsontext import parse_json
+from evh.tables.limits import (
+    MAX_ITEM_BYTES,
+    MAX_LOG_BYTES,
+    MAX_NESTING,
+    MAX_WORKBOOK_BYTES,
+    check_nesting,
+    check_size,
+    check_unpacked,
+)
+from evh.tables.table import Table, reach
+
+__all__ = [
+    "MAX_ITEM_BYTES",
+    "MAX_LOG_BYTES",
+    "MAX_NESTING",
+    "MAX_WORKBOOK_BYTES",
+    "SUFFIXES",
+    "Table",
+    "check_nesting",
+    "check_size",
+    "check_unpacked",
+    "parse_json",
+    "reach",
+    "read_table",
+]

@@ -1,0 +1,52 @@
+"""JSON as programs really write it."""
+
+import json
+import re
+from typing import Any
+
+import msgspec
+
+from evh.errors import EvhError
+from evh.tables.limits import too_deep
+from evh.tables.refusals import CONFLICT_MARKER, decode, merge_conflict
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def parse_json(data: bytes, name: str, line: int | None = None) -> Any:
+    """The value of a whole file, or of the one line whose number is given.
+
+    Python writes NaN, Infinity and half of a surrogate pair, none of which a record can hold.
+    The first two become None and the last U+FFFD.
+    """
+    try:
+        try:
+            return msgspec.json.decode(data)
+        except ValueError:
+            return _parse_as_python_does(data, name, line or 1)
+    except RecursionError:
+        raise too_deep(f"{name} line {line}" if line else name) from None
+
+
+def _parse_as_python_does(data: bytes, name: str, first_line: int) -> Any:
+    text = decode(data, name, first_line)
+    try:
+        value = json.loads(text)
+    except json.JSONDecodeError as error:
+        place = f"{name} line {first_line + error.lineno - 1}"
+        if text.startswith(CONFLICT_MARKER, error.pos):
+            raise merge_conflict(place) from None
+        cause = error.msg.removesuffix(" at").removesuffix(" starting")
+        raise EvhError(
+            "bad-json",
+            f"{place} is not valid JSON at column {error.colno}: {cause[0].lower()}{cause[1:]}",
+            "mend it there; JSON has double quotes, no comments and no comma before ] or }",
+        ) from None
+    except ValueError:
+        raise EvhError(
+            "bad-json",
+            f"{name} has a number of thousands of digits, on or after line {first_line}",
+            "put the number in quotes",
+        ) from None
+    storable = _SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False))
+    return json.loads(storable, parse_constant=lambda _: None)

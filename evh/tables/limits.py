@@ -1,0 +1,59 @@
+"""Limits on what is read. They lie well above real use, so that past them a file is a mistake."""
+
+from typing import Any
+
+from evh.errors import EvhError
+
+MIB = 1024 * 1024
+MAX_ITEM_BYTES = 32 * MIB
+"""One row. A prompt of a million tokens is about 4 MiB."""
+MAX_NESTING = 100
+"""Lists and objects inside one another, in one row."""
+MAX_WORKBOOK_BYTES = 512 * MIB
+"""What an .xlsx file unpacks to."""
+MAX_LOG_BYTES = 4096 * MIB
+"""What another tool's log, or a Parquet file, unpacks to."""
+
+
+def check_size(size: int, place: str) -> None:
+    if size > MAX_ITEM_BYTES:
+        raise too_large(place)
+
+
+def too_large(place: str) -> EvhError:
+    return EvhError(
+        "too-large",
+        f"{place} is larger than {MAX_ITEM_BYTES // MIB} MiB, the limit for one item",
+        "keep large content in a file of its own, and put that file's path in the item",
+    )
+
+
+def check_nesting(value: Any, place: str) -> None:
+    level = [value]
+    for _ in range(MAX_NESTING + 1):
+        containers = [each for each in level if isinstance(each, dict | list)]
+        if not containers:
+            return
+        level = [
+            child
+            for each in containers
+            for child in (each.values() if isinstance(each, dict) else each)
+        ]
+    raise too_deep(place)
+
+
+def too_deep(place: str) -> EvhError:
+    return EvhError(
+        "too-deep",
+        f"{place} is nested more than {MAX_NESTING} levels deep, which is the limit",
+        "flatten the value, or store it as text",
+    )
+
+
+def check_unpacked(size: int, limit: int, name: str) -> None:
+    if size > limit:
+        raise EvhError(
+            "too-large",
+            f"{name} unpacks to {size // MIB:,} MiB, and the limit is {limit // MIB:,} MiB",
+            "split it into smaller files, or save the rows as JSON Lines",
+        )

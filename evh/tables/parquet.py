@@ -1,0 +1,61 @@
+"""Parquet files, as rows of plain JSON values."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, BinaryIO
+
+import msgspec
+
+from evh.errors import EvhError, missing_extra
+from evh.tables.grid import refuse_duplicates
+from evh.tables.limits import MAX_LOG_BYTES, MAX_NESTING, check_nesting, check_size, check_unpacked
+from evh.tables.table import Row, Table
+
+
+def read_parquet(name: str, file: BinaryIO, wanted: Sequence[str]) -> Table:
+    try:
+        import pyarrow.parquet
+    except ImportError:
+        raise missing_extra("parquet", f"reading {name}") from None
+
+    with _damage_reported(name):
+        source = pyarrow.parquet.ParquetFile(file)
+        groups = map(source.metadata.row_group, range(source.num_row_groups))
+        check_unpacked(sum(group.total_byte_size for group in groups), MAX_LOG_BYTES, name)
+        header = source.schema_arrow.names
+    refuse_duplicates(header, name)
+    return Table(name, lambda: _rows(name, source), header=header, unit="row")
+
+
+def _rows(name: str, source: Any) -> Iterator[tuple[int, Row]]:
+    # JSON has no dates, decimals, bytes or NaN: they become ISO text, numbers, Base64 and None.
+    encode = msgspec.json.Encoder(decimal_format="number", enc_hook=_as_text).encode
+    with _damage_reported(name):
+        batches = source.iter_batches(batch_size=256, use_threads=False)
+        rows = (row for batch in batches for row in batch.to_pylist(maps_as_pydicts="strict"))
+        for number, values in enumerate(rows, 1):
+            data = encode(values)
+            check_size(len(data), f"{name} row {number}")
+            row = msgspec.json.decode(data)
+            if data.count(b"{") + data.count(b"[") > MAX_NESTING:
+                check_nesting(row, f"{name} row {number}")
+            yield number, row
+
+
+def _as_text(value: Any) -> str:
+    """Nanosecond times, which pyarrow gives as the types of pandas."""
+    return str(value.isoformat())
+
+
+@contextmanager
+def _damage_reported(name: str) -> Iterator[None]:
+    try:
+        yield
+    except EvhError:
+        raise
+    except Exception as error:  # pyarrow raises OSError, ValueError, KeyError and its own kinds.
+        raise EvhError(
+            "bad-table",
+            f"{name} cannot be read as Parquet: {' '.join(str(error).split())[:200]}",
+            "write or download it again",
+        ) from error

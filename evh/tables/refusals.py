@@ -1,0 +1,41 @@
+"""Errors that every text format shares."""
+
+from evh.errors import EvhError
+
+CONFLICT_MARKER = "<<<<<<< "
+
+
+def decode(data: bytes, name: str, first_line: int = 1) -> str:
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise _not_utf8(name, first_line + error.object.count(b"\n", 0, error.start)) from None
+    # UTF-16 with no byte-order mark is valid UTF-8, with a NUL beside each letter.
+    if "\0" in text[:4]:
+        raise _not_utf8(name, first_line)
+    return text
+
+
+def _not_utf8(name: str, line: int) -> EvhError:
+    return EvhError(
+        "not-utf8",
+        f"{name} line {line} is not UTF-8 text",
+        'save the file as UTF-8 (in Excel: Save As, "CSV UTF-8")',
+    )
+
+
+def merge_conflict(place: str) -> EvhError:
+    return EvhError(
+        "merge-conflict",
+        f"{place} starts an unresolved merge conflict",
+        "keep the rows that you want, and delete the <<<<<<<, ======= and >>>>>>> lines",
+    )
+
+
+def refuse_lfs_pointer(start: bytes, name: str) -> None:
+    if start.startswith(b"version https://git-lfs."):
+        raise EvhError(
+            "lfs-pointer",
+            f"{name} line 1 is a Git LFS pointer: the file's content has not been fetched",
+            "git lfs pull",
+        )
