@@ -1,0 +1,106 @@
+"""Quantiles and class aggregates, as functions of how often each item counts.
+
+Resampling changes only those counts, so the sorting and tallying are done once.
+"""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import accumulate
+from math import fsum, sqrt
+from operator import mul
+from typing import Any, NamedTuple, Protocol
+
+from evh.stats.model import ClassPairs, Statistic
+
+Weighted = Callable[[Sequence[int]], float | None]
+"""From a count for each item to the aggregate, or None where it is undefined."""
+Tally = tuple[tuple[str, float, float], ...]
+"""What one item adds to the numerator and the denominator of each class that it touches."""
+
+
+class Aggregator(Protocol):
+    def weighted(self, items: Sequence[Any]) -> Weighted: ...
+
+    def merged(self, items: Sequence[Any]) -> Sequence[Any]:
+        """The items, made equal wherever resampling could not tell them apart."""
+
+
+class Quantile(NamedTuple):
+    """Interpolates linearly between neighbours, as NumPy and spreadsheets do."""
+
+    share: float
+
+    def weighted(self, items: Sequence[float]) -> Weighted:
+        order = sorted(range(len(items)), key=items.__getitem__)
+
+        def quantile(counts: Sequence[int]) -> float | None:
+            ranks = list(accumulate([counts[index] for index in order]))
+            if not ranks[-1]:
+                return None
+            rank, past = divmod((ranks[-1] - 1) * self.share, 1)
+            below = items[order[bisect_right(ranks, rank)]]
+            above = items[order[bisect_right(ranks, rank + 1)]] if past else below
+            return below + (above - below) * past
+
+        return quantile
+
+    def merged(self, items: Sequence[float]) -> Sequence[float]:
+        # A resampled quantile stays within a few standard errors of its rank. Beyond six, all
+        # that matters about a value is its side, which leaves about 6 * sqrt(n) distinct values.
+        n, ordered = len(items), sorted(items)
+        reach = 6 * sqrt(n * self.share * (1 - self.share)) + 10
+        low = ordered[max(0, int(n * self.share - reach))]
+        high = ordered[min(n - 1, int(n * self.share + reach))]
+        return [low if item < low else high if item > high else item for item in items]
+
+
+class ClassRatio:
+    """The mean of a ratio over the classes that occur: over one, for all but macro F1."""
+
+    def weighted(self, items: Sequence[Tally]) -> Weighted:
+        rows: dict[str, list[tuple[int, float, float]]] = defaultdict(list)
+        for index, tally in enumerate(items):
+            for name, hits, chances in tally:
+                rows[name].append((index, hits, chances))
+        columns = [tuple(zip(*rows[name], strict=True)) for name in sorted(rows)]
+
+        def ratio(counts: Sequence[int]) -> float | None:
+            ratios = []
+            for indexes, hits, chances in columns:
+                weights = [counts[index] for index in indexes]
+                if denominator := sum(map(mul, weights, chances)):
+                    ratios.append(sum(map(mul, weights, hits)) / denominator)
+            return fsum(ratios) / len(ratios) if ratios else None
+
+        return ratio
+
+    def merged(self, items: Sequence[Tally]) -> Sequence[Tally]:
+        return items
+
+
+def tallies(observations: Sequence[ClassPairs], statistic: Statistic) -> list[Tally]:
+    # Precision divides by the predicted, recall by the actual, and F1 by the mean of the two.
+    of_predicted = {"precision": 1.0, "recall": 0.0}.get(statistic.aggregate, 0.5)
+    every_class = statistic.aggregate == "macro_f1"
+
+    @cache
+    def tally(pairs: ClassPairs) -> Tally:
+        hits: dict[str, float] = defaultdict(float)
+        chances: dict[str, float] = defaultdict(float)
+        for predicted, actual in pairs:
+            hits[actual] += predicted == actual
+            chances[predicted] += of_predicted
+            chances[actual] += 1 - of_predicted
+        return tuple(
+            (name, hits[name] / len(pairs), count / len(pairs))
+            for name, count in sorted(chances.items())
+            if count and (every_class or name == statistic.positive)
+        )
+
+    return list(map(tally, observations))
+
+
+def share_right(pairs: ClassPairs) -> float:
+    return sum(predicted == actual for predicted, actual in pairs) / len(pairs)
