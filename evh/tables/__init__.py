@@ -5,6 +5,7 @@ from evh.tables.jsontext import parse_json
 from evh.tables.limits import (
     MAX_ITEM_BYTES,
     MAX_LOG_BYTES,
+    MAX_MEMBER_BYTES,
     MAX_NESTING,
     MAX_WORKBOOK_BYTES,
     check_nesting,
@@ -16,6 +17,7 @@ from evh.tables.table import Table, reach
 __all__ = [
     "MAX_ITEM_BYTES",
     "MAX_LOG_BYTES",
+    "MAX_MEMBER_BYTES",
     "MAX_NESTING",
     "MAX_WORKBOOK_BYTES",
     "SUFFIXES",

@@ -13,6 +13,7 @@ Record = tuple[int, list[str]]
 """A line or row number, and the cells that start there."""
 
 _RECORDS_TO_LOOK_AT = 50
+_TOTALS = {"total", "totals", "grand_total", "sum", "average", "mean"}
 
 
 def top_of(records: Iterator[Record]) -> list[Record]:
@@ -72,6 +73,7 @@ def grid_table(
     strict = unit == "line"
 
     def rows() -> Iterator[tuple[int, Row]]:
+        last: Record | None = None
         for line, cells in records():
             content = "".join(cells)
             if line <= header_line or not content.strip():
@@ -89,8 +91,22 @@ def grid_table(
                 if row[key] is None:
                     del row[key]
             yield line, row
+            last = line, cells
+        if last and _is_total(last[1]):
+            raise EvhError(
+                "total-row",
+                f"{name} {unit} {last[0]} looks like a row of totals, not an item",
+                "delete that row; if it is an item, move it up",
+            )
 
     return Table(name, rows, header=keys, unit=unit, decimal_mark=decimal_mark)
+
+
+def _is_total(cells: list[str]) -> bool:
+    """A word such as Total, and then only figures."""
+    first, *rest = (cells[column] for column in filled(cells))
+    figures = not any(character.isalpha() for cell in rest for character in cell)
+    return folded(first).rstrip(":") in _TOTALS and figures and bool(rest)
 
 
 def _keys(header: list[str], place: str) -> list[str]:

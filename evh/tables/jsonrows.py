@@ -32,9 +32,7 @@ def _lines(name: str, file: BinaryIO) -> Iterator[tuple[int, Row]]:
         if not block:
             return
         offset += len(block)
-        lines = block.split(b"\n")
-        if not lines[-1]:
-            lines.pop()
+        lines = block.splitlines() if b"\r" in block else block.removesuffix(b"\n").split(b"\n")
         check_size(len(lines[-1]), f"{name} line {number + len(lines)}")
         for line in lines:
             number += 1

@@ -11,6 +11,8 @@ MAX_NESTING = 100
 """Lists and objects inside one another, in one row."""
 MAX_WORKBOOK_BYTES = 512 * MIB
 """What an .xlsx file unpacks to."""
+MAX_MEMBER_BYTES = 512 * MIB
+"""One sample of an Inspect archive, with its whole transcript."""
 MAX_LOG_BYTES = 4096 * MIB
 """What another tool's log, or a Parquet file, unpacks to."""
 

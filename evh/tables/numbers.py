@@ -1,6 +1,7 @@
 """Numbers as people and spreadsheets spell them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
 
@@ -13,14 +14,15 @@ _WORDS: dict[str, float | None] = {
 _PLAIN = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,3})?", re.ASCII)
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}(?P<mark>[.,])\d{3}", re.ASCII)
 _GROUPED = re.compile(
-    r"[+-]?[1-9]\d{0,2}(?P<mark>[.,' \u2019\xa0\u202f])\d{3}((?P=mark)\d{3})*((?!(?P=mark))[.,]\d+)?",
+    r"[+-]?[1-9]\d{0,2}(?P<mark>[.,' \u2019])\d{3}((?P=mark)\d{3})*"
+    r"((?!(?P=mark))[.,]\d+)?",
     re.ASCII,
 )
 
 
 def parse_number(cell: str, decimal_mark: str) -> float | None:
     """None where the cell says that there is no value. A ValueError says what is wrong with it."""
-    text = cell.strip().lower().replace("\u2212", "-")
+    text = unicodedata.normalize("NFKC", cell).strip().lower().replace("\u2212", "-")
     if text in _WORDS:
         return _WORDS[text]
     digits = text.removesuffix("%").rstrip()

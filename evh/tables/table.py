@@ -129,7 +129,7 @@ class Table:
         return None
 
     def _no_field(self, name: str) -> EvhError:
-        if not self._first_rows:
+        if not any(self._first_rows):
             return EvhError("no-rows", f"{self.name} has no rows", "add at least one row")
         names = dict.fromkeys(
             each for row in self._first_rows for each in _names(row, name.count("."))

@@ -1,0 +1,192 @@
+"""The parts of an Inspect log that evh uses, from either of its two containers."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct, field
+
+from evh.errors import EvhError
+from evh.importers.reading import bad_log, load_json, shaped
+from evh.tables import MAX_LOG_BYTES, MAX_MEMBER_BYTES, check_nesting, check_unpacked, parse_json
+
+if sys.version_info >= (3, 14):
+    import zipfile
+else:
+    from backports.zstd import zipfile
+
+# A run that was killed has only the second.
+_HEADERS = ("header.json", "_journal/start.json")
+_BULK = {"samples", "reductions", "logging", "events", "events_data", "transcript", "store"}
+
+Object = dict[str, Any]
+
+
+class Scorer(Struct):
+    name: str
+    options: Object | None = None
+
+
+class Spec(Struct):
+    task: str
+    model: str
+    task_id: str = ""
+    created: str = ""
+    task_args: Object = {}
+    model_args: Object = {}
+    model_generate_config: Object = {}
+    model_roles: Object | None = None
+    scorers: list[Scorer] | None = None
+
+
+class Step(Struct):
+    solver: str
+    params: Object = {}
+
+
+class Plan(Struct):
+    steps: list[Step] = []
+    config: Object = {}
+
+
+class Total(Struct):
+    name: str
+    scorer: str | None = None
+    reducer: str | None = None
+    params: Object = {}
+    metrics: dict[str, Object] = {}
+
+
+class Totals(Struct):
+    total_samples: int | None = None
+    scores: list[Total] = []
+    scorer: Total | None = None
+    """Version 1 of the format has one scorer, with its metrics beside it."""
+    metrics: dict[str, Object] = {}
+
+
+class Header(Struct):
+    eval: Spec
+    status: str = "started"
+    plan: Plan = field(default_factory=Plan)
+    results: Totals | None = None
+
+
+class Message(Struct):
+    role: str = "assistant"
+    content: str | list[Object] | None = None
+
+
+class Choice(Struct):
+    message: Message
+
+
+class Usage(Struct):
+    input_tokens: int = 0
+    output_tokens: int = 0
+    input_tokens_cache_read: int | None = None
+    input_tokens_cache_write: int | None = None
+    total_cost: float | None = None
+
+
+class Output(Struct):
+    choices: list[Choice] = []
+    completion: str | None = None
+    usage: Usage | None = None
+    time: float | None = None
+
+
+class Score(Struct):
+    value: Any = None
+
+
+class Failure(Struct):
+    message: str = ""
+
+
+class Sample(Struct):
+    id: int | str
+    input: str | list[Message]
+    epoch: int = 1
+    choices: list[str] | None = None
+    target: Any = None
+    metadata: Object | None = None
+    messages: list[Message] = []
+    output: Output = field(default_factory=Output)
+    scores: dict[str, Score] | None = None
+    score: Score | None = None
+    """Version 1 of the format."""
+    error: Failure | None = None
+    model_usage: dict[str, Usage] = {}
+    total_time: float | None = None
+    working_time: float | None = None
+    attachments: dict[str, str] = {}
+
+
+def is_archive(path: Path) -> bool:
+    try:
+        with _damage_reported(path), zipfile.ZipFile(path) as archive:
+            return not set(_HEADERS).isdisjoint(archive.namelist())
+    except EvhError:
+        return False
+
+
+def load_document(path: Path) -> tuple[Header, list[Sample]]:
+    document = shaped(load_json(path), Object, str(path))
+    samples = shaped(document.get("samples") or [], list[Any], str(path))
+    return _header(document, str(path)), [
+        _sample(sample, f"{path} sample {number}") for number, sample in enumerate(samples, 1)
+    ]
+
+
+def load_archive(path: Path) -> tuple[Header, list[Sample]]:
+    with _damage_reported(path):
+        archive = zipfile.ZipFile(path)
+    with archive:
+        # A sample that was retried is appended under the same name, and the later one counts.
+        members = {member.filename: member for member in archive.infolist()}
+        check_unpacked(sum(m.file_size for m in members.values()), MAX_LOG_BYTES, str(path))
+
+        def read(name: str) -> tuple[Any, str]:
+            place, size = f"{path} member {name!r}", members[name].file_size
+            check_unpacked(size, MAX_MEMBER_BYTES, place)
+            with _damage_reported(path), archive.open(members[name]) as member:
+                return parse_json(member.read(size), place), place
+
+        header = next((name for name in _HEADERS if name in members), None)
+        if header is None:
+            raise bad_log(str(path), "it has no header.json")
+        names = [name for name in members if name.startswith("samples/") and name.endswith(".json")]
+        return _header(*read(header)), [_sample(*read(name)) for name in names]
+
+
+def _header(value: Any, place: str) -> Header:
+    return shaped(_without_bulk(value, place), Header, place)
+
+
+def _sample(value: Any, place: str) -> Sample:
+    sample = shaped(_without_bulk(value, place), Sample, place)
+    # Attachments hold the whole transcript; only those of the input are needed.
+    if isinstance(sample.input, str) and not sample.input.startswith("attachment://"):
+        sample.attachments = {}
+    for message in sample.messages:
+        message.content = None
+    return sample
+
+
+def _without_bulk(value: Any, place: str) -> Object:
+    kept = {key: each for key, each in shaped(value, Object, place).items() if key not in _BULK}
+    check_nesting(kept, place)
+    return kept
+
+
+@contextmanager
+def _damage_reported(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except EvhError:
+        raise
+    except Exception as error:  # zipfile passes on the errors of each decompressor.
+        raise bad_log(str(path), f"the archive is damaged or cut short ({error})") from error

@@ -1,0 +1,54 @@
+"""Distinct, readable names for the arms of one task."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import msgspec
+
+from evh.importers.portable import portable_text
+from evh.importers.reading import Log
+
+Trait = Callable[[Log], str]
+
+
+def name_arms(logs: list[Log]) -> None:
+    """Add to a shared name only what tells its arms apart."""
+    for trait in _traits(logs):
+        for group in _namesakes(logs):
+            words = [_short(trait(log)) for log in group]
+            if len(set(words)) > 1:
+                for log, word in zip(group, words, strict=True):
+                    log.arm.name = f"{log.arm.name} {word}".strip()
+    while groups := _namesakes(logs):
+        for number, log in enumerate(groups[0], 1):
+            log.arm.name += f" #{number}"
+
+
+def _namesakes(logs: list[Log]) -> list[list[Log]]:
+    groups = defaultdict(list)
+    for log in logs:
+        groups[log.arm.name].append(log)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def _traits(logs: list[Log]) -> Iterator[Trait]:
+    yield lambda log: log.arm.tool
+    yield lambda log: log.variant
+    yield from map(_setting, sorted({key for log in logs for key in log.settings}))
+    yield lambda log: log.path.resolve().parent.name
+    yield lambda log: log.path.stem
+
+
+def _setting(key: str) -> Trait:
+    return lambda log: f"{key}={_spelled(log.settings[key])}" if key in log.settings else ""
+
+
+def _spelled(value: Any) -> str:
+    return value if isinstance(value, str) else msgspec.json.encode(value, order="sorted").decode()
+
+
+def _short(text: str) -> str:
+    """Both ends, as prompts and file names often differ only at one."""
+    line = " ".join(portable_text(text).split())
+    return line if len(line) <= 48 else f"{line[:25]}...{line[-20:]}"

@@ -1,0 +1,160 @@
+"""promptfoo results: an arm for each provider and prompt."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from evh.errors import EvhError, Finding
+from evh.importers import promptfoo_grades as grades
+from evh.importers.portable import portable, portable_text, settings_of
+from evh.importers.promptfoo_file import Config, Export, Object, Prompt, Row, Summary, load_export
+from evh.importers.reading import LABEL_NAMES, Fields, Log, compare_total, no_samples
+from evh.importers.results import Case, ImportedArm, Result
+
+_RUNTIME_VARIABLES = re.compile(r"__\w+|_conversation|sessionIds?")
+
+
+def read_promptfoo(path: Path, fields: Fields) -> list[Log]:
+    export = load_export(path)
+    summary, config = export.results, export.config or Config()
+    rows = sorted(summary.results, key=lambda row: row.test_idx or 0)
+    if not rows:
+        raise no_samples(path, "run `promptfoo eval --output results.json` again")
+    prompts = summary.table.head.prompts if summary.table else summary.prompts
+    columns = _columns(path, rows, prompts)
+    cases = _cases(path, rows, fields)
+    measures = grades.measures_of(rows)
+    scorer = grades.scorer_of(rows) if measures else None
+    labels = frozenset() if fields.input else _labels(rows, prompts)
+    repeats = _repeats(export, columns)
+    logs = []
+    for number, column in enumerate(columns, 1):
+        provider, prompt = column[0].provider, _prompt(column[0], prompts)
+        settings = portable(_provider_config(config, column[0]))
+        arm = ImportedArm(
+            name=portable_text(provider.label or provider.id or "promptfoo"),
+            config=settings_of(provider=provider.id, config=settings, prompt=prompt),
+            passes=_passes(column, cases, measures, repeats),
+            tool="promptfoo",
+            file=path.name,
+            scorer=scorer,
+        )
+        logs.append(
+            Log(
+                task=config.description or "promptfoo",
+                arm=arm,
+                measures=measures,
+                path=path,
+                run=f"{summary.timestamp} {number}",
+                # The label of a prompt from a file is the file's name, a colon and its text.
+                variant=re.sub(r"(?s)(\.\w+): .*", r"\1", _label(column[0].prompt)),
+                settings=settings,
+                labels=labels,
+                notes=_notes(path, summary) if number == 1 else [],
+            )
+        )
+    return logs
+
+
+def _label(prompt: Prompt) -> str:
+    return portable_text(prompt.label or prompt.display or "")
+
+
+def _prompt(row: Row, prompts: list[Prompt]) -> Any:
+    """The template. A row's own `raw` has the variables filled in."""
+    if row.prompt_idx is not None and 0 <= row.prompt_idx < len(prompts):
+        return prompts[row.prompt_idx].raw
+    return next((p.raw for p in prompts if _label(p) == _label(row.prompt)), _label(row.prompt))
+
+
+def _columns(path: Path, rows: list[Row], prompts: list[Prompt]) -> list[list[Row]]:
+    heads = Counter((prompt.provider, _label(prompt)) for prompt in prompts)
+    if rows[0].prompt_idx is None and len(heads) < len(prompts):
+        raise EvhError(
+            "ambiguous-arm",
+            f"{path} has columns with the same provider and prompt, and its rows do not say which",
+            "give each provider a label of its own, and run promptfoo again",
+        )
+    columns: dict[tuple[int, str], list[Row]] = defaultdict(list)
+    for row in rows:
+        names = f"{row.provider.label} {row.provider.id} {_label(row.prompt)}"
+        columns[(0, names) if row.prompt_idx is None else (row.prompt_idx, "")].append(row)
+    return [columns[key] for key in sorted(columns)]
+
+
+def _provider_config(config: Config, row: Row) -> Object:
+    providers = config.providers if isinstance(config.providers, list) else []
+    named = row.provider.label or row.provider.id
+    same = [
+        p for p in providers if isinstance(p, dict) and (p.get("label") or p.get("id")) == named
+    ]
+    found = same[0].get("config") if len(same) == 1 else None
+    return found if isinstance(found, dict) else {}
+
+
+def _variables(row: Row) -> Object:
+    given = row.test_case.vars or row.vars or {}
+    return {name: value for name, value in given.items() if not _RUNTIME_VARIABLES.fullmatch(name)}
+
+
+def _test(row: Row) -> bytes:
+    """What the rows of one test share, across arms and repeats."""
+    test = row.test_case
+    return msgspec.json.encode([_variables(row), test.asserts, test.description], order="sorted")
+
+
+def _cases(path: Path, rows: list[Row], fields: Fields) -> dict[bytes, Case]:
+    cases: dict[bytes, Case] = {}
+    for number, row in enumerate(rows, 1):
+        variables, key = _variables(row), _test(row)
+        if key not in cases:
+            test = row.test_case
+            meta = (test.metadata or {}) | settings_of(description=test.description)
+            case = Case(id=None, input=variables, meta=meta)
+            place = f"{path} test {number if row.test_idx is None else row.test_idx + 1}"
+            cases[key] = fields.apply(case, {"metadata": meta} | meta | variables, place)
+        # In version 2 a row that broke has no assertions, but another arm's row may.
+        if cases[key].expected is None:
+            cases[key].expected = grades.expected(row, variables)
+    return cases
+
+
+def _labels(rows: list[Row], prompts: list[Prompt]) -> frozenset[str]:
+    templates = " ".join(str(prompt.raw) for prompt in prompts)
+    code = " ".join(re.findall(r"\{[{%](.*?)[%}]\}", templates, re.DOTALL)) or templates
+    compared = {name for row in rows for name in grades.label_variables(row)}
+    return (LABEL_NAMES | compared) - set(re.findall(r"\w+", code))
+
+
+def _repeats(export: Export, columns: list[list[Row]]) -> int:
+    """As the file states it, or else the number of times that every test recurs."""
+    for options in (export.runtime_options, export.config and export.config.evaluate_options):
+        if options and isinstance(stated := options.get("repeat"), int) and stated > 0:
+            return stated
+    return math.gcd(*(n for column in columns for n in Counter(map(_test, column)).values()))
+
+
+def _passes(
+    column: list[Row], cases: dict[bytes, Case], measures: list[str], repeats: int
+) -> list[list[Result]]:
+    passes: dict[int, list[Result]] = defaultdict(list)
+    seen: Counter[bytes] = Counter()
+    for row in column:
+        test = _test(row)
+        turn = seen[test] % repeats if row.repeat_index is None else row.repeat_index
+        seen[test] += 1
+        passes[turn].append(grades.result_of(row, cases[test], measures))
+    return [passes[turn] for turn in sorted(passes)]
+
+
+def _notes(path: Path, summary: Summary) -> list[Finding]:
+    passed = sum(row.success for row in summary.results)
+    notes = compare_total(path, "the count of passes", passed, summary.stats.get("successes"))
+    counts = [summary.stats.get(key) for key in ("successes", "failures", "errors")]
+    if stated := [count for count in counts if isinstance(count, int)]:
+        notes += compare_total(path, "the count", len(summary.results), sum(stated))
+    return notes
