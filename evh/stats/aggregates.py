@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import accumulate
 from math import fsum, sqrt
-from operator import mul
+from operator import itemgetter
 from typing import Any, NamedTuple, Protocol
 
 from evh.stats.model import ClassPairs, Statistic
@@ -60,18 +60,28 @@ class ClassRatio:
     """The mean of a ratio over the classes that occur: over one, for all but macro F1."""
 
     def weighted(self, items: Sequence[Tally]) -> Weighted:
-        rows: dict[str, list[tuple[int, float, float]]] = defaultdict(list)
+        # Items that add the same to a class are put side by side, to be summed in one call.
+        alike: dict[tuple[str, float, float], list[int]] = defaultdict(list)
         for index, tally in enumerate(items):
-            for name, hits, chances in tally:
-                rows[name].append((index, hits, chances))
-        columns = [tuple(zip(*rows[name], strict=True)) for name in sorted(rows)]
+            for entry in tally:
+                alike[entry].append(index)
+        order: list[int] = []
+        classes: dict[str, list[tuple[slice, float, float]]] = defaultdict(list)
+        for (name, hits, chances), indexes in sorted(alike.items()):
+            classes[name].append((slice(len(order), len(order) + len(indexes)), hits, chances))
+            order += indexes
+        arrange = itemgetter(*order, 0, 0)  # With fewer than two indexes it gives no tuple.
 
         def ratio(counts: Sequence[int]) -> float | None:
-            ratios = []
-            for indexes, hits, chances in columns:
-                weights = [counts[index] for index in indexes]
-                if denominator := sum(map(mul, weights, chances)):
-                    ratios.append(sum(map(mul, weights, hits)) / denominator)
+            arranged, ratios = arrange(counts), []
+            for runs in classes.values():
+                numerator = denominator = 0.0
+                for run, hits, chances in runs:
+                    count = sum(arranged[run])
+                    numerator += count * hits
+                    denominator += count * chances
+                if denominator:
+                    ratios.append(numerator / denominator)
             return fsum(ratios) / len(ratios) if ratios else None
 
         return ratio

@@ -1,0 +1,119 @@
+import random
+from functools import partial
+
+import numpy as np
+import pytest
+from scipy import stats
+from sklearn import metrics
+
+from evh.stats import CLASS_AGGREGATES, Paired, Statistic, interval, paired, smallest_gap, value
+
+QUANTILES = [("median", 0.5), ("p95", 0.95)]
+SCIKIT = {
+    "precision": partial(metrics.precision_score, labels=["true"]),
+    "recall": partial(metrics.recall_score, labels=["true"]),
+    "f1": partial(metrics.f1_score, labels=["true"]),
+    "macro_f1": metrics.f1_score,
+}
+
+
+def classified(rng, n, passes=1):
+    names = ["true", "false", "other"]
+    return [
+        tuple(
+            (actual if rng.random() < 0.5 else rng.choice(names), actual)
+            for _ in range(rng.randint(1, passes))
+        )
+        for actual in (names[index % 3] for index in range(n))
+    ]
+
+
+def assert_near(ci, expected):
+    assert ci == pytest.approx(tuple(expected), abs=0.15 * (expected[1] - expected[0]))
+
+
+def assert_agrees_with_scipy(a, b, statistic, of, data):
+    def gap(x, y, axis):
+        return of(x, axis=axis) - of(y, axis=axis)
+
+    bootstrap = partial(stats.bootstrap, method="percentile", n_resamples=3000, rng=1)
+    test = stats.permutation_test(data, gap, permutation_type="samples", n_resamples=3000, rng=1)
+    result = paired(a, b, statistic)
+    assert result.difference == pytest.approx(test.statistic)
+    assert result.p == pytest.approx(test.pvalue, abs=0.05)
+    assert_near(result.ci, bootstrap(data, gap, paired=True).confidence_interval)
+    assert_near(interval(a, statistic), bootstrap(data[:1], of).confidence_interval)
+
+
+@pytest.mark.parametrize("aggregate", SCIKIT)
+def test_class_values(aggregate):
+    items = classified(random.Random(1), 80, passes=3)
+    rows = [(actual, predicted, 1 / len(item)) for item in items for predicted, actual in item]
+    actual, predicted, weights = zip(*rows, strict=True)
+    expected = SCIKIT[aggregate](actual, predicted, sample_weight=weights, average="macro")
+    assert value(items, Statistic(aggregate)) == pytest.approx(expected)
+
+
+def test_undefined_is_not_zero():
+    silent, right = [(("no", "yes"),)] * 3, [(("yes", "yes"),)] * 3
+    precision = Statistic("precision", positive="yes")
+    assert value(silent, precision) is interval(silent, precision) is None
+    assert value(silent, Statistic("recall", positive="yes")) == 0
+    assert paired(silent, right, precision) == Paired(3, 0, 3, None, None, 1.0)
+
+
+@pytest.mark.parametrize(("aggregate", "share"), QUANTILES)
+def test_quantiles(aggregate, share):
+    rng, statistic = np.random.default_rng(1), Statistic(aggregate)
+    for n in 1, 2, 7, 100_000:
+        values = rng.exponential(1, n).tolist()
+        assert value(values, statistic) == pytest.approx(np.quantile(values, share))
+    data = rng.normal(0, 1, 600) + rng.normal(0, 0.5, (2, 600))
+    assert_agrees_with_scipy(*data.tolist(), statistic, partial(np.quantile, q=share), tuple(data))
+
+
+def test_f1():
+    def f1(codes, axis):  # 2 for predicted positive, plus 1 for actually so.
+        return 2 * (codes == 3).sum(axis) / (codes // 2 + codes % 2).sum(axis)
+
+    rng = random.Random(2)
+    arms = classified(rng, 300), classified(rng, 300)
+    data = tuple(np.array([2 * (p == "true") + (a == "true") for ((p, a),) in x]) for x in arms)
+    assert_agrees_with_scipy(*arms, Statistic("f1"), f1, data)
+
+
+def test_few_items_are_tested_exactly():
+    a, b = np.random.default_rng(3).normal([[1], [0]], 1, (2, 9)).tolist()
+    expected = stats.permutation_test(
+        (a, b), lambda x, y: np.median(x) - np.median(y), permutation_type="samples"
+    )
+    assert paired(a, b, Statistic("median")).p == pytest.approx(expected.pvalue)
+
+
+def test_one_item_and_no_variance():
+    median = Statistic("median")
+    assert interval([1.0], median) is None
+    assert paired([3.0], [1.0], median) == Paired(1, 1, 0, 2.0, None, 1.0)
+    assert paired([1.0] * 9, [1.0] * 9, median) == Paired(9, 0, 0, 0.0, (0.0, 0.0), 1.0)
+
+
+def test_a_clear_gap_survives_many_comparisons():
+    weak, f1 = classified(random.Random(1), 100_000), Statistic("f1")
+    result = paired([((actual, actual),) for ((_, actual),) in weak], weak, f1)
+    assert result.p < 0.05 / 1000
+    assert 0 < smallest_gap(result, f1) < smallest_gap(result, f1, 1000) < result.ci[0]
+
+
+@pytest.mark.parametrize("aggregate", ["mean", "median", "p95", *sorted(CLASS_AGGREGATES)])
+@pytest.mark.parametrize("n", [5, 40])
+def test_order_is_irrelevant_and_swapping_mirrors(aggregate, n):
+    rng, statistic = random.Random(n), Statistic(aggregate)
+    if aggregate in CLASS_AGGREGATES:
+        a, b = classified(rng, n, passes=2), classified(rng, n, passes=2)
+    else:
+        a, b = ([rng.random() for _ in range(n)] for _ in range(2))
+    result = paired(a, b, statistic)
+    assert paired(a[::-1], b[::-1], statistic) == result
+    assert interval(a[::-1], statistic) == interval(a, statistic)
+    _, higher, lower, difference, (low, high), p = result
+    assert paired(b, a, statistic) == Paired(n, lower, higher, -difference, (-high, -low), p)
