@@ -32,13 +32,14 @@ def read_inspect(path: Path, header: Header, samples: list[Sample], fields: Fiel
         result = _result(sample, _case(sample, fields, path), measures)
         _add_usage(result, sample, spec.model)
         epochs[sample.epoch].append(result)
-    generate = spec.model_generate_config | header.plan.config
+    given = spec.model_generate_config | header.plan.config
+    generate = {key: value for key, value in given.items() if key not in _PACING}
     config = settings_of(
         model=spec.model,
         solver=[{"name": step.solver, **step.params} for step in header.plan.steps],
         task_args=spec.task_args,
         model_args=spec.model_args,
-        generate={key: value for key, value in generate.items() if key not in _PACING},
+        generate=generate,
     )
     arm = ImportedArm(
         name=portable_text(spec.model),
@@ -147,7 +148,9 @@ def _case(sample: Sample, fields: Fields, path: Path) -> Case:
         meta=metadata,
     )
     own = {"id": sample.id, "input": question, "choices": sample.choices, "target": sample.target}
-    return fields.apply(case, metadata | own | {"metadata": metadata}, f"{path} sample {case.id!r}")
+    # `question` is the default input's name for it, and what other tools' records tend to call it.
+    record = {"question": question} | metadata | own | {"metadata": metadata}
+    return fields.apply(case, record, f"{path} sample {case.id!r}")
 
 
 def _message(message: Message) -> dict[str, Any]:

@@ -37,14 +37,14 @@ class Task(Struct):
     process_results: Any = None
     metric_list: list[Object] | None = None
     filter_list: list[Object] | None = None
-    generation_kwargs: Any = None
+    generation_kwargs: Object | None = None
     num_fewshot: int | None = None
 
 
 class Run(Struct):
     model: Any = None
     model_args: Object | str | None = None
-    gen_kwargs: Any = None
+    gen_kwargs: Object | str | None = None
 
 
 class Report(Struct):
@@ -109,10 +109,10 @@ def read_lm_eval(path: Path, fields: Fields) -> list[Log]:
     kept = [each for each in measures if any(each in result.measures for result in results)]
     for result in results:
         result.gaps = {m: "lm-eval gave no number" for m in kept if m in result.gaps}
-    arguments = portable(_model_arguments(report.config.model_args))
+    arguments = portable(_arguments(report.config.model_args))
+    generation = portable(task.generation_kwargs or _arguments(report.config.gen_kwargs))
     settings = settings_of(
         num_fewshot=task.num_fewshot,
-        generation=task.generation_kwargs or report.config.gen_kwargs,
         system_instruction=report.system_instruction,
         chat_template=(report.chat_template_sha or "")[:12],
     )
@@ -126,7 +126,9 @@ def read_lm_eval(path: Path, fields: Fields) -> list[Log]:
     )
     arm = ImportedArm(
         name=portable_text(str(model or report.config.model or path.resolve().parent.name)),
-        config=settings_of(model=report.config.model, model_args=arguments) | settings,
+        config=settings_of(
+            model=report.config.model, model_args=arguments, generation=generation, **settings
+        ),
         passes=[results],
         tool="lm-eval",
         file=path.name,
@@ -139,7 +141,7 @@ def read_lm_eval(path: Path, fields: Fields) -> list[Log]:
         path=path,
         run=path.name,
         variant=str(report.config.model or ""),
-        settings=settings | arguments,
+        settings=settings | generation | arguments,
         labels=frozenset() if fields.input else _labels(task),
         notes=_notes(path, report, name, results, measures),
     )
@@ -155,7 +157,7 @@ def _report(samples: Path) -> Report:
     return shaped(document, Report, str(path))
 
 
-def _model_arguments(given: Object | str | None) -> Object:
+def _arguments(given: Object | str | None) -> Object:
     if isinstance(given, str):
         pairs = (pair.partition("=") for pair in given.split(","))
         return {key.strip(): value for key, equals, value in pairs if equals}

@@ -1,6 +1,7 @@
 """Which tool wrote a file, judged by its content."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -33,11 +34,10 @@ def kind_of(path: Path) -> Kind | None:
         file.seek(0)
         first_line = file.readline(MAX_ITEM_BYTES)
     # The first line alone spares reading the whole of a large file of JSON Lines.
-    for parse in (lambda: parse_json(first_line, str(path)), lambda: load_json(path)):
-        try:
-            return _by_shape(parse())
-        except EvhError:
-            continue
+    with suppress(EvhError):
+        return _by_shape(parse_json(first_line, str(path)))
+    with suppress(EvhError):
+        return _by_shape(load_json(path))
     return _by_opening(start)
 
 

@@ -9,12 +9,12 @@ from typing import BinaryIO
 
 from evh.errors import EvhError
 from evh.tables.grid import Record, filled, find_header, grid_table, names_among, top_of
-from evh.tables.limits import MAX_ITEM_BYTES, too_large
+from evh.tables.limits import MAX_ITEM_BYTES, MIB, too_large
 from evh.tables.numbers import decimal_mark_of
 from evh.tables.refusals import CONFLICT_MARKER, decode, merge_conflict
 from evh.tables.table import Table
 
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_LINE = re.compile(r"(?!\Z)[^\r\n]*(?:\r\n?|\n|\Z)")
 _DECLARED = re.compile(r'"?sep=([^\r\n"])"?(?=[,;\t]*[\r\n])', re.IGNORECASE)
 
 
@@ -54,7 +54,7 @@ def _top(name: str, text: str, separator: str) -> list[Record]:
     """The first records, as far as they can be read: the real pass reports what is broken."""
     records: list[Record] = []
     with suppress(EvhError):
-        for record in islice(_records(name, text, separator, strict=False), 200):
+        for record in islice(_records(name, text[:MIB], separator, strict=False), 200):
             records.append(record)
     return top_of(iter(records))
 

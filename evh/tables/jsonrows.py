@@ -1,6 +1,7 @@
 """Rows from JSON Lines and from JSON arrays."""
 
 from collections.abc import Iterator, Sequence
+from io import BytesIO
 from typing import Any, BinaryIO
 
 import msgspec
@@ -32,7 +33,8 @@ def _lines(name: str, file: BinaryIO) -> Iterator[tuple[int, Row]]:
         if not block:
             return
         offset += len(block)
-        lines = block.splitlines() if b"\r" in block else block.removesuffix(b"\n").split(b"\n")
+        # readlines is several times as fast, but knows only \n.
+        lines = block.splitlines() if b"\r" in block else BytesIO(block).readlines()
         check_size(len(lines[-1]), f"{name} line {number + len(lines)}")
         for line in lines:
             number += 1
@@ -41,8 +43,8 @@ def _lines(name: str, file: BinaryIO) -> Iterator[tuple[int, Row]]:
             except (ValueError, RecursionError):
                 if not decode(line, name, number).strip():
                     continue
-                row = _object(parse_json(line, name, number), f"{name} line {number}")
-            if line.count(b"{") + line.count(b"[") > MAX_NESTING:
+                row = _object(parse_json(line.rstrip(), name, number), f"{name} line {number}")
+            if line.count(b"{") + (line.find(b"[") >= 0 and line.count(b"[")) > MAX_NESTING:
                 check_nesting(row, f"{name} line {number}")
             yield number, row
 

@@ -1,0 +1,249 @@
+"""Shapes of log that the real files at hand do not have."""
+
+import json
+import warnings
+import zipfile
+
+import pytest
+
+from evh.errors import EvhError
+from evh.importers import inspect_file
+from evh.importers.logs import read_logs
+from evh.importers.portable import portable
+
+HEADER = {"version": 2, "status": "success", "eval": {"task": "t", "model": "m"}}
+
+
+def write(path, *documents):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text("\n".join(map(json.dumps, documents)))
+    return path
+
+
+def only_task(path, **options):
+    (task,), _ = read_logs([path], **options)
+    return task
+
+
+def first_pass(path, **options):
+    return only_task(path, **options).arms[0].passes[0]
+
+
+def sample(id_, value="C", **more):
+    output = {"choices": [{"message": {"content": "out"}}]}
+    return {"id": id_, "input": "q", "output": output, "scores": {"s": {"value": value}}} | more
+
+
+def archive(path, samples, header="header.json"):
+    with zipfile.ZipFile(path, "w") as file, warnings.catch_warnings(action="ignore"):
+        file.writestr(header, json.dumps(HEADER if "/" not in header else {"eval": HEADER["eval"]}))
+        for each in samples:
+            file.writestr(f"samples/{each['id']}_epoch_1.json", json.dumps(each))
+    return path
+
+
+def test_inspect_values(tmp_path):
+    values = ["C", "I", "P", "N", "yes", "0.25", True, float("nan"), "maybe", [1]]
+    samples = [sample(i, value) for i, value in enumerate(values)]
+    samples += [sample(10, scores=None), sample(11, error={"message": "boom"})]
+    results = first_pass(archive(tmp_path / "a.eval", samples))
+    assert [r.measures.get("s") for r in results] == [1, 0, 0.5, 0, 1, 0.25, 1] + [None] * 5
+    assert [list(r.gaps) for r in results] == [[]] * 7 + [["s"]] * 5
+    assert [r.error for r in results] == [None] * 11 + ["boom"]
+
+
+def test_inspect_member_that_occurs_twice_counts_once(tmp_path):
+    (result,) = first_pass(archive(tmp_path / "a.eval", [sample("a/b", "I"), sample("a/b", "C")]))
+    assert (result.case.id, result.measures) == ("a/b", {"s": 1})
+
+
+def test_inspect_run_that_was_killed(tmp_path):
+    task = only_task(archive(tmp_path / "a.eval", [sample(1)], header="_journal/start.json"))
+    assert [note.code for note in task.notes] == ["log-unfinished"]
+
+
+@pytest.mark.parametrize("limit", ["MAX_LOG_BYTES", "MAX_MEMBER_BYTES"])
+def test_what_an_archive_unpacks_to_is_limited(tmp_path, monkeypatch, limit):
+    monkeypatch.setattr(inspect_file, limit, 100)
+    with pytest.raises(EvhError, match="unpacks to"):
+        read_logs([archive(tmp_path / "a.eval", [sample(1)])])
+
+
+def test_inspect_dict_scores_and_reported_totals(tmp_path):
+    totals = {"scores": [{"name": "b", "scorer": "s", "metrics": {"mean": {"value": 0.9}}}]}
+    samples = [sample(1, {"a": 1, "b": "P"}), sample(2, float("nan"))]
+    task = only_task(write(tmp_path / "a.json", HEADER | {"results": totals, "samples": samples}))
+    assert task.measures == ["s.b", "s.a"]
+    assert list(task.arms[0].passes[0][1].gaps) == ["s.b", "s.a"]
+    assert "s.b is 0.5 in the samples, but 0.9 is reported" in task.notes[0].message
+
+
+def test_inspect_messages_lose_their_ids_and_gain_their_attachments(tmp_path):
+    content = [{"type": "reasoning", "reasoning": "hm"}, {"type": "text", "text": "B"}]
+    each = sample(
+        1,
+        input=[{"id": "x9", "role": "user", "content": "attachment://k"}],
+        attachments={"k": "long"},
+        output={"choices": [{"message": {"content": content}}]},
+    )
+    (result,) = first_pass(write(tmp_path / "a.json", HEADER | {"samples": [each]}))
+    assert (result.case.input, result.output) == ([{"role": "user", "content": "long"}], "B")
+
+
+def test_inspect_version_1(tmp_path):
+    totals = {"scorer": {"name": "match"}, "metrics": {"accuracy": {"value": 1}}}
+    samples = [sample(1, scores=None, score={"value": "C"})]
+    (result,) = first_pass(
+        write(tmp_path / "a.json", HEADER | {"results": totals, "samples": samples})
+    )
+    assert result.measures == {"match": 1}
+
+
+def test_arms_of_one_model_are_named_by_what_differs(tmp_path):
+    for name, (folder, shots) in enumerate([("x", 0), ("x", 5), ("y", 5)]):
+        spec = HEADER["eval"] | {"task_id": str(name), "task_args": {"shots": shots, "same": 1}}
+        write(tmp_path / folder / f"{name}.json", {"eval": spec, "samples": [sample(1)]})
+    assert [arm.name for arm in only_task(tmp_path).arms] == [
+        "m shots=0",
+        "m shots=5 x",
+        "m shots=5 y",
+    ]
+
+
+def test_chosen_fields(tmp_path):
+    samples = [sample(n, metadata={"key": n + 10.0, "same": "x"}) for n in (1, 2)]
+    path = write(tmp_path / "a.json", HEADER | {"samples": samples})
+    assert [r.case.id for r in first_pass(path, id_field="metadata.key")] == ["11", "12"]
+    with pytest.raises(EvhError, match="more than one sample with the id 'x'"):
+        first_pass(path, id_field="same")
+    with pytest.raises(EvhError, match="did you mean 'key'"):
+        first_pass(path, input_field="kee")
+
+
+def test_lm_eval_multiple_choice(tmp_path):
+    time = "2025-01-01T00-00-00.1"
+    task = {"doc_to_text": "Q: {{q}}", "doc_to_target": "{{o.index(key)}}", "doc_to_choice": "o"}
+    report = {
+        "results": {"arc": {"acc,none": 1.0}},
+        "configs": {"arc": task},
+        "config": {"model": "hf", "model_args": "pretrained=/home/me/ckpt,api_key=k,token=t"},
+    }
+    line = {
+        "doc_id": 0,
+        "doc": {"q": "?", "o": ["x", "y"], "key": "y"},
+        "target": "1",
+        "arguments": {
+            f"gen_args_{i}": {"arg_0": "Q", "arg_1": f" {c}"} for i, c in enumerate("xy")
+        },
+        "resps": [[["-10.5", "False"]], [["-9.5", "True"]]],
+        "acc": 1.0,
+        "bleu": ["a", "b"],
+    }
+    write(tmp_path / f"results_{time}.json", report)
+    write(tmp_path / f"samples_arc_{time}.jsonl", line)
+    task = only_task(tmp_path)
+    (arm,) = task.arms
+    ((result,),) = arm.passes
+    assert (task.name, task.measures, arm.name) == ("arc", ["acc"], "ckpt")
+    assert arm.config == {"model": "hf", "model_args": {"pretrained": "ckpt"}}
+    assert result.output == {"choice": 1, "choices": ["x", "y"], "logprobs": [-10.5, -9.5]}
+    assert (result.case.input, result.case.expected) == ({"q": "?", "o": ["x", "y"]}, 1)
+    assert (result.gaps, [note.code for note in task.notes]) == ({}, ["measure-left-out"])
+
+
+def test_lm_eval_lines_that_do_not_name_their_filter(tmp_path):
+    filters = {"filter_list": [{"name": "strict"}, {"name": "loose"}]}
+    report = {"results": {"g": {}}, "configs": {"g": filters}, "config": {}, "versions": {}}
+    lines = [{"doc_id": 0, "doc": {"q": 1}, "resps": [["4"]], "em": value} for value in (0, 1)]
+    write(tmp_path / "results.json", report)
+    write(tmp_path / "pretrained__m_g.jsonl", lines)
+    assert first_pass(tmp_path)[0].measures == {"em,strict": 0, "em,loose": 1}
+
+
+def test_lm_eval_samples_alone(tmp_path):
+    line = {"doc_id": 0, "doc": {"q": 1}, "resps": [["4"]], "em": 1}
+    task = only_task(write(tmp_path / "samples_g.jsonl", line))
+    assert (task.name, [note.code for note in task.notes]) == ("g", ["no-totals"])
+
+
+def row(question, prompt="A {{q}}", passed=True, **more):
+    part = {"pass": passed, "assertion": {"type": "equals", "value": question.upper()}}
+    return {
+        "provider": {"id": "p"},
+        "prompt": {"raw": question, "display": prompt},
+        "vars": {"q": question},
+        "response": {"output": "out"},
+        "success": passed,
+        "score": int(passed),
+        "error": None if passed else "Expected otherwise",
+        "gradingResult": {"pass": passed, "componentResults": [part]},
+    } | more
+
+
+def version_2(path, *rows, **stats):
+    return write(path / "a.json", {"results": {"version": 2, "results": rows, "stats": stats}})
+
+
+def test_promptfoo_version_2(tmp_path):
+    broken = row("a", passed=False, response={"error": "503"}, error="503", gradingResult=None)
+    others = [row("a", "B {{q}}", passed=False), row("b"), row("b", "B {{q}}")]
+    task = only_task(version_2(tmp_path, broken, *others, successes=3, failures=1))
+    one, other = task.arms
+    assert (one.name, other.name) == ("p A {{q}}", "p B {{q}}")
+    assert [(r.error, r.case.expected) for r in one.passes[0]] == [("503", "A"), (None, "B")]
+    assert [(r.error, r.measures["pass"]) for r in other.passes[0]] == [(None, 0), (None, 1)]
+    assert [note.code for note in task.notes] == ["totals-differ"]
+
+
+@pytest.mark.parametrize(
+    ("questions", "sizes"), [("aabb", [2, 2]), ("aab", [3]), ("aaaabb", [3, 3])]
+)
+def test_promptfoo_repeats_are_told_from_duplicate_tests(tmp_path, questions, sizes):
+    (arm,) = only_task(version_2(tmp_path, *map(row, questions))).arms
+    assert [len(each) for each in arm.passes] == sizes
+
+
+@pytest.mark.parametrize(
+    "outage",
+    [
+        {"gradingResult": {"componentResults": [{"metadata": {"graderError": True}}]}},
+        {"gradingResult": {"pass": False, "reason": "API call error: 503"}},
+        {"gradingResult": None, "failureReason": 2},
+    ],
+)
+def test_promptfoo_graders_outage_is_a_gap(tmp_path, outage):
+    (result,) = first_pass(version_2(tmp_path, row("a", passed=False, **outage)))
+    assert (result.output, result.error, result.measures) == ("out", None, {})
+    assert list(result.gaps) == ["pass", "score"]
+
+
+def test_promptfoo_without_assertions_is_unscored(tmp_path):
+    task = only_task(version_2(tmp_path, row("a", gradingResult={"reason": "No assertions"})))
+    assert (task.measures, task.arms[0].scorer) == ([], None)
+
+
+@pytest.mark.parametrize(
+    ("name", "code"), [("t.jsonl", "not-a-log"), (".", "no-logs"), ("absent", "unreadable")]
+)
+def test_what_is_not_a_log(tmp_path, name, code):
+    write(tmp_path / "t.jsonl", {"id": 1, "results": []})
+    with pytest.raises(EvhError) as caught:
+        read_logs([tmp_path / name])
+    assert caught.value.finding.code == code
+
+
+@pytest.mark.parametrize(
+    ("given", "kept"),
+    [
+        ("hf//home/me/model", "hf/model"),
+        ("hf/org/model", "hf/org/model"),
+        ("file:///home/me/check.py:grade", "check.py:grade"),
+        ("C:\\Users\\Some One\\check.py", "check.py"),
+        ("/home/me/model/", "model/"),
+        ("https://me:pw@example.com/v1", "https"),
+        ("<function f at 0x7f00>", "<function f>"),
+        ({"apiKey": "k", "base_url": "u", "max_tokens": 5}, {"max_tokens": 5}),
+    ],
+)
+def test_settings_are_portable(given, kept):
+    assert portable(given) == kept
