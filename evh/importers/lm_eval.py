@@ -174,7 +174,9 @@ def _results(path: Path, task: Task, fields: Fields) -> tuple[list[Result], list
         for number, row in table:
             line = shaped(row, Line, table.place(number))
             if line.doc_id not in results:
-                output, target = output_and_target(line.arguments, line.resps, line.target)
+                output, target = output_and_target(
+                    line.arguments, line.resps, line.target, line.doc
+                )
                 case = Case(id=str(line.doc_id), input=line.doc, expected=target)
                 fields.apply(case, {"doc_id": line.doc_id} | line.doc, table.place(number))
                 results[line.doc_id] = Result(

@@ -6,7 +6,10 @@ from evh.importers.reading import finite
 
 
 def output_and_target(
-    arguments: dict[str, dict[str, Any]] | list[list[Any]], responses: list[Any], target: Any
+    arguments: dict[str, dict[str, Any]] | list[list[Any]],
+    responses: list[Any],
+    target: Any,
+    doc: dict[str, Any],
 ) -> tuple[Any, Any]:
     """`responses` has a list for each request: texts, or [log-probability, is greedy] pairs."""
     firsts = [each[0] if isinstance(each, list) and each else each for each in responses]
@@ -26,7 +29,9 @@ def output_and_target(
     logprobs = logprobs[: len(choices) or None]
     known = {index: value for index, value in enumerate(logprobs) if value is not None}
     choice = max(known, key=known.__getitem__, default=None)
-    return {"choice": choice, "choices": choices, "logprobs": logprobs}, _index(target, choices)
+    return {"choice": choice, "choices": choices, "logprobs": logprobs}, _index(
+        target, choices, doc
+    )
 
 
 def _unwrapped(value: Any) -> Any:
@@ -35,9 +40,11 @@ def _unwrapped(value: Any) -> Any:
     return value
 
 
-def _index(target: Any, choices: list[str]) -> Any:
+def _index(target: Any, choices: list[str], doc: dict[str, Any]) -> Any:
     """The target is logged as text, whether it was the right choice's index or its words."""
     text = str(target).strip()
-    if text in map(str, range(len(choices))):
+    # Where the choices are digits, only the document shows which of the two it was.
+    is_words = text in choices and text in doc.values()
+    if not is_words and text in map(str, range(len(choices))):
         return int(text)
     return choices.index(text) if choices.count(text) == 1 else target

@@ -160,6 +160,18 @@ def test_lm_eval_lines_that_do_not_name_their_filter(tmp_path):
     assert first_pass(tmp_path)[0].measures == {"em,strict": 0, "em,loose": 1}
 
 
+@pytest.mark.parametrize(("answer", "index"), [(1, 1), ("1", 0)])
+def test_lm_eval_choices_that_are_digits(tmp_path, answer, index):
+    line = {
+        "doc_id": 0,
+        "doc": {"q": "?", "answer": answer},
+        "target": "1",
+        "arguments": [["Q", " 1"], ["Q", " 2"]],
+        "resps": [[[-1.0, False]], [[-2.0, False]]],
+    }
+    assert first_pass(write(tmp_path / "samples_g.jsonl", line))[0].case.expected == index
+
+
 def test_lm_eval_samples_alone(tmp_path):
     line = {"doc_id": 0, "doc": {"q": 1}, "resps": [["4"]], "em": 1}
     task = only_task(write(tmp_path / "samples_g.jsonl", line))
