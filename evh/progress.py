@@ -1,0 +1,14 @@
+"""How long work tells a caller where it stands. The library itself never prints."""
+
+
+class Progress:
+    """Reports to nobody. The command line draws a bar in its place."""
+
+    def begin(self, label: str, total: int) -> None:
+        """A new piece of work, in place of the last."""
+
+    def advance(self, steps: int = 1, detail: str = "") -> None:
+        """`detail` stands beside the bar, such as the failures and cost so far."""
+
+
+SILENT = Progress()

@@ -1,0 +1,1 @@
+"""The types that a store holds, and their ids. No I/O."""

@@ -1,0 +1,92 @@
+"""The rows of blobs: one line of JSON for each item."""
+
+from typing import Any, Literal
+
+from msgspec import UNSET, Struct
+
+USAGE_MEASURES = ("cost_usd", "seconds", "tokens")
+"""The measures that come from the run, not from the scorer."""
+
+
+class Gap(Struct, frozen=True, gc=False):
+    """Why something has no value."""
+
+    code: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.code}: {self.reason}"
+
+
+class Classes(Struct, frozen=True, gc=False):
+    """A measure that is a predicted and an actual class, for precision, recall and F1."""
+
+    predicted: str
+    actual: str
+
+
+Value = int | float | Classes
+
+
+class Call(Struct, frozen=True, omit_defaults=True, gc=False):
+    """What one output took. What is unknown is None, never 0."""
+
+    seconds: float | None = None
+    tokens: int | None = None
+    """Input and output tokens together."""
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+
+
+class InputRow(Struct, frozen=True):
+    """An item without its labels: all that an adapter gets to see."""
+
+    id: str
+    input: Any
+
+
+class OutputHead(Struct, omit_defaults=True, gc=False):
+    """An output row less the output, which views have no need to decode."""
+
+    id: str
+    input_digest: str
+    """Of the dataset's own value, before redaction."""
+    call: Call | None = None
+
+
+class OutputRow(OutputHead, omit_defaults=True, gc=False):
+    """What the system under test answered."""
+
+    output: Any = UNSET
+    """Absent where the call failed, or where only scores were imported."""
+    error: Gap | None = None
+    """Why the call failed, or was not made."""
+    redacted: bool = False
+    """Whether redaction changed the output, which can change its score."""
+
+
+class ScoreRow(Struct, omit_defaults=True, gc=False):
+    """What a scorer made of one output."""
+
+    id: str
+    status: Literal["completed", "error", "unevaluated"] = "completed"
+    measures: dict[str, Value] = {}
+    gap: Gap | None = None
+    """Why the item has no measures at all."""
+    gaps: dict[str, Gap] | None = None
+    """The measures that apply to the item and could not be taken."""
+    diagnostics: dict[str, bool | int | float | str] | None = None
+    """Facts about the scoring that are not measures, such as `judge_skipped`."""
+
+
+class ReplyRow(Struct, frozen=True, omit_defaults=True):
+    """A paid answer that scoring rests on: a judge's reply, or a remote model's cosine."""
+
+    id: str
+    """The item that it was asked for."""
+    key: str
+    """The hash of the prompt, the model and its parameters."""
+    measure: str
+    reply: str
+    call: Call | None = None

@@ -1,0 +1,125 @@
+"""A record at its place, with checked access to its blobs."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Generic, TypeVar
+
+import msgspec
+
+from evh.errors import EvhError
+from evh.records import codec
+from evh.records.base import Record
+from evh.records.ids import hash_bytes, short
+from evh.records.runs import BLOB_KINDS, BlobKind, Blobs
+from evh.store import layout
+from evh.store.tree import MemoryTree, Tree
+
+R = TypeVar("R", bound=Record)
+R_co = TypeVar("R_co", bound=Record, covariant=True)
+Row = TypeVar("Row")
+BlobData = Mapping[BlobKind, Sequence[bytes]]
+RESTORE = "evh validate --fix"
+
+
+class DamagedError(EvhError):
+    """A file of the store is not what its hash says."""
+
+
+@dataclass(eq=False, slots=True)
+class Entry(Generic[R_co]):
+    id: str
+    path: str
+    """From the project's root."""
+    record: R_co
+    tree: Tree = field(repr=False)
+    reformatted: bool = False
+
+    @property
+    def folder(self) -> str:
+        return self.path.rpartition("/")[0]
+
+    @property
+    def source(self) -> str:
+        """For a measured run, the runs directory that it lies in."""
+        return self.path.split("/")[-3]
+
+    @property
+    def rank(self) -> tuple[int, datetime, str]:
+        return (self.record.generation, self.record.at, self.id)
+
+    @property
+    def blob_files(self) -> dict[str, str]:
+        return layout.all_blob_files(self.record, self.id, self.folder)
+
+    def blobs(self, kind: BlobKind) -> Iterator[bytes]:
+        for path, expected in layout.blob_files(self.record, self.id, self.folder, kind).items():
+            yield self.read_blob(path, expected)
+
+    def read_blob(self, path: str, expected: str) -> bytes:
+        try:
+            data = read_in_place(self.tree, path)
+        except FileNotFoundError:
+            raise DamagedError("missing-blob", f"{path} is missing", RESTORE) from None
+        if hash_bytes(data) != expected:
+            raise DamagedError("changed-blob", f"{path} {_how_changed(data, expected)}", RESTORE)
+        return data
+
+    def rows(self, kind: BlobKind, row_type: type[Row]) -> Iterator[Row]:
+        for data in self.blobs(kind):
+            yield from self.decode(data, row_type)
+
+    def decode(self, lines: bytes, row_type: type[Row]) -> list[Row]:
+        try:
+            return msgspec.json.Decoder(row_type).decode_lines(lines)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            message = f"a blob of {self.path} has a row that breaks its schema: {error}"
+            raise DamagedError("bad-blob", message, "revert the commit that added it") from None
+
+
+def read_in_place(tree: Tree, path: str) -> bytes:
+    """A link in a stranger's branch must not make evh read some other file."""
+    if tree.real_path(path) != path:
+        message = f"{path} is reached through a symbolic link"
+        raise DamagedError("linked-file", message, "replace the link by the file itself")
+    return tree.read(path)
+
+
+def load(tree: Tree, path: str) -> Entry[Record]:
+    """Read a record and hold it to the id in its name."""
+    return parse(read_in_place(tree, path), path, tree)
+
+
+def parse(data: bytes, path: str, tree: Tree) -> Entry[Record]:
+    record = codec.decode(data, path)
+    record_id = hash_bytes(data)
+    if path.endswith(f"-{short(record_id)}.json"):
+        return Entry(record_id, path, record, tree)
+    record_id = hash_bytes(codec.encode(record))
+    if path.endswith(f"-{short(record_id)}.json"):
+        return Entry(record_id, path, record, tree, reformatted=True)
+    message = f"{path} was changed: its content does not give the id in its name"
+    raise DamagedError("changed-record", message, RESTORE)
+
+
+def hashes_of(blobs: BlobData) -> Blobs:
+    return Blobs(**{kind: tuple(map(hash_bytes, blobs.get(kind, ()))) for kind in BLOB_KINDS})
+
+
+def draft(record: R, folder: str, blobs: BlobData | None = None) -> Entry[R]:
+    """An entry that lives in memory: a preview reads it, and a store can add it."""
+    data = codec.encode(record)
+    record_id = hash_bytes(data)
+    path = f"{folder}/{layout.file_name(record, record_id)}"
+    codec.decode(data, path)  # Never write what could not be read back.
+    files = {path: data}
+    for kind, parts in (blobs or {}).items():
+        paths = layout.blob_files(record, record_id, folder, kind)
+        files.update(zip(paths, parts, strict=True))
+    return Entry(record_id, path, record, MemoryTree(files))
+
+
+def _how_changed(data: bytes, expected: str) -> str:
+    if hash_bytes(data.replace(b"\r\n", b"\n")) == expected:
+        return "had its line ends converted, as Git does without the store's .gitattributes"
+    return "was changed: its content does not give the hash in its record"

@@ -1,0 +1,164 @@
+"""The user's own `git`: for revisions, history and commits, so that their settings apply."""
+
+import os
+import posixpath
+import shlex
+import subprocess
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from evh.errors import EvhError
+
+
+class Commit(NamedTuple):
+    id: str
+    author: str
+    subject: str
+
+
+class Git:
+    """Paths, given and returned, are relative to `root`, which may lie below the repository's."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    @cached_property
+    def prefix(self) -> str | None:
+        """The way from the repository's top to the root; None outside a repository."""
+        done = self._run("rev-parse", "--show-prefix")
+        return None if done.returncode else os.fsdecode(done.stdout).rstrip("\n")
+
+    def require(self, needed_for: str) -> None:
+        if self.prefix is None:
+            said = _last_line(self._run("rev-parse").stderr)
+            raise EvhError(
+                "no-repository", f"{needed_for} needs a Git repository ({said})", "git init"
+            )
+
+    def head(self) -> str | None:
+        return self._commit_id("HEAD")
+
+    def resolve(self, revision: str) -> str:
+        self.require(f"reading {revision!r}")
+        if found := self._commit_id(revision):
+            return found
+        if self.head() is None:
+            raise EvhError("no-commit", "this repository has no commit yet", "git commit")
+        branch = revision.removeprefix("origin/")
+        fetch = "git fetch --unshallow" if self._is_shallow() else "git fetch"
+        if not any(mark in branch for mark in "~^@:") and not set(branch) <= set(
+            "0123456789abcdef"
+        ):
+            target = f"remotes/{revision}" if branch != revision else f"heads/{branch}"
+            fetch += " origin " + shlex.quote(f"{branch}:refs/{target}")
+        clone = "this shallow clone" if self._is_shallow() else "this repository"
+        raise EvhError("unknown-revision", f"{clone} has no revision {revision!r}", fetch)
+
+    def merge_base(self, base: str, head: str) -> str:
+        done = self._run("merge-base", self.resolve(base), self.resolve(head))
+        if done.returncode == 0:
+            return done.stdout.decode().strip()
+        if self._is_shallow():
+            message = f"this shallow clone ends before {base} and {head} meet"
+            raise EvhError("no-merge-base", message, "git fetch --unshallow")
+        message = f"{base} and {head} share no history"
+        raise EvhError("no-merge-base", message, "name a revision that this branch grew from")
+
+    def ignored(self, paths: Iterable[str]) -> dict[str, str]:
+        """Those of the paths that Git would not keep, each with the rule that says so."""
+        done = self._run("check-ignore", "--no-index", "-vz", "--stdin", stdin=_joined(paths))
+        fields = _split(done.stdout)
+        rules = zip(fields[::4], fields[1::4], fields[2::4], fields[3::4], strict=True)
+        return {
+            path: f"`{pattern}` in {source} line {line}"
+            for source, line, pattern, path in rules
+            if not pattern.startswith("!")
+        }
+
+    def holds(self, path: str) -> bool:
+        """Whether a path lies inside the repository."""
+        return not posixpath.normpath(f"{self.prefix}{path}").startswith("../")
+
+    def uncommitted(self, folder: str, *, ignored: bool = True) -> set[str]:
+        """The files under a folder that differ from the last commit, or were never in one."""
+        listed = self._output(
+            *("--literal-pathspecs", "status", "--porcelain", "-z", "--no-renames"),
+            *("--untracked-files=all", f"--ignored={'traditional' if ignored else 'no'}"),
+            *("--", folder),
+        )
+        return {posixpath.relpath(f"/{entry[3:]}", f"/{self.prefix}") for entry in _split(listed)}
+
+    def additions(self, revision: str, folder: str) -> dict[str, Commit]:
+        """For each file under a folder, the latest commit that added it."""
+        listed = self._output(
+            *("--literal-pathspecs", "log", "-z", "--format=%x00%H %aN%n%s", "--name-only"),
+            *("--diff-filter=A", "--no-renames", "--relative", "--no-show-signature"),
+            *("--full-history", revision, "--", folder),
+        )
+        added: dict[str, Commit] = {}
+        for block in os.fsdecode(listed).strip("\0").split("\0\0"):
+            header, *paths = block.split("\0")
+            who, _, subject = header.partition("\n")
+            commit_id, _, author = who.partition(" ")
+            for path in paths:
+                added.setdefault(path.lstrip("\n"), Commit(commit_id, author, subject))
+        return added
+
+    def versions(self, path: str) -> Iterable[bytes]:
+        """Every content that a file has had, on any branch, the latest first."""
+        log = ("--literal-pathspecs", "rev-list", "--all", "--full-history", "--", path)
+        for commit_id in self._run(*log).stdout.decode().split():
+            shown = self._run("cat-file", "blob", f"{commit_id}:./{path}")
+            if shown.returncode == 0:
+                yield shown.stdout
+
+    def commit(self, paths: Sequence[str], message: str) -> str:
+        """Commit just these paths. Whatever else is staged stays staged."""
+        just_these = ("--pathspec-from-file=-", "--pathspec-file-nul")
+        # Hooks inherit `--literal-pathspecs`, which would break their own patterns.
+        specs = _joined(f":(literal){path}" for path in paths)
+        for step in (("add",), ("commit", "--only", "--cleanup=whitespace", "-m", message)):
+            done = self._run(*step, *just_these, stdin=specs)
+            if done.returncode:
+                said = done.stdout + done.stderr
+                raise EvhError(
+                    "commit-failed",
+                    f"the records are written, but `git {step[0]}` failed: {_last_line(said)}",
+                    "mend what Git names, then: git commit",
+                    said.decode(errors="replace"),
+                )
+        return self.resolve("HEAD")
+
+    def _commit_id(self, revision: str) -> str | None:
+        done = self._run("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+        return None if done.returncode else done.stdout.decode().strip()
+
+    def _is_shallow(self) -> bool:
+        return self._output("rev-parse", "--is-shallow-repository").strip() == b"true"
+
+    def _output(self, *arguments: str) -> bytes:
+        done = self._run(*arguments)
+        if done.returncode:
+            raise EvhError("git-failed", f"git failed: {_last_line(done.stderr)}", "git status")
+        return done.stdout
+
+    def _run(self, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+        line = ["git", "--no-optional-locks", *arguments]
+        try:
+            return subprocess.run(line, cwd=self.root, input=stdin, capture_output=True)
+        except FileNotFoundError:
+            return subprocess.CompletedProcess(line, 127, b"", b"git is not installed")
+
+
+def _joined(paths: Iterable[str]) -> bytes:
+    return b"".join(os.fsencode(path) + b"\0" for path in paths)
+
+
+def _split(listed: bytes) -> list[str]:
+    return os.fsdecode(listed).split("\0")[:-1]
+
+
+def _last_line(said: bytes) -> str:
+    return said.decode(errors="replace").strip().rpartition("\n")[2] or "it gave no reason"

@@ -1,0 +1,109 @@
+"""Where each record and blob belongs. Every path in a store is made here."""
+
+from collections.abc import Iterator
+
+from evh.records.base import Record
+from evh.records.codec import kind_of
+from evh.records.ids import short, slug
+from evh.records.runs import BLOB_KINDS, BlobKind, Rescore, Run, Scored
+from evh.records.steps import Purge, RoundClose, RoundOpen, RoundScoring
+from evh.store.tree import Tree
+
+RUNS, REPEATS, RESCORED, JUDGED = "runs", "runs-repeats", "runs-rescored", "runs-judged"
+RESULT_FOLDERS = (RUNS, REPEATS, RESCORED, JUDGED)
+ROLE_FOLDERS = {"smoke": "runs-smoke", "tune": "runs-tune", "replay": "runs-replay"}
+UNKEPT_PREFIXES = ("runs-smoke", "runs-tune")
+CACHE, JOURNAL = ".cache", ".journal"
+
+GITATTRIBUTES = """\
+# A record's id is the hash of its bytes, so Git must not convert them.
+runs*/** -text -filter -ident
+rounds/** -text -filter -ident
+choices/** -text -filter -ident
+runs*/**/blobs/* linguist-generated
+"""
+
+
+def folder_of(record: Record, source: str = RUNS) -> str:
+    """The record's designated folder, from the store's. `source` holds a re-score's run."""
+    match record:
+        case Run():
+            top = ROLE_FOLDERS.get(record.role) or (REPEATS if record.repeats else RUNS)
+            return f"{top}/{record.goal}"
+        case Rescore():
+            top = JUDGED if record.scorer and record.scorer.uses_judge else RESCORED
+            return f"{top}/{short(record.derived.scorer)}/{source}/{record.goal}"
+        case RoundOpen() | RoundScoring() | RoundClose():
+            return f"rounds/{record.goal}/{record.round}"
+    return f"choices/{record.goal}"
+
+
+def file_name(record: Record, record_id: str) -> str:
+    if isinstance(record, Scored):
+        stem = slug(record.arm)
+    else:
+        stem = "retire" if isinstance(record, Purge) else kind_of(record).removeprefix("round-")
+    return f"{stem}-{short(record_id)}.json"
+
+
+def blob_files(record: Record, record_id: str, folder: str, kind: BlobKind) -> dict[str, str]:
+    """The path and hash of each of a record's blobs of one kind, in order."""
+    hashes: tuple[str, ...] = getattr(record.blobs, kind) if isinstance(record, Scored) else ()
+    if kind == "inputs":
+        return {f"{folder}/blobs/inputs-{short(blob)}.jsonl": blob for blob in hashes}
+    return {
+        f"{folder}/blobs/{short(record_id)}.{kind}{f'-{number}' if number > 1 else ''}.jsonl": blob
+        for number, blob in enumerate(hashes, 1)
+    }
+
+
+def all_blob_files(record: Record, record_id: str, folder: str) -> dict[str, str]:
+    return {
+        path: blob
+        for kind in BLOB_KINDS
+        for path, blob in blob_files(record, record_id, folder, kind).items()
+    }
+
+
+def is_runs_folder(name: str) -> bool:
+    return name == RUNS or name.startswith("runs-")
+
+
+def goal_parents(tree: Tree, store: str) -> Iterator[str]:
+    """The folders whose children are named after goals and hold runs or re-scores."""
+    for top in filter(is_runs_folder, tree.listing(store).folders):
+        place = f"{store}/{top}"
+        if top in (RESCORED, JUDGED):
+            for scorer in tree.listing(place).folders:
+                sources = tree.listing(f"{place}/{scorer}").folders
+                yield from (f"{place}/{scorer}/{source}" for source in sources)
+            continue
+        yield place
+        if top not in RESULT_FOLDERS:
+            sources = list(filter(is_runs_folder, tree.listing(place).folders))
+            yield from (f"{place}/{source}" for source in sources)
+
+
+def may_be_read(path: str, store: str) -> bool:
+    """Whether a view could rest on a record at this path. The others stand aside."""
+    top = path.removeprefix(f"{store}/").partition("/")[0]
+    return top in (*RESULT_FOLDERS, "rounds", "choices")
+
+
+def kept_files(tree: Tree, store: str) -> list[str]:
+    """Every file in the folders of records that Git is meant to keep."""
+    tops = [
+        top
+        for top in tree.listing(store).folders
+        if (is_runs_folder(top) or top in ("rounds", "choices"))
+        and not top.startswith(UNKEPT_PREFIXES)
+    ]
+    return [path for top in tops for path in tree.walk(f"{store}/{top}")]
+
+
+def is_blob_path(path: str) -> bool:
+    return path.endswith(".jsonl") and path.split("/")[-2] == "blobs"
+
+
+def is_record_file(name: str) -> bool:
+    return name.endswith(".json") and not name.startswith(".")

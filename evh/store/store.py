@@ -1,0 +1,163 @@
+"""A project's store: finds a goal's records, and adds new ones."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from evh.errors import EvhError, Finding
+from evh.records import codec
+from evh.records.base import Record
+from evh.records.ids import is_name
+from evh.store import atomic, layout
+from evh.store.entry import BlobData, Entry, R, draft
+from evh.store.index import Index
+from evh.store.ledger import Damage, Ledger
+from evh.store.tree import Tree, WorkTree
+
+
+class Store:
+    def __init__(self, root: Path, folder: str, tree: Tree, *, keeps_index: bool = True) -> None:
+        self.root = root
+        self.folder = folder
+        self.tree = tree
+        self.keeps_index = keeps_index
+        self.added: list[Entry[Record]] = []
+        """The records that this process wrote: what `--commit` describes."""
+        self.touched: list[str] = []
+        """Every file that this process wrote or removed."""
+        self._ledgers: dict[str, Ledger] = {}
+
+    def goal_names(self) -> list[str]:
+        """The goals that have a folder of records."""
+        parents = [*self._goal_parents, f"{self.folder}/rounds", f"{self.folder}/choices"]
+        names = {name for parent in parents for name in self.tree.listing(parent).folders}
+        return sorted(name for name in names if is_name(name) and self.record_paths(name))
+
+    def record_paths(self, goal: str) -> list[str]:
+        rounds = f"{self.folder}/rounds/{goal}"
+        folders = [
+            *(f"{parent}/{goal}" for parent in self._goal_parents),
+            *(f"{rounds}/{label}" for label in self.tree.listing(rounds).folders),
+            f"{self.folder}/choices/{goal}",
+        ]
+        return [
+            f"{folder}/{name}"
+            for folder in folders
+            for name in self.tree.listing(folder).files
+            if layout.is_record_file(name)
+        ]
+
+    def ledger(self, goal: str) -> Ledger:
+        if goal not in self._ledgers:
+            self._ledgers[goal] = self._scan(goal)
+        return self._ledgers[goal]
+
+    def find(self, given: str, kind: type[R], noun: str) -> Entry[R]:
+        """The record whose id begins so, or whose file this is, in whichever goal."""
+        prefix = given.removesuffix(".json")[-12:] if given.endswith(".json") else given
+        found = [
+            entry
+            for goal in (self.goal_names() if len(prefix) >= 4 else ())
+            if any(path[-17:].startswith(prefix[:12]) for path in self.record_paths(goal))
+            for entry in self.ledger(goal).sound().of(kind)
+            if entry.id.startswith(prefix)
+        ]
+        if len(found) > 1:
+            raise EvhError("ambiguous-id", f"several ids begin with {given}", "give more digits")
+        if not found:
+            raise EvhError("unknown-id", f"no {noun} has the id {given!r}", "evh runs")
+        return found[0]
+
+    def draft(
+        self, record: R, blobs: BlobData | None = None, source: str = layout.RUNS
+    ) -> Entry[R]:
+        """The record as the next of its subject, at its designated place, not yet written."""
+        record = self.ledger(record.goal).sound().succeeding(record)
+        return draft(record, f"{self.folder}/{layout.folder_of(record, source)}", blobs)
+
+    def add(self, entry: Entry[R]) -> Entry[R]:
+        """Blobs go first and the record last, so a record that exists is whole."""
+        attributes = f"{self.folder}/.gitattributes"
+        if not self.tree.is_file(attributes):
+            self.write(attributes, layout.GITATTRIBUTES.encode())
+        for path, blob in entry.blob_files.items():
+            self.write(path, entry.read_blob(path, blob))
+        self.write(entry.path, codec.encode(entry.record))
+        stored = Entry(entry.id, entry.path, entry.record, self.tree)
+        self.added.append(stored)
+        goal = entry.record.goal
+        if goal in self._ledgers:
+            self._ledgers[goal] = self._ledgers[goal].including([stored])
+        self.__dict__.pop("_goal_parents", None)
+        return stored
+
+    def write(self, path: str, data: bytes) -> None:
+        target = self._writable(path)
+        # `--out` may name another file system, and a rename cannot cross those.
+        inside = path.startswith(f"{self.folder}/")
+        scratch = self.private_folder(layout.CACHE) if inside else target.parent
+        atomic.write_file(target, data, scratch)
+        self.touched.append(path)
+
+    def remove(self, path: str) -> None:
+        self._writable(path).unlink(missing_ok=True)
+        self.touched.append(path)
+        self._ledgers.clear()
+
+    def drop_index(self) -> None:
+        cache = f"{self.folder}/{layout.CACHE}"
+        for name in self.tree.listing(cache).files:
+            if name.endswith((".files", ".objects", ".tmp")):
+                self._writable(f"{cache}/{name}").unlink(missing_ok=True)
+
+    def private_folder(self, name: str) -> Path:
+        """A folder of the store that Git ignores."""
+        return atomic.make_ignored_folder(self._writable(f"{self.folder}/{name}/.gitignore").parent)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """For steps that read, decide and write. The lock dies with its process."""
+        from filelock import FileLock
+
+        self.private_folder(layout.CACHE)
+        with FileLock(self._writable(f"{self.folder}/{layout.CACHE}/lock")):
+            self._ledgers.clear()
+            self.__dict__.pop("_goal_parents", None)
+            yield
+
+    @cached_property
+    def _goal_parents(self) -> list[str]:
+        return list(layout.goal_parents(self.tree, self.folder))
+
+    def _scan(self, goal: str) -> Ledger:
+        kind = "files" if isinstance(self.tree, WorkTree) else "objects"
+        cache = f"{self.folder}/{layout.CACHE}/{goal}.{kind}"
+        in_place = WorkTree(self.root).real_path(cache) == cache
+        index = Index(self.root / cache if in_place else None)
+        entries, damage = [], []
+        for path in self.record_paths(goal):
+            try:
+                entry = index.load(self.tree, path)
+            except EvhError as error:
+                damage.append(Damage(path, error.finding))
+            except OSError as error:
+                message = f"{path} cannot be read: {error.strerror or 'it leads nowhere'}"
+                damage.append(Damage(path, Finding("unreadable", message, "evh validate")))
+            else:
+                if entry.record.goal == goal:
+                    entries.append(entry)
+        damage = [each for each in damage if layout.may_be_read(each.path, self.folder)]
+        if self.keeps_index and (self.root / self.folder).is_dir():
+            index.save()
+        return Ledger(goal, entries, damage)
+
+    def _writable(self, path: str) -> Path:
+        assert isinstance(self.tree, WorkTree), "a commit cannot be written to"
+        if path.startswith(f"{self.folder}/") and self.tree.real_path(path) != path:
+            raise EvhError(
+                "linked-file",
+                f"{path} is reached through a symbolic link, and evh writes only inside the store",
+                "replace the link by a real folder",
+            )
+        return self.root / path
