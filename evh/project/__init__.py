@@ -1,0 +1,1 @@
+"""What people write: settings, goals, datasets and code. Nothing here runs that code."""

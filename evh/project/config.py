@@ -1,0 +1,74 @@
+"""Reading the TOML that people write into typed values, with errors that name the key."""
+
+import tomllib
+from collections.abc import Iterator
+from pathlib import PureWindowsPath
+from posixpath import normpath
+from typing import Any, TypeVar
+
+import msgspec
+
+from evh.errors import EvhError
+
+T = TypeVar("T")
+
+
+class Table(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A table that people write. A ValueError in `__post_init__` is reported with its place."""
+
+
+def parse_toml(data: bytes, path: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(data.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise EvhError("bad-toml", f"{path} is not UTF-8 text", "save it as UTF-8") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        mend = "mend that line: text goes in straight quotes, and paths use /"
+        raise EvhError("bad-toml", f"{path} is not valid TOML: {error}", mend) from None
+
+
+def convert(value: Any, kind: type[T], path: str) -> T:
+    try:
+        return msgspec.convert(value, kind)
+    except msgspec.ValidationError as error:
+        for key, valid in _unknown_keys(value, msgspec.inspect.type_info(kind), ""):
+            from difflib import get_close_matches
+
+            nearest = get_close_matches(key.rpartition(".")[2].lower(), valid, n=1, cutoff=0)[0]
+            message = f"{path} has an unknown key `{key}`; the nearest valid key is `{nearest}`"
+            raise EvhError("unknown-key", message, f"use one of: {', '.join(valid)}") from None
+        said = str(error).replace("`$.", "`").replace(" - at ", ", at ")
+        raise EvhError("bad-value", f"{path}: {said}", f"edit {path}") from None
+
+
+def project_path(path: str, place: str) -> str:
+    """A path as a file names it, made plain. It must stay inside the project."""
+    plain = normpath(path.replace("\\", "/"))
+    if PureWindowsPath(plain).anchor or plain.split("/")[0] == "..":
+        message = f"{place} names {path!r}, which is not a path inside the project"
+        raise EvhError("outside-project", message, "give the path from the project's root")
+    return plain
+
+
+def toml_string(text: str) -> str:
+    return msgspec.json.encode(text).decode().replace("\x7f", "\\u007f")
+
+
+def _unknown_keys(value: Any, info: Any, place: str) -> Iterator[tuple[str, list[str]]]:
+    inspect = msgspec.inspect
+    if isinstance(info, inspect.UnionType):
+        for option in info.types:
+            yield from _unknown_keys(value, option, place)
+    elif isinstance(info, inspect.StructType) and isinstance(value, dict):
+        fields = {field.encode_name: field.type for field in info.fields}
+        for key, inner in value.items():
+            if key in fields:
+                yield from _unknown_keys(inner, fields[key], f"{place}{key}.")
+            else:
+                yield f"{place}{key}", list(fields)
+    elif isinstance(info, inspect.DictType) and isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _unknown_keys(inner, info.value_type, f"{place}{key}.")
+    elif isinstance(info, inspect.CollectionType) and isinstance(value, list):
+        for inner in value:
+            yield from _unknown_keys(inner, info.item_type, place)

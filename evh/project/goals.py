@@ -1,0 +1,98 @@
+"""Goal files: a question, a dataset, a scorer and the axes that decide between arms."""
+
+import math
+from typing import Annotated, Literal
+
+from msgspec import Meta
+from msgspec.structs import asdict
+
+from evh.errors import EvhError
+from evh.project.arms import Arm, ArmsFile, expand_arms
+from evh.project.config import Table, convert, parse_toml
+from evh.records.ids import Name, is_name
+from evh.records.rows import USAGE_MEASURES
+from evh.stats import Aggregate
+
+NAME_RULE = "use up to 48 letters, digits, dots, dashes and underscores"
+Amount = Annotated[float, Meta(ge=0)]
+
+
+class Axis(Table, frozen=True, kw_only=True):
+    measure: str
+    better: Literal["higher", "lower"] | None = None
+    """Left out: lower for cost_usd, seconds and tokens, and otherwise higher."""
+    decides: bool = False
+    limit: float | Literal["baseline"] | None = None
+    """The worst value that an eligible arm may have."""
+    margin: Amount | None = None
+    """A difference that is too small to matter."""
+    threshold: Amount | None = None
+    """The worsening at which the gate fails, whatever the paired test says."""
+    aggregate: Aggregate = "mean"
+    positive: str = "true"
+    """The class that precision, recall and f1 are about."""
+
+    def __post_init__(self) -> None:
+        for key in ("limit", "margin", "threshold"):
+            if isinstance(number := getattr(self, key), float) and not math.isfinite(number):
+                raise ValueError(f"`{key}` must be a finite number")
+
+    @property
+    def sign(self) -> int:
+        """Times a value or a difference, this makes more better."""
+        lower = self.better == "lower" if self.better else self.measure in USAGE_MEASURES
+        return -1 if lower else 1
+
+
+class Fields(Table, frozen=True, kw_only=True):
+    """A dataset's own names for an item's parts. Dots reach inside objects."""
+
+    id: str | None = None
+    input: str | tuple[str, ...] | None = None
+    """Several fields make an object."""
+    expected: str | None = None
+    context: str | None = None
+    meta: tuple[str, ...] | None = None
+    """Left out: the field `meta`, and every field that has no other use."""
+
+
+class GoalFile(ArmsFile, frozen=True, kw_only=True):
+    question: str | None = None
+    dataset: Name
+    fields: Fields = Fields()
+    min_coverage: Annotated[float, Meta(ge=0, le=1)] = 0.95
+    """The share of an axis's items that must be scored for an arm to count."""
+    axis: tuple[Axis, ...] = ()
+
+    def __post_init__(self) -> None:
+        if sum(axis.decides for axis in self.axis) > 1:
+            raise ValueError("several axes have `decides = true`, and only one can")
+        measures = [axis.measure for axis in self.axis]
+        if twice := [name for name in measures if measures.count(name) > 1]:
+            raise ValueError(f"two axes have the measure `{twice[0]}`, and only one can")
+
+
+class Goal(GoalFile, frozen=True, kw_only=True):
+    name: str
+    path: str
+
+    @property
+    def axes(self) -> list[Axis]:
+        """The deciding axis, then the others in the file's order."""
+        return sorted(self.axis, key=lambda axis: not axis.decides) or [Axis(measure="score")]
+
+    @property
+    def deciding(self) -> Axis:
+        return self.axes[0]
+
+    @property
+    def secret_variables(self) -> list[str]:
+        return [*self.arm_secrets(), *self.scoring_secrets()]
+
+
+def read_goal(name: str, path: str, data: bytes) -> Goal:
+    if not is_name(name):
+        raise EvhError("bad-name", f"{path} cannot name a goal", f"rename it: {NAME_RULE}")
+    written = asdict(convert(parse_toml(data, path), GoalFile, path))
+    arms: dict[str, Arm] = expand_arms(written.pop("arms"), path)
+    return Goal(name=name, path=path, arms=arms, **written)

@@ -1,0 +1,123 @@
+"""A project in the work tree or at a revision: the way to its goals, datasets and store."""
+
+import os
+from functools import cached_property
+from pathlib import Path
+
+from evh.errors import EvhError, hint, listed
+from evh.project.config import project_path
+from evh.project.datasets import Dataset, read_dataset
+from evh.project.goals import Fields, Goal, read_goal
+from evh.project.redaction import Redactor
+from evh.project.settings import Settings, find_root, read_settings
+from evh.store.git import Git
+from evh.store.store import Store
+from evh.store.tree import Tree, WorkTree
+from evh.tables import SUFFIXES
+
+
+class Project:
+    def __init__(
+        self,
+        root: Path,
+        tree: Tree,
+        settings: Settings,
+        *,
+        revision: str | None = None,
+        keeps_index: bool = True,
+    ) -> None:
+        self.root = root
+        self.tree = tree
+        self.settings = settings
+        self.revision = revision
+        """The commit that is read; None for the work tree."""
+        self.git = Git(root)
+        folder = project_path(settings.store, "the setting `store`")
+        if folder == ".":
+            raise EvhError("bad-value", "the store cannot be the project's root", 'store = "data"')
+        self.store = Store(root, folder, tree, keeps_index=keeps_index)
+        self._goals: dict[str, Goal] = {}
+        self._datasets: dict[tuple[str, Fields], Dataset] = {}
+
+    @classmethod
+    def open(
+        cls, start: Path, *, revision: str | None = None, keeps_index: bool = True
+    ) -> "Project":
+        root = find_root(start)
+        tree = WorkTree(root)
+        project = cls(root, tree, read_settings(tree) or Settings(), keeps_index=keeps_index)
+        return project if revision is None else project.at(revision)
+
+    def at(self, revision: str) -> "Project":
+        """The project as a commit has it. From before the project began, it is empty."""
+        from evh.store.git_tree import GitTree
+
+        commit_id = self.git.resolve(revision)
+        tree = GitTree(self.root, self.git.prefix or "", commit_id)
+        settings = read_settings(tree) or self.settings
+        return Project(
+            self.root, tree, settings, revision=commit_id, keeps_index=self.store.keeps_index
+        )
+
+    def goal_path(self, name: str) -> str:
+        return f"{self.store.folder}/goals/{name}.toml"
+
+    def goal_names(self) -> list[str]:
+        files = self.tree.listing(f"{self.store.folder}/goals").files
+        return [name[:-5] for name in files if name.endswith(".toml") and name[0] != "."]
+
+    def goal(self, name: str) -> Goal:
+        if name not in self._goals:
+            if name not in (names := self.goal_names()):
+                message = f"there is no goal {name!r}: {self.goal_path(name)} does not exist"
+                raise EvhError("unknown-goal", message, hint(name, names))
+            path = self.goal_path(name)
+            self._goals[name] = read_goal(name, path, self.tree.read(path))
+        return self._goals[name]
+
+    def dataset_path(self, name: str) -> str | None:
+        folder = f"{self.store.folder}/datasets"
+        found = [file for file in self._dataset_files() if file.rpartition(".")[0] == name]
+        if len(found) > 1:
+            message = f"the dataset {name!r} could be {listed(found)} in {folder}"
+            raise EvhError("ambiguous-dataset", message, "keep one of them, or rename the others")
+        return f"{folder}/{found[0]}" if found else None
+
+    def dataset(self, goal: Goal, name: str | None = None) -> Dataset:
+        """The goal's dataset, or another that is read with the goal's field names."""
+        name = name or goal.dataset
+        if (name, goal.fields) not in self._datasets:
+            path = self.dataset_path(name)
+            if path is None:
+                names = [file.rpartition(".")[0] for file in self._dataset_files()]
+                expected = f"{self.store.folder}/datasets/{name}.jsonl"
+                message = f"goal {goal.name} has no dataset {name!r}: add {expected} or .csv"
+                raise EvhError("unknown-dataset", message, hint(name, names))
+            self._datasets[name, goal.fields] = read_dataset(
+                name, path, self.tree, goal.fields, self.dataset_roots
+            )
+        return self._datasets[name, goal.fields]
+
+    def forget(self) -> None:
+        """Drop what was read of goals and datasets, after one of them was written."""
+        self._goals.clear()
+        self._datasets.clear()
+
+    @cached_property
+    def dataset_roots(self) -> list[str]:
+        more = (project_path(root, "`dataset_roots`") for root in self.settings.dataset_roots)
+        return [f"{self.store.folder}/datasets", *more]
+
+    def redactor(self, goal: Goal | None = None) -> Redactor:
+        redact = self.settings.redact
+        names = [*redact.env, *(goal.secret_variables if goal else ())]
+        secrets = [os.environ[name] for name in names if name in os.environ]
+        return Redactor(secrets, redact.patterns, redact.emails)
+
+    def relative(self, path: Path) -> str:
+        """A path that was typed in a shell, as seen from the root."""
+        return Path(os.path.relpath(path.resolve(), self.root)).as_posix()
+
+    def _dataset_files(self) -> list[str]:
+        files = self.tree.listing(f"{self.store.folder}/datasets").files
+        return [name for name in files if name.lower().endswith(SUFFIXES)]
