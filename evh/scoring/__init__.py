@@ -1,0 +1,1 @@
+"""The one scoring path, which run, import, re-score and preview share."""
