@@ -1,0 +1,1 @@
+"""What the records say: the reading rule, decisions, rounds and checks. Runs no project code."""

@@ -1,0 +1,145 @@
+"""An arm's per-item values: its passes read, joined by id and averaged."""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+from evh.records.rows import USAGE_MEASURES, Classes, OutputHead, ScoreRow
+from evh.records.runs import Run, Scored
+from evh.stats import ClassPairs
+from evh.store.entry import Entry
+
+T = TypeVar("T")
+Columns = dict[str, dict[str, T]]
+"""For each measure, each item's value."""
+
+
+class Calls:
+    """What a measured run says of its items, whichever scorer it is read with."""
+
+    def __init__(self, run: Entry[Run]) -> None:
+        heads = list(run.rows("outputs", OutputHead))
+        self.inputs = {head.id: head.input_digest for head in heads}
+        calls = {head.id: head.call for head in heads if head.call}
+        self.usage: Columns[float] = {
+            name: {i: v for i, call in calls.items() if (v := getattr(call, name)) is not None}
+            for name in USAGE_MEASURES
+        }
+
+
+class Pass:
+    def __init__(self, run: Entry[Run], scored: Entry[Scored], calls: Calls) -> None:
+        self.run = run
+        self.scored = scored
+        self.calls = calls
+        self.rows = list(scored.rows("scores", ScoreRow))
+        whole = len(self.rows) == len(calls.inputs)
+        self.inputs = (
+            calls.inputs if whole else {r.id: calls.inputs.get(r.id, "") for r in self.rows}
+        )
+        """The input digest of each item that has a row. A re-score omits those that have left."""
+        self.numbers: Columns[float] = defaultdict(dict)
+        self.classes: Columns[ClassPairs] = defaultdict(dict)
+        self.gaps: dict[str, set[str]] = defaultdict(set)
+        for row in self.rows:
+            for name, value in row.measures.items():
+                if isinstance(value, Classes):
+                    self.classes[name][row.id] = ((value.predicted, value.actual),)
+                    self.numbers[name][row.id] = int(value.predicted == value.actual)
+                else:
+                    self.numbers[name][row.id] = value
+            for name in row.gaps or ():
+                self.gaps[name].add(row.id)
+        for name, column in calls.usage.items():
+            if column:
+                self.numbers[name] = column if whole else _kept(column, self.inputs)
+
+
+@dataclass
+class Reading:
+    passes: list[Pass]
+    """The first pass, and the repeats that share its scorer and labels."""
+    left_out: list[Entry[Run]] = field(default_factory=list)
+    dropped: Collection[str] = ()
+    """Items that other arms answered with another input."""
+
+    @property
+    def run(self) -> Entry[Run]:
+        return self.passes[0].run
+
+    @property
+    def scored(self) -> Entry[Scored]:
+        return self.passes[0].scored
+
+    @property
+    def arm(self) -> str:
+        return self.run.record.arm
+
+    @property
+    def inputs(self) -> dict[str, str]:
+        return self.passes[0].inputs
+
+    @cached_property
+    def numbers(self) -> Columns[float]:
+        """Averaged over the passes that have a value, so that n stays the number of items."""
+        if len(self.passes) == 1 and not self.dropped:
+            return dict(self.passes[0].numbers)
+        return {
+            name: {item: math.fsum(values) / len(values) for item, values in column.items()}
+            for name, column in self._by_pass.items()
+        }
+
+    @cached_property
+    def classes(self) -> Columns[ClassPairs]:
+        return {
+            name: {item: tuple(pairs[0] for pairs in values) for item, values in column.items()}
+            for name, column in self._gathered(each.classes for each in self.passes).items()
+        }
+
+    def attempted(self, measure: str) -> set[str]:
+        """The items that the measure applies to, as far as this arm shows."""
+        gaps = self.passes[0].gaps.get(measure, ())
+        return {*self.numbers.get(measure, ()), *gaps}
+
+    def is_binary(self, measure: str) -> bool:
+        columns = (each.numbers.get(measure, {}) for each in self.passes)
+        return measure not in USAGE_MEASURES and all(set(c.values()) <= {0, 1} for c in columns)
+
+    def partial(self, measure: str) -> int:
+        """How many scored items some pass was run on, and has no value for."""
+        if len(self.passes) == 1:
+            return 0
+        column = self._by_pass.get(measure, {})
+        return sum(
+            len(v) < sum(i in each.inputs for each in self.passes) for i, v in column.items()
+        )
+
+    def disagreement(self, measure: str) -> float | None:
+        column = self._by_pass.get(measure, {}) if len(self.passes) > 1 else {}
+        repeated = [values for values in column.values() if len(values) > 1]
+        return (
+            sum(len(set(values)) > 1 for values in repeated) / len(repeated) if repeated else None
+        )
+
+    def without(self, items: Collection[str]) -> "Reading":
+        return replace(self, dropped=items) if items else self
+
+    @cached_property
+    def _by_pass(self) -> Columns[list[float]]:
+        return self._gathered(each.numbers for each in self.passes)
+
+    def _gathered(self, tables: Iterable[Columns[Any]]) -> Columns[list[Any]]:
+        gathered: Columns[list[Any]] = defaultdict(lambda: defaultdict(list))
+        for each, table in zip(self.passes, tables, strict=True):
+            for name, column in table.items():
+                for item, value in column.items():
+                    if item not in self.dropped and self.inputs.get(item) == each.inputs[item]:
+                        gathered[name][item].append(value)
+        return gathered
+
+
+def _kept(column: dict[str, T], items: Collection[str]) -> dict[str, T]:
+    return {item: value for item, value in column.items() if item in items}

@@ -1,0 +1,52 @@
+"""How the rules of a goal, as opposed to its scores, differ between two versions of its file."""
+
+from contextlib import suppress
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from evh.errors import EvhError
+from evh.project.goals import Goal
+from evh.project.project import Project
+
+
+class RuleChange(Struct):
+    rule: str
+    """Such as `false_alarm.limit`."""
+    before: float | str | None
+    after: float | str | None
+
+
+def rule_changes(before: Goal, after: Goal) -> list[RuleChange]:
+    old, new = _rules(before), _rules(after)
+    changed = (rule for rule in {**old, **new} if old.get(rule) != new.get(rule))
+    return [RuleChange(rule, old.get(rule), new.get(rule)) for rule in changed]
+
+
+def with_committed_rules(project: Project, goal: Goal) -> Goal:
+    """The goal with the axes and coverage of its last commit, if it has a readable one."""
+    if project.git.prefix is not None and goal.path in project.git.uncommitted(
+        goal.path, ignored=False
+    ):
+        with suppress(EvhError):
+            committed = project.at("HEAD").goal(goal.name)
+            return replace(goal, axis=committed.axis, min_coverage=committed.min_coverage)
+    return goal
+
+
+def _rules(goal: Goal) -> dict[str, float | str | None]:
+    rules: dict[str, float | str | None] = {
+        "dataset": goal.dataset,
+        "decides": goal.deciding.measure,
+        "min_coverage": goal.min_coverage,
+    }
+    for axis in goal.axes:
+        stated = asdict(axis) | {"better": "higher" if axis.sign > 0 else "lower"}
+        usual = {
+            "measure": axis.measure,
+            "decides": axis.decides,
+            "aggregate": "mean",
+            "positive": "true",
+        }
+        rules |= {f"{axis.measure}.{k}": v for k, v in stated.items() if v != usual.get(k)}
+    return rules

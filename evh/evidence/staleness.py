@@ -1,0 +1,88 @@
+"""Where the project's scorer, labels, items or arms have moved on since the scores were stored."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from evh.errors import EvhError, Finding, command, listed
+from evh.evidence.notes import scope_name, scope_words
+from evh.evidence.reader import CURRENT, Reader
+from evh.evidence.reading import Reading
+from evh.evidence.selection import Selection
+from evh.project.datasets import Dataset
+
+
+class Staleness:
+    def __init__(self, reader: Reader, selection: Selection) -> None:
+        self._reader = reader
+        self._selection = selection
+        self._arms: dict[tuple[str, str], list[str]] = defaultdict(list)
+        self._unknown: dict[Finding, None] = {}
+
+    def of(self, reading: Reading, *, pinned: bool) -> list[str]:
+        """`pinned` runs are not meant to be run again, so only their scoring can be stale."""
+        reasons = []
+        checks = [self._scorer, self._labels, *(() if pinned else (self._items, self._arm))]
+        for check in checks:
+            reason = check.__name__.lstrip("_")
+            try:
+                found = check(reading)
+            except EvhError as error:
+                self._unknown[error.finding] = None
+                reasons.append(reason)
+                continue
+            if found:
+                self._arms[found].append(reading.arm)
+                reasons.append(reason)
+        return reasons
+
+    def notes(self) -> Iterator[Finding]:
+        name = scope_name(self._reader.goal.name, self._selection)
+        for (what, fix), arms in self._arms.items():
+            yield Finding("stale", f"{name}: {what}: {listed(dict.fromkeys(arms))}", fix)
+        for cause in self._unknown:
+            message = f"{name}: cannot tell whether the scores are current: {cause.message}"
+            yield Finding("stale", message, cause.fix)
+
+    def _scorer(self, reading: Reading) -> tuple[str, str] | None:
+        run = reading.run.record
+        source = self._reader.scorers.for_arm(run.arm, run) if run.has_outputs else None
+        if source is None or source.id == reading.scored.record.scorer_id:
+            return None
+        return f"not scored by {source.name} as it is now", self._command("rescore")
+
+    def _labels(self, reading: Reading) -> tuple[str, str] | None:
+        reader, run = self._reader, reading.run.record
+        if reader.labels(reading.passes[0]) == CURRENT:
+            return None
+        if cause := reader.unreadable.get(run.dataset):
+            raise EvhError(cause.code, cause.message, cause.fix)
+        rescorable = run.has_outputs and reader.scorers.name_for(run.arm, run)
+        fix = self._command("rescore") if rescorable else "import the arms again, with --replace"
+        return f"scored before labels or items of {run.dataset} changed", fix
+
+    def _items(self, reading: Reading) -> tuple[str, str] | None:
+        dataset = self._reader.dataset(reading.run.record.dataset)
+        if reading.arm not in self._reader.goal.arms or dataset is None:
+            return None
+        if _covers(reading.passes[0].calls.inputs, dataset):
+            return None
+        return f"not run on the new or changed items of {dataset.name}", self._run_command()
+
+    def _arm(self, reading: Reading) -> tuple[str, str] | None:
+        if reading.arm not in self._reader.goal.arms:
+            return None
+        changes = self._reader.instruments.of(reading.arm).changes_since(reading.run.record)
+        if not changes:
+            return None
+        flags = ["--stale"] if changes == ["code"] else []
+        return f"run before a change of {' and '.join(changes)}", self._run_command(*flags)
+
+    def _command(self, name: str) -> str:
+        return command(name, *scope_words(self._reader.goal.name, self._selection))
+
+    def _run_command(self, *flags: str) -> str:
+        return command("run", "--goal", self._reader.goal.name, *flags)
+
+
+def _covers(inputs: Mapping[str, str], dataset: Dataset) -> bool:
+    return all(inputs.get(item) == dataset.input_digest(item) for item in dataset.positions)
