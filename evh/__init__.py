@@ -1,0 +1,33 @@
+"""evh's public Python names. Everything that is not listed here is private."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from evh.api import open_project as open_project
+    from evh.errors import EvhError as EvhError
+    from evh.project.items import Item as Item
+    from evh.records.rows import Call as Call
+    from evh.records.rows import Classes as Classes
+    from evh.running.output import Output as Output
+    from evh.scoring.judge import JudgeRequiredError as JudgeRequiredError
+    from evh.scoring.measures import Unscored as Unscored
+
+# Loaded on first use: every command, and every scorer's process, imports this package.
+_HOMES = {
+    "Call": "evh.records.rows",
+    "Classes": "evh.records.rows",
+    "EvhError": "evh.errors",
+    "Item": "evh.project.items",
+    "JudgeRequiredError": "evh.scoring.judge",
+    "Output": "evh.running.output",
+    "Unscored": "evh.scoring.measures",
+    "open_project": "evh.api",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'evh' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -38,7 +38,9 @@ def _shell_word(word: str) -> str:
     if word.isprintable():
         return shlex.quote(word)
     # Bash and zsh read these escapes, and the command stays on one line.
-    spelled = (chr(b) if 32 <= b < 127 and b not in b"'\\" else f"\\x{b:02x}" for b in word.encode())
+    spelled = (
+        chr(b) if 32 <= b < 127 and b not in b"'\\" else f"\\x{b:02x}" for b in word.encode()
+    )
     return f"$'{''.join(spelled)}'"
 
 

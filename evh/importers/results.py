@@ -13,9 +13,12 @@ class Case(Struct, kw_only=True):
     id: str | None
     """None where the tool has no stable id: it is then derived from the input's digest."""
     input: Any
+    """None where the rows join the goal's dataset by id."""
     expected: Any = None
     context: Any = None
     meta: dict[str, Any] = {}
+    place: str | None = None
+    """The file and line, for messages."""
 
 
 class Result(Struct, kw_only=True):
@@ -30,6 +33,8 @@ class Result(Struct, kw_only=True):
     gaps: dict[str, str] = {}
     """For each measure that has no value, the reason."""
     seconds: float | None = None
+    tokens: int | None = None
+    """Where only the total is known."""
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost_usd: float | None = None
@@ -43,7 +48,7 @@ class ImportedArm(Struct, kw_only=True):
     passes: list[list[Result]]
     """The first pass, then its repeats."""
     tool: str
-    """`inspect`, `lm-eval` or `promptfoo`."""
+    """`inspect`, `lm-eval`, `promptfoo` or `table`."""
     file: str
     """The log's base name."""
     scorer: Any

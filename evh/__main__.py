@@ -1,0 +1,3 @@
+from evh.cli.main import main
+
+main()

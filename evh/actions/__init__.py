@@ -1,0 +1,1 @@
+"""One file for each thing that writes to a project."""

@@ -1,0 +1,73 @@
+"""Making a project that runs as it is. Nothing that exists is overwritten."""
+
+from importlib import resources
+from pathlib import Path
+
+from msgspec import Struct
+
+from evh.errors import Finding
+from evh.evidence.integrity import ignored_store
+from evh.project.config import toml_string
+from evh.project.project import Project
+from evh.project.settings import Settings, read_settings, settings_file
+from evh.store import layout
+from evh.store.tree import WorkTree
+
+
+class Initialised(Struct, kw_only=True):
+    written: list[str]
+    kept: list[str]
+    """Files that were there already."""
+    notes: list[Finding]
+    commit: str | None = None
+
+
+def project_to_init(folder: Path, store: str | None) -> Project:
+    tree = WorkTree(folder)
+    return Project(tree.root, tree, read_settings(tree) or Settings(store=store or "data"))
+
+
+def init(project: Project, *, github: bool) -> Initialised:
+    store, tree = project.store, project.tree
+    files = {}
+    if settings_file(tree) is None:
+        files["evh.toml"] = _template("evh.toml").replace('"data"', toml_string(store.folder))
+    if set(project.goal_names()) <= {"starter"}:
+        files |= {
+            "adapters/starter.py": _template("adapter.py.txt"),
+            "scorers/starter.py": _template("scorer.py.txt"),
+            f"{store.folder}/datasets/starter.jsonl": _template("dataset.jsonl"),
+            f"{store.folder}/goals/starter.toml": _template("goal.toml"),
+        }
+    if github:
+        files |= _workflow(project)
+    kept = [path for path in files if (project.root / path).exists()]
+    for path, text in files.items():
+        if path not in kept:
+            store.write(path, text.encode())
+    ignore = [f"{store.folder}/{prefix}*/" for prefix in layout.UNKEPT_PREFIXES]
+    _append_missing(project, ".gitignore", ignore)
+    _append_missing(project, f"{store.folder}/.gitattributes", layout.GITATTRIBUTES.splitlines())
+    notes = list(filter(None, [ignored_store(project, [])]))
+    return Initialised(written=list(store.touched), kept=kept, notes=notes)
+
+
+def _workflow(project: Project) -> dict[str, str]:
+    """Workflows lie at the repository's top, which need not be the project's root."""
+    project.git.require("--github")
+    prefix = project.git.prefix or ""
+    text = _template("workflow.yml").replace('"PROJECT"', toml_string(prefix.rstrip("/") or "."))
+    return {"../" * prefix.count("/") + ".github/workflows/evh.yml": text}
+
+
+def _append_missing(project: Project, path: str, lines: list[str]) -> None:
+    present = project.tree.read(path) if project.tree.is_file(path) else b""
+    known = {line.strip().lstrip(b"/") for line in present.splitlines()}
+    end = b"\r\n" if b"\r\n" in present else b"\n"
+    if missing := [line.encode() + end for line in lines if line.encode() not in known]:
+        joint = end if present and not present.endswith(b"\n") else b""
+        project.store.write(path, present + joint + b"".join(missing))
+
+
+def _template(name: str) -> str:
+    return resources.files("evh.actions").joinpath("starter", name).read_text(encoding="utf-8")

@@ -1,0 +1,83 @@
+"""Making a measured run's record from its outputs: what `run` and `import` share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from blake3 import blake3
+from msgspec import UNSET
+
+from evh.evidence.rounds import Round
+from evh.project.datasets import Dataset
+from evh.project.redaction import Redactor
+from evh.records.codec import encode_rows, split_blobs
+from evh.records.ids import canonical
+from evh.records.rows import Call, Gap, InputRow, OutputRow
+from evh.records.runs import Run
+from evh.scoring.scores import Scores
+from evh.store.entry import BlobData, hashes_of
+
+NO_SCORER = Gap("no_scorer", "the goal names no scorer, and the arm has no score() of its own")
+
+
+def output_row(
+    dataset: Dataset,
+    redactor: Redactor,
+    item_id: str,
+    output: Any = UNSET,
+    error: Gap | None = None,
+    call: Call | None = None,
+) -> OutputRow:
+    """`output` is a plain JSON value. It is redacted here, before anything is hashed or written."""
+    kept = output if output is UNSET else redactor.value(output)
+    return OutputRow(
+        id=item_id,
+        input_digest=dataset.input_digest(item_id) or "",
+        call=call,
+        output=kept,
+        error=error and Gap(error.code, redactor.text(error.reason)),
+        redacted=kept is not output,
+    )
+
+
+def output_blobs(rows: Sequence[OutputRow]) -> list[bytes]:
+    return split_blobs([encode_rows(rows)])
+
+
+def input_blobs(dataset: Dataset, redactor: Redactor, rows: Sequence[OutputRow]) -> list[bytes]:
+    inputs = (InputRow(row.id, redactor.value(dataset[row.id].input)) for row in rows)
+    return split_blobs([encode_rows(inputs)])
+
+
+def fingerprint(rows: Sequence[OutputRow]) -> str:
+    hasher = blake3()
+    for row in sorted(rows, key=lambda row: row.id):
+        answer = [] if row.output is UNSET else [row.output]
+        hasher.update(canonical([row.id, row.input_digest, answer, row.error and row.error.code]))
+    return hasher.hexdigest()
+
+
+def round_fields(chosen: Round | None) -> dict[str, Any]:
+    return {"round": chosen.label, "round_id": chosen.id} if chosen else {}
+
+
+def run_record(
+    rows: Sequence[OutputRow],
+    inputs: list[bytes],
+    outputs: list[bytes],
+    scores: Scores,
+    **fields: Any,
+) -> tuple[Run, BlobData]:
+    """`fields` are the rest of a Run: goal, arm, role, dataset, instrument, and so on."""
+    blobs: BlobData = {"inputs": inputs, "outputs": outputs, **scores.blobs}
+    record = Run(
+        scorer=scores.scorer,
+        reference=scores.reference,
+        summary=scores.summary,
+        evaluation_error=scores.evaluation_error,
+        blobs=hashes_of(blobs),
+        outputs=sum(row.output is not UNSET for row in rows),
+        fingerprint=fingerprint(rows),
+        redacted=sum(row.redacted for row in rows),
+        **fields,
+    )
+    return record, blobs

@@ -1,0 +1,58 @@
+"""What a re-score would change: the same drafts, read by the same rule, and never written."""
+
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from evh.actions.rescore import Rescoring
+from evh.actions.targets import runs_to_rescore
+from evh.errors import Finding
+from evh.evidence.compare import Flip, flips
+from evh.evidence.evidence import Evidence, evidence_for
+from evh.evidence.reader import Reader
+from evh.evidence.rounds import Round
+from evh.evidence.rules import RuleChange, rule_changes, with_committed_rules
+from evh.evidence.view import View
+from evh.scoring.path import Scoring
+
+
+class Preview(Struct, kw_only=True):
+    scorer: str | None
+    before: View
+    after: View
+    changed: dict[str, list[Flip]]
+    """For each arm, the items whose deciding measure would change."""
+    rule_changes: list[RuleChange]
+    """How the goal file differs from its committed version, which `before` is read with."""
+    would_write: int
+    notes: list[Finding]
+
+
+class Previewed(NamedTuple):
+    preview: Preview
+    before: Evidence
+    after: Evidence
+
+
+def preview(scoring: Scoring, chosen: Round | None = None) -> Previewed:
+    project, goal = scoring.project, scoring.goal
+    rescoring = Rescoring(scoring).plan(runs_to_rescore(project, goal, chosen=chosen))
+    reader, committed = Reader(project, goal), with_committed_rules(project, goal)
+    before = evidence_for(reader.using(goal=committed), chosen)
+    after = evidence_for(reader.using(ledger=reader.ledger.including(rescoring.drafts)), chosen)
+    measure = after.view.decides
+    changed = {
+        arm: flips(before.readings[arm].numbers.get(measure, {}), after.deciding_values(arm))
+        for arm in after.readings
+        if arm in before.readings
+    }
+    reply = Preview(
+        scorer=rescoring.scorer,
+        before=before.view,
+        after=after.view,
+        changed=changed,
+        rule_changes=rule_changes(committed, goal),
+        would_write=len(rescoring.drafts),
+        notes=rescoring.notes(),
+    )
+    return Previewed(reply, before, after)

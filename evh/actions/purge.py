@@ -1,0 +1,78 @@
+"""The one removal there is: a run that holds a secret, with its re-scores and blobs."""
+
+from evh.errors import Finding, command, listed
+from evh.evidence.selection import baseline_of
+from evh.project.project import Project
+from evh.records.ids import short
+from evh.records.runs import Rescore, Run, Scored
+from evh.records.steps import Purge
+from evh.store import layout
+from evh.store.entry import Entry
+from evh.store.ledger import Ledger
+from evh.store.store import Store
+
+_ROTATE = Finding(
+    "rotate-key",
+    "a secret that was committed is still in Git's history, and in every clone",
+    "rotate the key now; then rewrite the history, as with git filter-repo, and force-push",
+)
+
+
+def purge(project: Project, run_id: str, why: str | None) -> list[Finding]:
+    """The record goes first, so that the same command can finish an interrupted purge."""
+    store = project.store
+    notes = []
+    record = _earlier_purge(store, run_id)
+    if record is None:
+        run = store.find(run_id, Run, "measured run")
+        ledger = store.ledger(run.record.goal)
+        notes = _left_behind(ledger, run)
+        record = store.add(store.draft(_purge_of(store, ledger, run, why))).record
+    # What a record lists is never a path to follow: only files found in the store are removed.
+    listed_files = {f"{store.folder}/{file}" for file in record.files}
+    tops = filter(layout.is_runs_folder, store.tree.listing(store.folder).folders)
+    found = [path for top in tops for path in store.tree.walk(f"{store.folder}/{top}")]
+    for path in sorted(listed_files.intersection(found), key=layout.is_blob_path):
+        store.remove(path)
+    store.drop_index()
+    return [_ROTATE, *notes]
+
+
+def _earlier_purge(store: Store, run_id: str) -> Purge | None:
+    purges = (each.record for goal in store.goal_names() for each in store.ledger(goal).of(Purge))
+    return next((p for p in purges if len(run_id) >= 4 and p.run.startswith(run_id)), None)
+
+
+def _purge_of(store: Store, ledger: Ledger, run: Entry[Run], why: str | None) -> Purge:
+    gone: list[Entry[Scored]] = [run]
+    gone += [each for each in ledger.of(Rescore) if each.record.derived.run == run.id]
+    shared = {path for each in ledger.of(Scored) if each not in gone for path in each.blob_files}
+    files = [path for each in gone for path in (each.path, *each.blob_files) if path not in shared]
+    return Purge(
+        goal=ledger.goal,
+        why=why,
+        arm=run.record.arm,
+        run=run.id,
+        records=tuple(each.id for each in gone),
+        files=tuple(path.removeprefix(f"{store.folder}/") for path in files),
+    )
+
+
+def _left_behind(ledger: Ledger, run: Entry[Run]) -> list[Finding]:
+    """Other paid runs are not removed unasked, even where they may hold the same secret."""
+    others = [each for each in ledger.of(Run) if each is not run]
+    copies = [e for e in others if run.id == e.record.extends or e.id == run.record.extends]
+    sharers = [e for e in others if set(e.record.blobs.inputs) & set(run.record.blobs.inputs)]
+    notes = [
+        Finding(
+            "holds-copies",
+            f"{listed(short(each.id) for each in runs)} may hold the secret too, in {where}",
+            command("retire", "--run", short(runs[0].id), "--purge"),
+        )
+        for runs, where in ((copies, "outputs that were reused"), (sharers, "the shared inputs"))
+        if runs
+    ]
+    if baseline_of(ledger) is run:
+        fix = command("promote", "--goal", ledger.goal, "--arm", "ARM")
+        notes.append(Finding("no-baseline", "the purged run was the baseline", fix))
+    return notes

@@ -1,0 +1,89 @@
+"""`validate --fix` and `--recompute`: the checks that write, or that run the scorer."""
+
+from collections.abc import Callable, Iterator
+
+from evh.actions.rescore import Rescoring
+from evh.errors import EvhError, Finding, command
+from evh.evidence.integrity import Audit
+from evh.evidence.listings import uncommitted
+from evh.evidence.selection import scores_of
+from evh.evidence.validate import deleted_since, half_deleted
+from evh.progress import SILENT
+from evh.project.project import Project
+from evh.records import codec
+from evh.records.ids import hash_bytes, short
+from evh.records.runs import Run
+from evh.records.subjects import needs
+from evh.scoring.path import Scoring
+from evh.store.entry import parse
+
+
+def restore(project: Project, base: str | None) -> list[str]:
+    """Put back what Git's history or the record itself can give. Returns the paths."""
+    restored: list[str] = []
+    # A record that comes back may name blobs and records that are missing too.
+    while found := [(p, data) for p, data in _originals(project, base) if p not in restored]:
+        for path, data in dict(found).items():
+            project.store.write(path, data)
+            restored.append(path)
+    return restored
+
+
+def recompute(scoring: Scoring) -> tuple[int, list[Finding]]:
+    """Score again each run that the working tree's scorer is said to have scored."""
+    rescoring = Rescoring(scoring)
+    checked, errors = 0, []
+    for run in rescoring.ledger.of(Run):
+        read, source = scores_of(rescoring.ledger, run), rescoring.source_for(run)
+        if run.record.role != "result" or source is None or source.id != read.record.scorer_id:
+            continue
+        fresh = rescoring.scores(run, source)
+        if fresh.reference != read.record.reference:
+            continue  # The labels have moved on, which is the note `stale`.
+        checked += 1
+        same_rows = tuple(map(hash_bytes, fresh.blobs["scores"])) == read.record.blobs.scores
+        if not same_rows or fresh.summary.measures != read.record.summary.measures:
+            message = f"{read.path} does not hold the scores that scorer {short(source.id)} gives"
+            errors.append(Finding("scores-differ", message, command("rescore", short(run.id))))
+    return checked, errors
+
+
+def _originals(project: Project, base: str | None) -> Iterator[tuple[str, bytes]]:
+    audit = Audit(project, SILENT)
+    yield from ((e.path, codec.encode(e.record)) for e in audit.entries if e.reformatted)
+    blobs = {path: blob for entry in audit.entries for path, blob in entry.blob_files.items()}
+    wanted = [*audit.bad, *half_deleted(audit, uncommitted(project))]
+    wanted += deleted_since(project, audit, base) if base else []
+    missing = {short(i) for e in audit.entries for i in needs(e.record)} - {
+        short(entry.id) for entry in audit.entries
+    }
+    if missing and (head := project.git.head()):
+        ever = project.git.additions(head, project.store.folder)
+        wanted += [
+            p
+            for p in ever
+            if p.endswith(".json") and p[-17:-5] in missing and p not in audit.purged
+        ]
+    for path in dict.fromkeys(wanted):
+        if (data := _sound_version(project, path, _test_for(project, path, blobs))) is not None:
+            yield path, data
+
+
+def _test_for(project: Project, path: str, blobs: dict[str, str]) -> Callable[[bytes], bool]:
+    def is_sound(data: bytes) -> bool:
+        if not path.endswith(".json"):
+            return hash_bytes(data) == blobs.get(path)
+        try:
+            return not parse(data, path, project.tree).reformatted
+        except EvhError:
+            return False
+
+    return is_sound
+
+
+def _sound_version(project: Project, path: str, is_sound: Callable[[bytes], bool]) -> bytes | None:
+    if project.tree.is_file(path):
+        unconverted = project.tree.read(path).replace(b"\r\n", b"\n")
+        if is_sound(unconverted):
+            return unconverted
+    return next(filter(is_sound, project.git.versions(path)), None)

@@ -1,0 +1,214 @@
+"""Scoring stored outputs again. All is computed first, so a failure leaves nothing half written."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from evh.actions.aside import aside_folder, set_aside_in
+from evh.actions.measuring import round_fields
+from evh.errors import EvhError, Finding, listed
+from evh.evidence.rounds import Round
+from evh.evidence.selection import scores_of
+from evh.project.datasets import Dataset, read_dataset
+from evh.project.goals import Goal
+from evh.project.project import Project
+from evh.project.scorers import Scorers, ScorerSource
+from evh.records import subjects
+from evh.records.ids import short
+from evh.records.runs import Before, Derivation, Rescore, Run, Scored, Tally
+from evh.scoring.path import Scoring
+from evh.scoring.scores import Scores
+from evh.store import layout
+from evh.store.entry import Entry, draft, hashes_of
+
+
+class Moved(Struct, kw_only=True):
+    """One run's deciding measure on either side of its re-score."""
+
+    arm: str
+    run: str
+    pass_number: int
+    measure: str
+    before: Tally | None
+    after: Tally | None
+    changed: int
+
+
+class Rescored(Struct, kw_only=True):
+    goal: str
+    scorer: str | None
+    """None where the arms' own adapters scored them, and these are several."""
+    written: list[str]
+    """The re-scores' paths."""
+    entry: str | None = None
+    """The path of the round's scoring entry."""
+    moved: list[Moved]
+    unchanged: int
+    skipped: list[str]
+    notes: list[Finding]
+    commit: str | None = None
+
+
+@dataclass
+class Rescoring:
+    scoring: Scoring
+    why: str | None = None
+    round: Round | None = None
+    dataset: Dataset | None = None
+    """What to score against, in place of each run's dataset as its file has it."""
+    out: Path | None = None
+    drafts: list[Entry[Rescore]] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        project, goal = self.scoring.project, self.scoring.goal
+        self.ledger = project.store.ledger(goal.name).sound()
+        self.scorers = Scorers(project.tree, goal)
+        self.used: dict[str, None] = {}
+        self.unchanged = 0
+        self._skipped: dict[str, list[str]] = {"no-outputs": [], "no-scorer": []}
+        self._aside = aside_folder(project, self.out) if self.out else None
+        self._set_aside = set_aside_in(project, self._aside) if self._aside else []
+
+    @property
+    def scorer(self) -> str | None:
+        return next(iter(self.used)) if len(self.used) == 1 else None
+
+    def plan(self, runs: Iterable[Entry[Run]]) -> "Rescoring":
+        """Score the runs, and keep a draft of each re-score that would change something."""
+        for run in runs:
+            source = self.source_for(run)
+            if source is None:
+                self._skipped["no-scorer" if run.record.has_outputs else "no-outputs"].append(
+                    run.record.arm
+                )
+                continue
+            if run.source.startswith(layout.UNKEPT_PREFIXES) and not self._aside:
+                message = f"run {short(run.id)} lies in {run.source}, which Git does not keep"
+                raise EvhError(
+                    "unkept-run", message, f"add --out {run.path.rsplit('/', 2)[0]}-rescored"
+                )
+            self.used[source.id] = None
+            self._consider(run, source, self.scores(run, source))
+        if self._skipped["no-scorer"] and not self.used:
+            goal = self.scoring.goal
+            message = f"{goal.path} names no scorer, and no arm has a score() of its own"
+            raise EvhError(
+                "no-scorer", message, f'add scorer = "scorers/{goal.name}.py" at its top'
+            )
+        return self
+
+    def source_for(self, run: Entry[Run]) -> ScorerSource | None:
+        record = run.record
+        return self.scorers.for_arm(record.arm, record) if record.has_outputs else None
+
+    def scores(self, run: Entry[Run], source: ScorerSource) -> Scores:
+        record, scoring = run.record, self.scoring
+        dataset = self.dataset or scoring.project.dataset(scoring.goal, record.dataset)
+        scores = scoring.score(
+            source, dataset, record.arm, run.blobs("outputs"), record.summary.items
+        )
+        if scores.summary.items == 0:
+            message = f"{dataset.path} has none of the items that {record.arm} was run on"
+            raise EvhError("no-shared-items", message, "give its items the ids that they had")
+        return scores
+
+    def write(self) -> Rescored:
+        store, measure = self.scoring.project.store, self.scoring.goal.deciding.measure
+        runs = self.ledger.by_id
+        return Rescored(
+            goal=self.ledger.goal,
+            scorer=self.scorer,
+            written=[store.add(each).path for each in self.drafts],
+            moved=[
+                Moved(
+                    arm=record.arm,
+                    run=record.derived.run,
+                    pass_number=getattr(runs[record.derived.run].record, "pass_number", 1),
+                    measure=measure,
+                    before=record.before.measures.get(measure),
+                    after=record.summary.measures.get(measure),
+                    changed=record.changed,
+                )
+                for record in (each.record for each in self.drafts)
+            ],
+            unchanged=self.unchanged,
+            skipped=sorted({arm for arms in self._skipped.values() for arm in arms}),
+            notes=self.notes(),
+        )
+
+    def notes(self) -> list[Finding]:
+        words = {
+            "no-outputs": ("came with scores and no outputs", "import them with --output"),
+            "no-scorer": ("have no scorer", f"name a `scorer` in {self.scoring.goal.path}"),
+        }
+        return [
+            Finding(
+                code,
+                f"skipped, as they {words[code][0]}: {listed(dict.fromkeys(arms), 20)}",
+                words[code][1],
+            )
+            for code, arms in self._skipped.items()
+            if arms
+        ]
+
+    def _consider(self, run: Entry[Run], source: ScorerSource, scores: Scores) -> None:
+        project, read = self.scoring.project, scores_of(self.ledger, run)
+        record = Rescore(
+            goal=run.record.goal,
+            why=self.why,
+            **round_fields(self.round),
+            arm=run.record.arm,
+            role="aside" if self._aside else "result",
+            dataset=run.record.dataset,
+            scorer=scores.scorer,
+            reference=scores.reference,
+            summary=scores.summary,
+            evaluation_error=scores.evaluation_error,
+            blobs=hashes_of(scores.blobs),
+            derived=Derivation(run=run.id, scorer=source.id),
+            before=Before(
+                record=read.id,
+                scorer=read.record.scorer_id,
+                reference=read.record.reference,
+                measures=read.record.summary.measures,
+            ),
+            changed=0,
+        )
+        if self._is_stored(record, read):
+            self.unchanged += 1
+            return
+        record = replace(record, changed=_changed_rows(read, scores.blobs["scores"]))
+        if self._aside:
+            self.drafts.append(
+                draft(record, f"{self._aside}/{run.source}/{record.goal}", scores.blobs)
+            )
+        else:
+            self.drafts.append(project.store.draft(record, scores.blobs, run.source))
+
+    def _is_stored(self, record: Rescore, read: Entry[Scored]) -> bool:
+        if self.ledger.diverged(subjects.rescore_of(record.derived.run, record.dataset)):
+            return False  # A new record is what settles that.
+        aside = [
+            each.record
+            for each in self._set_aside
+            if isinstance(each.record, Rescore) and each.record.derived.run == record.derived.run
+        ]
+        stored = aside[-1] if aside else read.record
+        return subjects.scoring_of(stored) == subjects.scoring_of(record)
+
+
+def read_reference(project: Project, goal: Goal, file: Path) -> Dataset:
+    """Other labels for the same items. They are named after their file."""
+    path = project.relative(file)
+    if not project.tree.is_file(path):
+        raise EvhError("missing-file", f"{file} does not exist", "check the path")
+    return read_dataset(file.name, path, project.tree, goal.fields, project.dataset_roots)
+
+
+def _changed_rows(before: Entry[Scored], after: list[bytes]) -> int:
+    """A row holds its item's id, so a line that was not there before is an item that changed."""
+    known = {hash(line) for blob in before.blobs("scores") for line in blob.splitlines()}
+    return sum(hash(line) not in known for blob in after for line in blob.splitlines())

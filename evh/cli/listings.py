@@ -1,0 +1,169 @@
+"""evh runs, evh scorers, evh show, evh compare"""
+
+from typing import Annotated
+
+from msgspec import Struct
+from typer import Argument, Option
+
+from evh.cli import output, session
+from evh.cli.options import AsJson, At, GoalName, RoundName
+from evh.errors import EvhError
+from evh.evidence import compare as comparing
+from evh.evidence import items, listings
+from evh.evidence.reader import Reader
+from evh.evidence.rounds import find_round
+from evh.evidence.scope import choose_goal
+from evh.evidence.selection import Selection, select, with_repeats
+from evh.project.project import Project
+from evh.records import codec
+from evh.records.base import Record
+from evh.records.runs import Rescore, Run
+from evh.render import listings as render
+from evh.render.doc import Doc
+from evh.store.entry import Entry
+
+ArmName = Annotated[str | None, Option("--arm", metavar="ARM", help="Only this arm.")]
+
+
+class ShownRecord(Struct):
+    id: str
+    path: str
+    record: codec.AnyRecord
+
+
+class ShownItems(Struct):
+    items: list[items.ItemView]
+    total: int
+
+
+def runs(
+    goal_name: GoalName = None, arm: ArmName = None, at: At = None, as_json: AsJson = False
+) -> int:
+    """List the measured runs, earlier ones and repeats too."""
+    reply = listings.runs(session.project_to_read(at), goal_name, arm)
+    output.answer(reply, render.draw_runs, as_json, reply.notes)
+    return output.exit_code(reply.notes, reply.errors)
+
+
+def scorers(goal_name: GoalName = None, at: At = None, as_json: AsJson = False) -> int:
+    """List each scorer, what it judged, and which of its files differ from the working tree's."""
+    reply = listings.scorers(session.project_to_read(at), goal_name)
+    output.answer(reply, render.draw_scorers, as_json)
+    return output.exit_code([], reply.errors)
+
+
+def show(
+    what: Annotated[
+        str | None, Argument(metavar="[ID|ARM]", help="A record's id, or an arm.")
+    ] = None,
+    arm: ArmName = None,
+    item: Annotated[
+        str | None,
+        Option(
+            metavar="ID", help="This item: input, label, outputs, and scores under each scorer."
+        ),
+    ] = None,
+    wrong: Annotated[
+        bool, Option("--wrong", help="List the arm's misses, the worst first.")
+    ] = False,
+    gaps: Annotated[
+        bool, Option("--gaps", help="List the items that have a gap or a flag.")
+    ] = False,
+    limit: Annotated[
+        int | None, Option(min=1, metavar="N", help="How many to list. Default: 20; in JSON, all.")
+    ] = None,
+    goal_name: GoalName = None,
+    round_name: RoundName = None,
+    at: At = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show a record, one item, or the items that an arm got wrong."""
+    project = session.project_to_read(at)
+    entry = _record_named(project, what) if what else None
+    arm = arm or (None if entry else what)
+    if entry is None and arm is None and item is None and not gaps:
+        raise EvhError(
+            "usage", "nothing says what to show", "give a record's id, --arm ARM or --item ID"
+        )
+    if entry is None or item is not None or wrong or gaps:
+        goal = choose_goal(
+            project, entry.record.goal if entry else goal_name, arm=arm, round_name=round_name
+        )
+        reader = Reader(project, goal)
+        chosen = _runs_meant(reader, _selection(reader, round_name), entry, arm)
+        if item is not None:
+            reply = ShownItems(
+                [items.one_item(reader, with_repeats(reader.ledger, chosen), item)], 1
+            )
+            return output.answer(reply, lambda r: render.draw_items(r.items, 1, ""), as_json)
+        if wrong or gaps:
+            passes = chosen if wrong else with_repeats(reader.ledger, chosen)
+            ids = (
+                items.wrong_items(reader, chosen[0])
+                if wrong
+                else items.troubled_items(reader, passes)
+            )
+            shown = items.item_views(
+                reader, passes, ids[: limit or (None if as_json else 20)], every_scorer=False
+            )
+            said = (
+                f"short of a full score on {goal.deciding.measure}"
+                if wrong
+                else "with a gap or a flag"
+            )
+            return output.answer(
+                ShownItems(shown, len(ids)),
+                lambda r: render.draw_items(r.items, r.total, said),
+                as_json,
+            )
+        entry = chosen[0]
+    text = codec.encode(entry.record).decode()
+    record = ShownRecord(entry.id, entry.path, codec.decode(text.encode(), entry.path))
+    return output.answer(record, lambda r: Doc().heading(r.path).quote("", text), as_json)
+
+
+def compare(
+    a: Annotated[str, Argument(metavar="A", help="An arm, or a run's id.")],
+    b: Annotated[str, Argument(metavar="B", help="Another.")],
+    goal_name: GoalName = None,
+    round_name: RoundName = None,
+    at: At = None,
+    as_json: AsJson = False,
+) -> None:
+    """Compare two arms item by item, with the paired test."""
+    project = session.project_to_read(at)
+    named = _record_named(project, a) if goal_name is None else None
+    goal = choose_goal(
+        project, named.record.goal if named else goal_name, arm=a, round_name=round_name
+    )
+    reader = Reader(project, goal)
+    reply = comparing.compare(reader, _selection(reader, round_name), a, b)
+    output.answer(reply, render.draw_comparison, as_json, reply.notes)
+
+
+def _selection(reader: Reader, round_name: str | None) -> Selection:
+    ledger = reader.ledger.sound()
+    return select(
+        ledger, reader.goal.dataset, find_round(ledger, round_name) if round_name else None
+    )
+
+
+def _record_named(project: Project, given: str) -> Entry[Record] | None:
+    """None where the word is no record's id, and so may be an arm's name."""
+    try:
+        return project.store.find(given, Record, "record")
+    except EvhError as error:
+        if error.finding.code != "unknown-id":
+            raise
+        return None
+
+
+def _runs_meant(
+    reader: Reader, selection: Selection, entry: Entry[Record] | None, arm: str | None
+) -> list[Entry[Run]]:
+    if entry is None:
+        return selection.first_passes if arm is None else [selection.run_of(arm, reader.goal.name)]
+    run_id = entry.record.derived.run if isinstance(entry.record, Rescore) else entry.id
+    if run := reader.ledger.get(run_id, Run):
+        return [run]
+    raise EvhError("usage", f"{entry.path} holds no items", "give the id of a run or a re-score")

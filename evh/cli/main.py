@@ -1,0 +1,110 @@
+"""The `evh` command: finds the subcommand, and turns every failure into one line and a mend."""
+
+import gc
+import io
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from evh.cli import output
+from evh.errors import EvhError
+from evh.version import VERSION
+
+# Each command's module under evh.cli, and its function there. Only the one asked for is loaded.
+COMMANDS = {
+    "Get results": {
+        "init": "setup:init",
+        "import": "imports:import_files",
+        "run": "running:run",
+    },
+    "Change the scoring": {
+        "score-preview": "scoring:score_preview",
+        "rescore": "scoring:rescore",
+        "place": "choices:place",
+    },
+    "Work in rounds": {
+        "round-open": "rounds:round_open",
+        "round-close": "rounds:round_close",
+        "promote": "choices:promote",
+        "retire": "choices:retire",
+        "resolve": "choices:resolve",
+    },
+    "Read": {
+        "goals": "views:goals",
+        "rounds": "views:rounds",
+        "runs": "listings:runs",
+        "scorers": "listings:scorers",
+        "show": "listings:show",
+        "compare": "listings:compare",
+    },
+    "Check": {
+        "validate": "checks:validate",
+    },
+}
+
+
+def build(only: str | None = None) -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="markdown"
+    )
+
+    @app.callback(invoke_without_command=True)
+    def evh(
+        version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+    ) -> None:
+        """Keep evaluation runs in Git, re-score them for free, and decide between arms."""
+        if version:
+            print(f"evh {VERSION}")
+
+    known = any(only in commands for commands in COMMANDS.values())
+    for panel, commands in COMMANDS.items():
+        for name, place in commands.items():
+            if name == only or not known:
+                module, _, function = place.partition(":")
+                app.command(name, rich_help_panel=panel)(
+                    getattr(import_module(f"evh.cli.{module}"), function)
+                )
+    return app
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command line, and return its exit code."""
+    arguments = list(arguments) or ["--help"]
+    try:
+        return int(build(arguments[0])(arguments, prog_name="evh", standalone_mode=False) or 0)
+    except EvhError as error:
+        failure = error
+    except typer.TyperException as error:
+        said = getattr(error, "format_message", error.__str__)()
+        known = any(arguments[0] in commands for commands in COMMANDS.values())
+        failure = EvhError("usage", said, f"evh {arguments[0]} --help" if known else "evh --help")
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        mend = "mend that, then run the same command again"
+        failure = EvhError("file-error", f"{place}{error.strerror or error}", mend)
+    except UnicodeEncodeError:
+        failure = EvhError(
+            "usage", "an argument or a file's name is not valid UTF-8", "retype or rename it"
+        )
+    output.fail(failure, as_json="--json" in arguments)
+    return 2
+
+
+def main() -> None:
+    # evh holds many small objects and makes few cycles, so frequent collection only costs time.
+    gc.set_threshold(200_000, 50, 100)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        code = run(sys.argv[1:])
+    except KeyboardInterrupt:
+        code = 130
+    except Exception:  # Exit 1 would read as a check's "no".
+        sys.excepthook(*sys.exc_info())
+        code = 2
+    gc.freeze()
+    sys.exit(code)

@@ -1,0 +1,38 @@
+"""evh init"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from evh.actions import init as action
+from evh.cli import session
+from evh.cli.options import AsJson, Commit
+from evh.render.doc import Doc
+
+
+def init(
+    store: Annotated[
+        str | None, Option(metavar="FOLDER", help="The store's folder. Default: data.")
+    ] = None,
+    github: Annotated[
+        bool, Option("--github", help="Also write a workflow that checks pull requests.")
+    ] = False,
+    commit: Commit = False,
+    as_json: AsJson = False,
+) -> None:
+    """Make a project here, with a small starter goal. Nothing is overwritten."""
+    project = action.project_to_init(Path.cwd(), store)
+    if commit:
+        project.git.require("--commit")
+    reply = action.init(project, github=github)
+    session.finish(project, reply, _draw, commit=commit, as_json=as_json, subject="Set up evh")
+
+
+def _draw(reply: action.Initialised) -> Doc:
+    if not reply.written:
+        return Doc().line("Everything is in place already.")
+    doc = Doc().line("Wrote:").bullets(reply.written)
+    if reply.kept:
+        doc.line("Left as they were:").bullets(reply.kept)
+    return doc.line("Next: evh run, then evh goals. To bring results you have: evh import FILE")

@@ -1,0 +1,1 @@
+"""Drawing views for people. Every form draws the same objects that `--json` prints."""

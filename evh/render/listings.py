@@ -1,0 +1,176 @@
+"""Runs, scorers, single records and items, comparisons and checks."""
+
+from evh.actions.imports import Imported
+from evh.errors import counted, listed
+from evh.evidence.compare import Comparison
+from evh.evidence.items import ItemView
+from evh.evidence.listings import RunRow, Runs, ScorerList
+from evh.evidence.validate import Validation
+from evh.records.ids import short
+from evh.render import words
+from evh.render.doc import Doc, Row, one_line
+
+
+def draw_runs(reply: Runs) -> Doc:
+    doc = Doc()
+    for goal in dict.fromkeys(run.goal for run in reply.runs):
+        runs = [run for run in reply.runs if run.goal == goal]
+        doc.heading(goal).table(
+            ["arm", "run", "round", f">{runs[0].decides}", ">items", "scorer", "state"],
+            (
+                Row(
+                    [
+                        run.arm,
+                        short(run.run),
+                        run.round or "",
+                        words.tally(run.tally),
+                        f"{run.items:,}",
+                        words.scorer_name(run.scorer),
+                        _state(run),
+                    ],
+                    "plain" if run.current or run.is_baseline else "faint",
+                )
+                for run in runs
+            ),
+        )
+    return doc if reply.runs else doc.line("There is no run yet. Make one: evh run, or evh import")
+
+
+def draw_scorers(reply: ScorerList) -> Doc:
+    doc = Doc()
+    for each in reply.scorers:
+        mark = " (the working tree's)" if each.in_working_tree else ""
+        doc.heading(f"{each.goal}: {short(each.scorer)} {each.source}{mark}")
+        if each.first_used is None:
+            doc.line("It has judged nothing yet.")
+            continue
+        judged = f"{counted(each.measured, 'run')} and {counted(each.rescored, 're-score')}"
+        doc.line(f"Since {each.first_used:%Y-%m-%d}: {judged}, of {listed(each.arms)}.")
+        if each.differs:
+            doc.line(f"Differs from the working tree in {listed(each.differs)}.")
+        if each.packages:
+            doc.line(
+                f"Packages: {', '.join(f'{n} {v}' for n, v in each.packages.items())}.", "faint"
+            )
+    return doc if reply.scorers else doc.line("No scorer has judged anything yet.")
+
+
+def draw_items(items: list[ItemView], total: int, what: str) -> Doc:
+    doc = Doc()
+    for item in items:
+        doc.heading(f"item {item.id}").quote("input", words.as_text(item.input))
+        labels = {"expected": item.expected, "context": item.context, "meta": item.meta or None}
+        for label, value in labels.items():
+            if value is not None:
+                doc.quote(label, words.as_text(value))
+        for answer in item.answers:
+            repeat = f", pass {answer.pass_number}" if answer.pass_number > 1 else ""
+            doc.line(f"{answer.arm} (run {short(answer.run)}{repeat})", "strong")
+            if answer.error:
+                doc.quote("error", str(answer.error))
+            elif answer.output is not None:
+                doc.quote("output", words.as_text(answer.output))
+            for each in answer.judgements:
+                read = " (read)" if each.is_read and len(answer.judgements) > 1 else ""
+                doc.bullets(
+                    [f"{words.scorer_name(each.scorer)}{read}: {words.score_row(each.scores)}"]
+                )
+                for reply in each.replies:
+                    doc.quote("judge", f"{reply.measure}: {reply.reply}")
+    if what:
+        more = (
+            f"; the first {len(items)} are shown, and --limit shows more"
+            if total > len(items)
+            else ""
+        )
+        doc.heading(f"{counted(total, 'item')} {what}{more}.")
+    return doc
+
+
+def draw_comparison(reply: Comparison) -> Doc:
+    doc = Doc().heading(f"{reply.goal}: A = {reply.a}, B = {reply.b}")
+    doc.table(
+        ["measure", ">A", ">B", ">A - B", ">95% interval", ">n", ">p"],
+        (
+            Row(
+                [
+                    each.measure,
+                    words.with_gaps(each.a),
+                    words.with_gaps(each.b),
+                    words.signed(each.test.difference),
+                    words.interval(each.test.ci, of_difference=True),
+                    str(each.test.n),
+                    words.p_value(each.test.p),
+                ]
+            )
+            for each in reply.measures
+        ),
+    )
+    deciding = reply.measures[0]
+    test = deciding.test
+    a_ahead = ((test.difference or 0) > 0) == (deciding.better == "higher")
+    if test.n == 0:
+        verdict = f"The two share no item that is scored on {reply.decides}."
+    elif test.p < 0.05:
+        verdict = (
+            f"{reply.a if a_ahead else reply.b} is better on {reply.decides} "
+            f"({words.p_is(test.p)})."
+        )
+    else:
+        verdict = (
+            f"The paired test does not separate them on {reply.decides} ({words.p_is(test.p)})."
+        )
+    doc.line(verdict, "strong")
+    for name, ids in ((reply.a, reply.a_better), (reply.b, reply.b_better)):
+        doc.bullets(
+            [f"{name} wins {counted(len(ids), 'item')}" + (f": {listed(ids, 3)}" if ids else "")]
+        )
+    if reply.provisional:
+        doc.line(
+            f"This is provisional: {listed({note.code: None for note in reply.notes})}.", "bad"
+        )
+    return doc
+
+
+def draw_imported(doc: Doc, reply: Imported) -> Doc:
+    for each in reply.goals:
+        if each.arms:
+            doc.line(
+                f"Imported {counted(len(each.arms), 'arm')} into {each.goal}: {listed(each.arms)}."
+            )
+        if each.unchanged:
+            doc.line(f"Already in {each.goal}, so nothing was added: {listed(each.unchanged)}.")
+        for path in each.created:
+            about = (
+                f"{each.decides} decides, {each.better} is better"
+                if path.endswith(".toml")
+                else counted(each.items, "item")
+            )
+            doc.line(f"Wrote {path}: {about}.")
+    return doc
+
+
+def draw_validation(reply: Validation) -> Doc:
+    doc = Doc().bullets(f"restored {path}" for path in reply.restored)
+    for kind, findings in (("error", reply.errors), ("note", reply.notes)):
+        for each in findings:
+            doc.quote(
+                "", f"{kind} [{each.code}]: {one_line(each.message)}\n  fix: {one_line(each.fix)}"
+            )
+    checked = f"{counted(reply.records, 'record')} and {counted(reply.blobs, 'blob')}"
+    checked += f", recomputed {counted(reply.recomputed, 'run')}" if reply.recomputed else ""
+    found = f"{counted(len(reply.errors), 'error')}, {counted(len(reply.notes), 'note')}"
+    doc.line(f"Checked {checked}: {found}.", "bad" if reply.errors else "good")
+    if reply.uncommitted:
+        doc.line(f"{counted(len(reply.uncommitted), 'record')} uncommitted.")
+    return doc
+
+
+def _state(run: RunRow) -> str:
+    states = [
+        run.role if run.role != "result" else "" if run.current or run.is_baseline else "earlier",
+        "repeat" if run.repeats else "",
+        "baseline" if run.is_baseline else "",
+        "uncommitted" if run.committed is False else "",
+    ]
+    return ", ".join(filter(None, states))

@@ -1,0 +1,121 @@
+"""What records did, in a line each: for commit messages, `evh log` and the terminal."""
+
+from collections.abc import Sequence
+
+from evh.errors import counted, listed
+from evh.records.base import Record
+from evh.records.ids import short
+from evh.records.runs import Rescore, Run, Scored
+from evh.records.steps import (
+    Calibration,
+    Promotion,
+    Purge,
+    Resolution,
+    Retirement,
+    RoundClose,
+    RoundOpen,
+    RoundScoring,
+)
+from evh.render import words
+from evh.render.doc import one_line
+
+_LONGEST_SUBJECT = 100
+_MOST_LINES = 60
+
+
+def headline(records: Sequence[Record]) -> str:
+    """Such as "triage r2: re-score 14 arms with cd35dc1ffccc"."""
+    lead = _lead(records)
+    goals = list(dict.fromkeys(record.goal for record in records))
+    scope = listed(goals, 3) + (f" {lead.round}" if lead.round and len(goals) == 1 else "")
+    return f"{scope}: {_deed(lead, records)}"
+
+
+def details(records: Sequence[Record], measures: dict[str, str]) -> list[str]:
+    """The why, and what moved. `measures` names each goal's deciding measure."""
+    said: list[str] = []
+    for record in records:
+        said += record.changes if isinstance(record, RoundOpen) else filter(None, [record.why])
+        if isinstance(record, RoundClose):
+            said.append(record.conclusion)
+    for record in records:
+        if isinstance(record, Scored) and (measure := measures.get(record.goal)):
+            after = words.tally(record.summary.measures.get(measure))
+            if isinstance(record, Rescore):
+                after = f"{words.tally(record.before.measures.get(measure))} -> {after}"
+                after += f", {counted(record.changed, 'item')} changed"
+            said.append(f"{record.arm}: {measure} {after}")
+    return list(dict.fromkeys(said))
+
+
+def commit_message(records: Sequence[Record], measures: dict[str, str]) -> str:
+    """Users' text is flattened, so it can neither pose as a trailer nor steer a terminal."""
+    subject = one_line(headline(records))
+    if len(subject) > _LONGEST_SUBJECT:
+        subject = subject[: _LONGEST_SUBJECT - 3] + "..."
+    lines = [f"- {one_line(line)[:1000]}" for line in details(records, measures)]
+    if len(lines) > _MOST_LINES:
+        lines[_MOST_LINES:] = [f"- and {len(lines) - _MOST_LINES} more"]
+    trailers = [
+        f"Evh-{key}: {value}"
+        for key, values in (
+            ("Goal", [record.goal for record in records]),
+            ("Round", [record.round for record in records]),
+            ("Scorer", [scorer for record in records for scorer in scorers_of(record)]),
+        )
+        for value in dict.fromkeys(filter(None, values))
+    ]
+    return "\n\n".join(filter(None, [subject, "\n".join(lines), "\n".join(trailers)])) + "\n"
+
+
+def scorers_of(record: Record) -> list[str]:
+    match record:
+        case Run() | Rescore() | RoundOpen():
+            return [record.scorer.id] if record.scorer else []
+        case RoundScoring() | Calibration():
+            return [record.scorer] if record.scorer else []
+        case RoundClose():
+            return list(record.scorers)
+    return []
+
+
+def _lead(records: Sequence[Record]) -> Record:
+    """The record that says most about what a command did."""
+    steps = [record for record in records if not isinstance(record, Scored)]
+    return next(iter(steps or [record for record in records if isinstance(record, Run)] or records))
+
+
+def _deed(lead: Record, records: Sequence[Record]) -> str:
+    arms = list(dict.fromkeys(each.arm for each in records if isinstance(each, Scored)))
+    which = arms[0] if len(arms) == 1 else counted(len(arms), "arm")
+    scorers = list(dict.fromkeys(short(s) for each in records for s in scorers_of(each)))
+    with_scorer = f" with {scorers[0]}" if len(scorers) == 1 else ""
+    match lead:
+        case Run():
+            verb = (
+                "import"
+                if lead.instrument.kind == "import"
+                else "repeat"
+                if lead.repeats
+                else "run"
+            )
+            return f"{'replay' if lead.replays else verb} {which}"
+        case Rescore() | RoundScoring():
+            return f"re-score {which}{with_scorer}" if arms else f"read the round{with_scorer}"
+        case RoundOpen():
+            carried = f", carrying {counted(len(lead.carried), 'arm')}" if lead.carried else ""
+            return f"open{with_scorer}{carried}"
+        case RoundClose():
+            chosen = lead.decision.recommendation
+            return f"close, recommending {chosen}" if chosen else "close with no decision"
+        case Promotion():
+            return f"promote {lead.arm} to baseline"
+        case Retirement():
+            return f"retire {lead.arm}" if lead.retired else f"bring back {lead.arm}"
+        case Purge():
+            return f"purge run {short(lead.run)} of {lead.arm}"
+        case Resolution():
+            return f"resolve a divergence, keeping {short(lead.keep)}"
+        case Calibration():
+            return f"calibrate {lead.measure}{with_scorer}"
+    raise AssertionError(lead)

@@ -1,0 +1,96 @@
+"""A Doc as lines for a terminal or a pipe. Names are never cut short, so they can be copied."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+
+from evh.render.doc import Block, Doc, Heading, Line, Quote, Table, Tone, one_line
+
+_STYLES: dict[Tone, str] = {"strong": "1", "good": "32", "bad": "31", "faint": "2"}
+_GUTTER = "  "
+_PROSE_WIDTH = 100
+_LEAST_NAME_WIDTH = 14
+
+
+def terminal(doc: Doc, width: int | None, colour: bool) -> str:
+    """With no width, as in a pipe, each row of a table stays on one line."""
+    lines: list[str] = []
+    previous: Block | None = None
+    for block in doc.blocks:
+        if previous and (isinstance(block, Heading | Table) or isinstance(previous, Table)):
+            lines.append("")
+        for text, tone in _lines(block, width):
+            styled = colour and tone in _STYLES
+            lines.append(f"\x1b[{_STYLES[tone]}m{text}\x1b[0m" if styled else text)
+        previous = block
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _lines(block: Block, width: int | None) -> Iterator[tuple[str, Tone]]:
+    prose = min(width or 80, _PROSE_WIDTH)
+    match block:
+        case Heading(text):
+            yield from ((line, "strong") for line in _wrapped(text, prose, "", ""))
+        case Line(text, tone, bullet):
+            indents = ("  - ", "    ") if bullet else ("", "")
+            yield from ((line, tone) for line in _wrapped(text, prose, *indents))
+        case Quote(label, text):
+            first = f"{one_line(label)}: ".ljust(10) if label else ""
+            for number, part in enumerate(text.expandtabs(4).splitlines() or [""]):
+                lead = first if number == 0 else " " * min(len(first), 10)
+                fitted = _wrapped(part, prose, lead, " " * 10) if label else [one_line(part)]
+                yield from ((line, "plain") for line in fitted)
+        case Table():
+            yield from _table(block, width)
+
+
+def _wrapped(text: str, width: int, first: str, later: str) -> list[str]:
+    wrapper = textwrap.TextWrapper(
+        width, first, later, break_long_words=False, break_on_hyphens=False
+    )
+    return wrapper.wrap(one_line(text)) or [first.rstrip()]
+
+
+def _table(table: Table, width: int | None) -> Iterator[tuple[str, Tone]]:
+    header = [one_line(name.removeprefix(">")) for name in table.header]
+    rows = [header, *([one_line(cell) for cell in row.cells] for row in table.rows)]
+    tones: list[Tone] = ["faint", *(row.tone for row in table.rows)]
+    widths = [max(map(_cells, column)) for column in zip(*rows, strict=True)]
+    for part, columns in enumerate(_fitting(widths, width)):
+        if part:
+            yield "", "plain"
+        rest = sum(widths[column] + len(_GUTTER) for column in columns)
+        first = widths[0] if width is None else min(widths[0], max(width - rest, 0))
+        for cells, tone in zip(rows, tones, strict=True):
+            name = cells[0]
+            if _cells(name) > first:  # A long name takes a line of its own.
+                yield name, tone
+                name = ""
+            padded = (_padded(cells[n], widths[n], table.header[n][0] == ">") for n in columns)
+            yield _GUTTER.join([_padded(name, first, False), *padded]).rstrip(), tone
+
+
+def _fitting(widths: Sequence[int], width: int | None) -> list[list[int]]:
+    """The columns after the first, in as many tables as it takes for each to fit."""
+    parts: list[list[int]] = [[]]
+    used = start = min(widths[0], _LEAST_NAME_WIDTH)
+    for column in range(1, len(widths)):
+        needed = widths[column] + len(_GUTTER)
+        if width and parts[-1] and used + needed > width:
+            parts.append([])
+            used = start
+        parts[-1].append(column)
+        used += needed
+    return parts
+
+
+def _padded(text: str, width: int, right: bool) -> str:
+    room = " " * (width - _cells(text))
+    return room + text if right else text + room
+
+
+def _cells(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)

@@ -1,0 +1,160 @@
+"""Numbers and decisions in words, the same in every form of output."""
+
+from typing import Any
+
+import msgspec
+
+from evh.errors import counted, listed
+from evh.evidence.notes import PROVISIONAL
+from evh.evidence.view import ArmView, AxisView, Interval, Measure, View
+from evh.records.ids import short
+from evh.records.rows import Classes, ScoreRow
+from evh.records.runs import Tally
+
+NONE = "-"
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return NONE
+    size = abs(value)
+    if size >= 1e9 or 0 < size < 1e-6:
+        return f"{value:.2e}"
+    if 0 < size < 0.01:
+        return f"{value:.6f}" if size < 0.001 else f"{value:.4f}"
+    return f"{value:,.{3 if size < 10 else 2 if size < 1000 else 0}f}"
+
+
+def signed(value: float | None) -> str:
+    if value is not None and abs(value) < 1e-12:
+        return "0"
+    return ("+" if value and value > 0 else "") + number(value)
+
+
+def interval(ci: Interval | None, *, of_difference: bool = False) -> str:
+    show = signed if of_difference else number
+    return NONE if ci is None else f"{show(ci[0])} to {show(ci[1])}"
+
+
+def p_value(p: float | None) -> str:
+    return NONE if p is None else f"{p:.2g}" if p >= 0.0001 else "<0.0001"
+
+
+def p_is(p: float) -> str:
+    return f"p = {p_value(p)}".replace("= <", "< ")
+
+
+def scorer_name(scorer: str | None) -> str:
+    return short(scorer) if scorer else "none"
+
+
+def count(measure: Measure) -> str:
+    """`742/1319` for a share, else the number of items."""
+    return f"{measure.n}" if measure.hits is None else f"{measure.hits}/{measure.n}"
+
+
+def with_gaps(measure: Measure) -> str:
+    """A value with what was not scored beside it."""
+    if measure.value is None or not measure.unscored:
+        return number(measure.value)
+    return f"{number(measure.value)} ({counted(measure.unscored, 'gap')})"
+
+
+def with_count(measure: Measure) -> str:
+    return with_gaps(measure) + ("" if measure.hits is None else f" {count(measure)}")
+
+
+def tally(found: Tally | None) -> str:
+    if found is None:
+        return NONE
+    return number(found.mean) + (f" ({counted(found.unscored, 'gap')})" if found.unscored else "")
+
+
+def axis_name(axis: AxisView) -> str:
+    return axis.measure if axis.aggregate == "mean" else f"{axis.measure} {axis.aggregate}"
+
+
+def standing(arm: ArmView) -> str:
+    if arm.standing == "ineligible":
+        return "over limit" if not arm.within_limits else "too few"
+    return "" if arm.standing == "not-contender" else arm.standing
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else msgspec.json.encode(value).decode()
+
+
+def score_row(row: ScoreRow | None) -> str:
+    if row is None:
+        return "left out: the item is not in the dataset"
+    parts = [
+        f"{name} = {value.predicted} for {value.actual}"
+        if isinstance(value, Classes)
+        else f"{name} = {value:g}"
+        for name, value in row.measures.items()
+    ]
+    parts += [f"{name}: {gap}" for name, gap in (row.gaps or {}).items()]
+    parts += [str(row.gap)] if row.gap else []
+    parts += [f"{name}: {as_text(fact)}" for name, fact in (row.diagnostics or {}).items()]
+    return "; ".join(parts) or "no measure applies"
+
+
+def decision_sentences(view: View) -> list[str]:
+    """The decision first, then how sure it is."""
+    decision, measure = view.decision, axis_name(view.axes[0])
+    leader = view.arm(decision.leader) if decision.leader is not None else None
+    if leader is None:
+        return [_why_no_leader(view)]
+    value = leader.measures[view.decides]
+    said = [
+        f"{leader.arm} leads on {measure}, with {number(value.value)} over "
+        f"{counted(value.n, 'item')}."
+    ]
+    rivals = sum(arm.eligible for arm in view.arms) - 1
+    if decision.recommended_for:
+        said.insert(
+            0,
+            f"Recommended: {decision.recommendation}, which is as good on {measure} and "
+            f"better on {decision.recommended_for}.",
+        )
+    if decision.contenders:
+        gap = decision.smallest_gap
+        reach = (
+            "too few to show any gap"
+            if gap is None
+            else f"enough to show a gap of about {number(gap)}"
+        )
+        said.append(
+            f"It is not separated from {counted(len(decision.contenders), 'contender')}: "
+            f"{listed(decision.contenders, 3)}."
+            + ("" if gap == 0 else f" The {counted(decision.n, 'shared item')} are {reach}.")
+        )
+    else:
+        said.append("No other arm is a contender." if rivals else "It is the only eligible arm.")
+    if unsettled := decision.unsettled:
+        needed = unsettled.items_needed
+        settle = (
+            f"about {needed:,} items would settle it"
+            if needed
+            else "a `margin` on that axis would say what is close enough"
+        )
+        said.append(
+            f"{unsettled.arm} is better on {unsettled.better_on}, but is not shown to be as "
+            f"good on {measure}; {settle}."
+        )
+    return said
+
+
+def provisional_sentence(view: View) -> str | None:
+    if not view.decision.provisional:
+        return None
+    causes = dict.fromkeys(note.code for note in view.notes if note.code in PROVISIONAL)
+    return f"This decision is provisional: {', '.join(causes)}."
+
+
+def _why_no_leader(view: View) -> str:
+    if not view.arms:
+        return "No arm has been run yet."
+    if any(arm.eligible for arm in view.arms):
+        return "No decision: the eligible arms share no scored item."
+    return "No decision: no arm is eligible."

@@ -1,0 +1,34 @@
+import os
+
+import pytest
+from sandbox import Sandbox
+
+from evh.evidence.integrity import Audit
+from evh.progress import SILENT
+from evh.project.project import Project
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _own_surroundings():
+    """No test depends on the Git settings, keys or terminal of whoever runs it."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(("OPENAI_", "EVH_", "GIT_DIR", "GIT_INDEX")) or name == "COLUMNS":
+                patch.delenv(name)
+        patch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+        patch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+        for role in ("AUTHOR", "COMMITTER"):
+            patch.setenv(f"GIT_{role}_NAME", "Test")
+            patch.setenv(f"GIT_{role}_EMAIL", "test@example.invalid")
+        yield
+
+
+@pytest.fixture
+def box(tmp_path):
+    """An empty project in a new repository. Every test that uses it ends by checking the store."""
+    sandbox = Sandbox(tmp_path / "project")
+    sandbox.git("init", "-q", "-b", "main")
+    sandbox.write("evh.toml", 'store = "data"\n')
+    yield sandbox
+    if not sandbox.damaged:
+        assert list(Audit(Project.open(sandbox.root), SILENT).errors()) == []
