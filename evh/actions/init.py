@@ -49,6 +49,10 @@ def init(project: Project, *, github: bool) -> Initialised:
     _append_missing(project, ".gitignore", ignore)
     _append_missing(project, f"{store.folder}/.gitattributes", layout.GITATTRIBUTES.splitlines())
     notes = list(filter(None, [ignored_store(project, [])]))
+    if github:
+        message = "the workflow installs evh from the repository variable EVH_REQUIREMENT"
+        fix = "gh variable set EVH_REQUIREMENT --body git+https://HOST/PATH/evh.git@COMMIT"
+        notes.append(Finding("set-variable", message, fix))
     return Initialised(written=list(store.touched), kept=kept, notes=notes)
 
 

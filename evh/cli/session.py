@@ -91,7 +91,7 @@ def finish_plainly(
     project: Project, notes: list[Finding], otherwise: str, *, commit: bool, as_json: bool
 ) -> None:
     """Say what was recorded, or `otherwise` where nothing needed to be."""
-    from evh.render.story import headline
+    from evh.evidence.deeds import headline
 
     added = project.store.added
     said = headline([entry.record for entry in added]) if added else otherwise
@@ -101,7 +101,7 @@ def finish_plainly(
 
 def commit_written(project: Project, subject: str) -> str | None:
     from evh.actions.commit import commit
-    from evh.render.story import commit_message
+    from evh.render.commits import commit_message
 
     records = [entry.record for entry in project.store.added]
     measures = {}

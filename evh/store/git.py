@@ -106,6 +106,12 @@ class Git:
                 added.setdefault(path.lstrip("\n"), Commit(commit_id, author, subject))
         return added
 
+    def shallow_ends(self) -> set[str]:
+        """The commits at which a shallow clone's history is cut. They seem to add every file."""
+        if not self._is_shallow():
+            return set()
+        return set(self._output("rev-list", "--max-parents=0", "--all").decode().split())
+
     def versions(self, path: str) -> Iterable[bytes]:
         """Every content that a file has had, on any branch, the latest first."""
         log = ("--literal-pathspecs", "rev-list", "--all", "--full-history", "--", path)

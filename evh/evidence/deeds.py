@@ -1,4 +1,4 @@
-"""What records did, in a line each: for commit messages, `evh log` and the terminal."""
+"""What some records did, in one line: for commit subjects, `evh log` and `evh diff`."""
 
 from collections.abc import Sequence
 
@@ -16,11 +16,16 @@ from evh.records.steps import (
     RoundOpen,
     RoundScoring,
 )
-from evh.render import words
-from evh.render.doc import one_line
 
-_LONGEST_SUBJECT = 100
-_MOST_LINES = 60
+
+def reasons(records: Sequence[Record]) -> list[str]:
+    """What people wrote: the why, a round's changes, its conclusion."""
+    said: list[str] = []
+    for record in records:
+        said += record.changes if isinstance(record, RoundOpen) else filter(None, [record.why])
+        if isinstance(record, RoundClose):
+            said.append(record.conclusion)
+    return list(dict.fromkeys(said))
 
 
 def headline(records: Sequence[Record]) -> str:
@@ -29,43 +34,6 @@ def headline(records: Sequence[Record]) -> str:
     goals = list(dict.fromkeys(record.goal for record in records))
     scope = listed(goals, 3) + (f" {lead.round}" if lead.round and len(goals) == 1 else "")
     return f"{scope}: {_deed(lead, records)}"
-
-
-def details(records: Sequence[Record], measures: dict[str, str]) -> list[str]:
-    """The why, and what moved. `measures` names each goal's deciding measure."""
-    said: list[str] = []
-    for record in records:
-        said += record.changes if isinstance(record, RoundOpen) else filter(None, [record.why])
-        if isinstance(record, RoundClose):
-            said.append(record.conclusion)
-    for record in records:
-        if isinstance(record, Scored) and (measure := measures.get(record.goal)):
-            after = words.tally(record.summary.measures.get(measure))
-            if isinstance(record, Rescore):
-                after = f"{words.tally(record.before.measures.get(measure))} -> {after}"
-                after += f", {counted(record.changed, 'item')} changed"
-            said.append(f"{record.arm}: {measure} {after}")
-    return list(dict.fromkeys(said))
-
-
-def commit_message(records: Sequence[Record], measures: dict[str, str]) -> str:
-    """Users' text is flattened, so it can neither pose as a trailer nor steer a terminal."""
-    subject = one_line(headline(records))
-    if len(subject) > _LONGEST_SUBJECT:
-        subject = subject[: _LONGEST_SUBJECT - 3] + "..."
-    lines = [f"- {one_line(line)[:1000]}" for line in details(records, measures)]
-    if len(lines) > _MOST_LINES:
-        lines[_MOST_LINES:] = [f"- and {len(lines) - _MOST_LINES} more"]
-    trailers = [
-        f"Evh-{key}: {value}"
-        for key, values in (
-            ("Goal", [record.goal for record in records]),
-            ("Round", [record.round for record in records]),
-            ("Scorer", [scorer for record in records for scorer in scorers_of(record)]),
-        )
-        for value in dict.fromkeys(filter(None, values))
-    ]
-    return "\n\n".join(filter(None, [subject, "\n".join(lines), "\n".join(trailers)])) + "\n"
 
 
 def scorers_of(record: Record) -> list[str]:

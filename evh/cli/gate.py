@@ -1,0 +1,67 @@
+"""evh gate"""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+from evh.cli import output, session
+from evh.cli.options import AsJson, At, GoalName
+from evh.errors import EvhError
+from evh.evidence.gate import Gate
+from evh.evidence.gate import gate as run_gate
+from evh.evidence.scope import choose_goal
+from evh.render.diff import draw_findings
+from evh.render.gate import draw_gate, junit
+from evh.render.markdown import markdown
+
+_EXIT_CODES = {"pass": 0, "regression": 1, "undecided": 2}
+
+
+def gate(
+    arm: Annotated[
+        str | None, Option(metavar="ARM", help="Hold this arm against the promoted baseline.")
+    ] = None,
+    base: Annotated[
+        str | None,
+        Option(metavar="REV", help="Hold each arm against its own result at this revision."),
+    ] = None,
+    goal_name: GoalName = None,
+    junit_file: Annotated[
+        Path | None, Option("--junit", metavar="FILE", help="Also write JUnit XML.")
+    ] = None,
+    form: Annotated[
+        Literal["text", "markdown"], Option("--format", help="Markdown is a pull-request comment.")
+    ] = "text",
+    at: At = None,
+    as_json: AsJson = False,
+) -> int:
+    """Check for regressions. Exit 0: pass; 1: regression; 2: undecided, which is never approval."""
+    try:
+        reply = _answer(arm, base, goal_name, at)
+    except EvhError as error:
+        # A report left over from an earlier pass must not speak for this one.
+        _report(Gate(against=base or "the baseline", refusals=[error.finding]), junit_file)
+        raise
+    _report(reply, junit_file)
+    if form == "markdown" and not as_json:
+        output.write(markdown(draw_findings(draw_gate(reply), "Notes", reply.notes)))
+    else:
+        output.answer(reply, draw_gate, as_json, reply.notes)
+    return _EXIT_CODES[reply.verdict]
+
+
+def _answer(arm: str | None, base: str | None, goal_name: str | None, at: str | None) -> Gate:
+    if arm is None and base is None:
+        fix = "add --arm ARM for the promoted baseline, or --base REV for each arm's earlier run"
+        raise EvhError("usage", "nothing says what to compare with", fix)
+    project = session.project_to_read(at)
+    every_goal = arm is None and goal_name is None
+    goals = project.goal_names() if every_goal else [choose_goal(project, goal_name, arm=arm).name]
+    return run_gate(project, goals, arm, base)
+
+
+def _report(reply: Gate, file: Path | None) -> None:
+    if file:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(junit(reply))

@@ -1,0 +1,58 @@
+"""evh log, evh diff"""
+
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from evh.cli import output, session
+from evh.cli.options import AsJson, At, GoalName
+from evh.errors import EvhError
+from evh.evidence import diff as diffing
+from evh.evidence import history
+from evh.evidence.scope import choose_goal
+from evh.render.diff import draw_diff, draw_findings, draw_log
+from evh.render.markdown import markdown
+
+
+def log(
+    goal_name: GoalName = None,
+    arm: Annotated[
+        str | None, Option(metavar="ARM", help="This arm's numbers under each scorer.")
+    ] = None,
+    at: At = None,
+    as_json: AsJson = False,
+) -> int:
+    """Tell the story: rounds, scoring changes and promotions, each with its commit and author."""
+    project = session.project_to_read(at)
+    if arm is not None:
+        goal_name = choose_goal(project, goal_name, arm=arm).name
+    reply = history.log(project, goal_name, arm)
+    output.answer(reply, draw_log, as_json, reply.notes)
+    return output.exit_code(reply.notes, reply.errors)
+
+
+def diff(
+    base: Annotated[str, Argument(metavar="BASE", help="Compare from where the branch left this.")],
+    head: Annotated[str | None, Argument(metavar="[HEAD]", help="Default: the work tree.")] = None,
+    goal_name: GoalName = None,
+    form: Annotated[
+        Literal["text", "markdown", "html"],
+        Option("--format", help="Markdown is a pull-request comment."),
+    ] = "text",
+    at: At = None,
+    as_json: AsJson = False,
+) -> int:
+    """Show what a branch changes in the results, and why each number moved."""
+    if head and at:
+        raise EvhError("usage", "HEAD and --at both say which commit to read", "give one of them")
+    reply = diffing.diff(session.project_to_read(head or at), base, goal_name)
+    notes = [note for goal in reply.goals for note in goal.notes]
+    if as_json or form == "text":
+        output.answer(reply, draw_diff, as_json, notes)
+    elif form == "markdown":
+        output.write(markdown(draw_findings(draw_diff(reply), "Notes", [*reply.errors, *notes])))
+    else:
+        from evh.render.html.diff import diff_page
+
+        output.write(diff_page(reply))
+    return output.exit_code(notes, reply.errors)

@@ -1,0 +1,195 @@
+"""The regression gate: each arm against the baseline, or against its own run at a revision."""
+
+from collections.abc import Collection, Iterable, Iterator
+
+from msgspec import Struct
+
+from evh.errors import EvhError, Finding, command, counted, listed
+from evh.evidence import notes
+from evh.evidence.calibration import calibration_findings
+from evh.evidence.evidence import Evidence, evidence_for
+from evh.evidence.reader import Reader
+from evh.evidence.regression import AxisCheck, Pairing, Verdict, gating_axes
+from evh.evidence.selection import select_goal, with_repeats
+from evh.project.project import Project
+from evh.records import subjects
+from evh.records.ids import short
+from evh.records.runs import Run
+from evh.store.entry import Entry
+
+_UNDECIDABLE = {"diverged", "damaged", "unknown-measure", "wrong-aggregate"}
+
+
+class ArmCheck(Struct, kw_only=True):
+    goal: str
+    arm: str
+    verdict: Verdict
+    run: str
+    reference: str
+    """The run that it is held against."""
+    reference_arm: str
+    axes: list[AxisCheck]
+    refusals: list[Finding]
+    """Why the two cannot be compared."""
+
+
+class Gate(Struct, kw_only=True):
+    verdict: Verdict = "undecided"
+    against: str
+    checks: list[ArmCheck] = []
+    refusals: list[Finding] = []
+    """What leaves a whole goal undecided."""
+    notes: list[Finding] = []
+
+
+def gate(project: Project, goals: Iterable[str], arm: str | None, base: str | None) -> Gate:
+    then = project.at(project.git.merge_base(base, project.revision or "HEAD")) if base else None
+    reply = Gate(against=base or "the baseline")
+    for name in goals:
+        try:
+            _GoalGate(evidence_for(Reader(project, project.goal(name))), reply, then, base).run(arm)
+        except EvhError as error:
+            reply.refusals.append(error.finding)
+    if not reply.checks and not reply.refusals:
+        message = f"no arm has a run both at {base} and now, so there is nothing to compare"
+        reply.refusals.append(Finding("no-baseline", message, "commit results on the base branch"))
+    verdicts = {check.verdict for check in reply.checks}
+    if "regression" in verdicts:
+        reply.verdict = "regression"
+    elif verdicts == {"pass"} and not reply.refusals:
+        reply.verdict = "pass"
+    return reply
+
+
+class _GoalGate:
+    def __init__(
+        self, evidence: Evidence, reply: Gate, then: Project | None, base: str | None
+    ) -> None:
+        self._evidence, self._reply, self._then = evidence, reply, then
+        self._reader, self._goal = evidence.reader, evidence.reader.goal
+        self._rescore = command(
+            "rescore", "--goal", self._goal.name, *(("--base", base) if base else ())
+        )
+
+    def run(self, only: str | None) -> None:
+        evidence, reply = self._evidence, self._reply
+        if only is not None:
+            evidence.selection.run_of(only, self._goal.name)
+        advice, refusals = calibration_findings(self._reader, evidence.view)
+        reply.notes += advice
+        refusals += [note for note in evidence.view.notes if note.code in _UNDECIDABLE]
+        if not gating_axes(self._goal):
+            message = (
+                f"no axis of {self._goal.name} gates: cost and time need a `limit` or `threshold`"
+            )
+            refusals.append(Finding("no-axis", message, f"edit {self._goal.path}"))
+        reply.refusals += refusals
+        if refusals:
+            return
+        references = self._references(only)
+        new_items = self._new_items()
+        reply.checks += [self._check(arm, run, new_items) for arm, run in references.items()]
+
+    def _references(self, only: str | None) -> dict[str, Entry[Run]]:
+        name, selection, then = self._goal.name, self._evidence.selection, self._then
+        if then is None:
+            if selection.baseline is None or only is None:
+                fix = command("promote", "--goal", name, "--arm", "ARM")
+                raise EvhError("no-baseline", f"goal {name} has no baseline", fix)
+            return {only: selection.baseline}
+        earlier = {
+            arm: run
+            for arm, run in results_of(then, name, self._goal.dataset).items()
+            if only in (None, arm) and arm not in selection.retired
+        }
+        if new := [arm for arm in selection.runs if only in (None, arm) and arm not in earlier]:
+            message = f"{name}: not gated, having no earlier run: {listed(new)}"
+            self._reply.notes.append(
+                Finding("new-arm", message, command("gate", "--goal", name, "--arm", new[0]))
+            )
+        references = {}
+        for arm, run in earlier.items():
+            if (stored := self._reader.ledger.get(run.id, Run)) and arm in selection.runs:
+                references[arm] = stored
+            else:
+                message = (
+                    f"{name}: {arm} has no run on {selection.dataset}"
+                    if stored
+                    else f"{name}: the earlier run {short(run.id)} of {arm} is gone"
+                )
+                fix = (
+                    command("run", "--goal", name, "--arm", arm)
+                    if stored
+                    else command("validate", "--fix", "--base", self._reply.against)
+                )
+                self._reply.refusals.append(Finding("missing-run", message, fix))
+        return references
+
+    def _new_items(self) -> Collection[str]:
+        """Items that the base's dataset lacked: no earlier run can be held to them."""
+        then, now = self._then, self._reader.dataset(self._goal.dataset)
+        if then is None or now is None or self._goal.name not in then.goal_names():
+            return ()
+        old = then.dataset(then.goal(self._goal.name))
+        new = {item for item in now.positions if now.input_digest(item) != old.input_digest(item)}
+        if new:
+            message = (
+                f"{self._goal.name}: compared without {counted(len(new), 'new or changed item')}"
+            )
+            self._reply.notes.append(Finding("new-items", message, "none is needed"))
+        return new
+
+    def _check(self, arm: str, run: Entry[Run], new_items: Collection[str]) -> ArmCheck:
+        candidate, reference = self._evidence.readings[arm], self._reader.read(run)
+        refusals = list(self._refusals(arm, run))
+        pairing = Pairing(candidate, reference, self._evidence.baseline, new_items)
+        axes = [] if refusals else [pairing.check(axis) for axis in gating_axes(self._goal)]
+        verdicts = {axis.verdict for axis in axes}
+        undecided = refusals or "undecided" in verdicts
+        return ArmCheck(
+            goal=self._goal.name,
+            arm=arm,
+            verdict="undecided"
+            if undecided
+            else "regression"
+            if "regression" in verdicts
+            else "pass",
+            run=candidate.run.id,
+            reference=run.id,
+            reference_arm=run.record.arm,
+            axes=axes,
+            refusals=refusals,
+        )
+
+    def _refusals(self, arm: str, run: Entry[Run]) -> Iterator[Finding]:
+        reader, view, name = self._reader, self._evidence.view, self._goal.name
+        candidate, reference = self._evidence.readings[arm], reader.read(run)
+        shown = view.arm(arm)
+        if shown and shown.stale:
+            scoring_only = set(shown.stale) <= {"scorer", "labels"}
+            fix = self._rescore if scoring_only else command("run", "--goal", name, "--arm", arm)
+            message = f"{name}: the results of {arm} are older than its {' and '.join(shown.stale)}"
+            yield Finding("stale", message.replace("its arm", "its set-up"), fix)
+        elif not reader.scored_alike(candidate.passes[0], reference.passes[0]):
+            same = candidate.scored.record.scorer_id == reference.scored.record.scorer_id
+            code, what = ("mixed-references", "labels") if same else ("mixed-scorers", "scorers")
+            message = f"{name}: {arm} and its reference were scored with different {what}"
+            yield Finding(code, message, self._rescore)
+        elif candidate.left_out or reference.left_out:
+            message = f"{name}: repeats of {arm} or of its reference are on another scorer"
+            yield Finding("mixed-scorers", message, self._rescore)
+        for each in with_repeats(reader.ledger, [run]):
+            subject = subjects.rescore_of(each.id, each.record.dataset)
+            yield from filter(None, [notes.divergence(reader.ledger, subject)])
+        passes = [*candidate.passes, *reference.passes]
+        if missing := sum(p.scored.record.summary.flags.get("missing_criteria", 0) for p in passes):
+            message = f"{name}: {arm} or its reference lacks criteria on {counted(missing, 'item')}"
+            yield Finding(
+                "missing-criteria", message, command("show", "--goal", name, "--arm", arm, "--gaps")
+            )
+
+
+def results_of(then: Project, goal: str, usual_dataset: str) -> dict[str, Entry[Run]]:
+    """Each unretired arm's result at a revision."""
+    dataset = then.goal(goal).dataset if goal in then.goal_names() else usual_dataset
+    return select_goal(then.store.ledger(goal).sound(), dataset).runs

@@ -1,0 +1,51 @@
+"""The message of a `--commit`: what happened, why, what moved, and trailers to search by."""
+
+from collections.abc import Iterator, Sequence
+
+from evh.errors import counted
+from evh.evidence.deeds import headline, reasons, scorers_of
+from evh.records.base import Record
+from evh.records.runs import Rescore, Run, Scored
+from evh.render import words
+from evh.render.doc import one_line
+
+_LONGEST_SUBJECT = 100
+_MOST_LINES = 60
+
+
+def commit_message(records: Sequence[Record], measures: dict[str, str]) -> str:
+    """Users' text is flattened, so it can neither pose as a trailer nor steer a terminal.
+
+    `measures` names each goal's deciding measure.
+    """
+    subject = one_line(headline(records))
+    if len(subject) > _LONGEST_SUBJECT:
+        subject = subject[: _LONGEST_SUBJECT - 3] + "..."
+    lines = [
+        f"- {one_line(line)[:1000]}" for line in (*reasons(records), *_moves(records, measures))
+    ]
+    if len(lines) > _MOST_LINES:
+        lines[_MOST_LINES:] = [f"- and {len(lines) - _MOST_LINES} more"]
+    trailers = [
+        f"Evh-{key}: {value}"
+        for key, values in (
+            ("Goal", [record.goal for record in records]),
+            ("Round", [record.round for record in records]),
+            ("Scorer", [scorer for record in records for scorer in scorers_of(record)]),
+        )
+        for value in dict.fromkeys(filter(None, values))
+    ]
+    return "\n\n".join(filter(None, [subject, "\n".join(lines), "\n".join(trailers)])) + "\n"
+
+
+def _moves(records: Sequence[Record], measures: dict[str, str]) -> Iterator[str]:
+    for record in records:
+        if isinstance(record, Scored) and (measure := measures.get(record.goal)):
+            moved = words.tally(record.summary.measures.get(measure))
+            if isinstance(record, Rescore):
+                before = words.tally(record.before.measures.get(measure))
+                moved = f"{before} -> {moved}, {counted(record.changed, 'item')} changed"
+            repeat = (
+                f", pass {record.pass_number}" if isinstance(record, Run) and record.repeats else ""
+            )
+            yield f"{record.arm}{repeat}: mean {measure} {moved}"
