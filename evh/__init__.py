@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from evh.api import open_project as open_project
     from evh.errors import EvhError as EvhError
+    from evh.models.output import Output as Output
     from evh.project.items import Item as Item
     from evh.records.rows import Call as Call
     from evh.records.rows import Classes as Classes
-    from evh.running.output import Output as Output
     from evh.scoring.judge import JudgeRequiredError as JudgeRequiredError
     from evh.scoring.measures import Unscored as Unscored
 
@@ -20,7 +20,7 @@ _HOMES = {
     "EvhError": "evh.errors",
     "Item": "evh.project.items",
     "JudgeRequiredError": "evh.scoring.judge",
-    "Output": "evh.running.output",
+    "Output": "evh.models.output",
     "Unscored": "evh.scoring.measures",
     "open_project": "evh.api",
 }

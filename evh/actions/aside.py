@@ -1,10 +1,11 @@
 """Records that `--out` sets aside, and `place`, which writes them anew as results."""
 
+import re
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from evh.errors import EvhError, Finding
+from evh.errors import EvhError, Finding, command
 from evh.project.project import Project
 from evh.records import base
 from evh.records.ids import short
@@ -13,6 +14,9 @@ from evh.records.subjects import content_of, subject_of
 from evh.store import layout
 from evh.store.entry import Entry, load
 from evh.store.tree import WorkTree
+
+# The folder is the user's, and may hold other JSON files too.
+_RECORD_NAME = re.compile(r"-[0-9a-f]{12}\.json$")
 
 
 def aside_folder(project: Project, out: Path) -> str:
@@ -28,8 +32,7 @@ def aside_folder(project: Project, out: Path) -> str:
 
 def set_aside_in(project: Project, folder: str) -> list[Entry[Scored]]:
     tree = WorkTree(project.root / folder)
-    paths = [path for path in tree.walk("") if layout.is_record_file(path.rpartition("/")[2])]
-    entries = [load(tree, path) for path in paths if "/" in path]
+    entries = [load(tree, path) for path in tree.walk("") if _RECORD_NAME.search(path)]
     found = [
         Entry(each.id, each.path, each.record, tree)
         for each in entries
@@ -63,17 +66,15 @@ def place(project: Project, directory: Path) -> list[Finding]:
         blobs = {kind: list(entry.blobs(kind)) for kind in BLOB_KINDS}
         placed[entry.id] = store.add(store.draft(record, blobs, _source_of(project, record))).id
         if record.reference.name != record.dataset:
-            message = (
-                f"{record.arm} was scored against {record.reference.name}, so views do not read it"
-            )
-            notes.append(
-                Finding(
-                    "other-reference",
-                    message,
-                    f"put those labels into the dataset {record.dataset}, then: evh rescore",
-                )
-            )
+            notes.append(_other_reference(record))
     return notes
+
+
+def _other_reference(record: Scored) -> Finding:
+    message = f"{record.arm} was scored against {record.reference.name}, so views do not read it"
+    rescore = command("rescore", "--goal", record.goal)
+    fix = f"put those labels into the dataset {record.dataset}, then: {rescore}"
+    return Finding("other-reference", message, fix)
 
 
 def _is_repeat(record: Scored) -> bool:

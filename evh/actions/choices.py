@@ -28,7 +28,7 @@ def promote(
 def retire(project: Project, goal: Goal, arm: str, why: str | None, *, undo: bool) -> None:
     store = project.store
     ledger = store.ledger(goal.name).sound()
-    known = {*goal.arms, *(run.record.arm for run in ledger.of(Run))}
+    known = sorted({*goal.arms, *(run.record.arm for run in ledger.of(Run))})
     if arm not in known:
         raise EvhError("unknown-arm", f"goal {goal.name} has no arm {arm!r}", hint(arm, known))
     if is_retired(ledger, arm) == undo or ledger.diverged(subjects.retirement_of(arm)):

@@ -172,9 +172,9 @@ class Import:
     def _rows(self, results: dict[str, Result]) -> list[OutputRow]:
         return [
             measuring.output_row(
-                self._dataset,
                 self._redactor,
                 item,
+                self._dataset.input_digest(item) or "",
                 result.output if result.has_output else UNSET,
                 Gap("adapter_error", result.error) if result.error else None,
                 _call(result),

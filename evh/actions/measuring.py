@@ -6,23 +6,28 @@ from typing import Any
 from blake3 import blake3
 from msgspec import UNSET
 
+from evh.errors import EvhError
 from evh.evidence.rounds import Round
 from evh.project.datasets import Dataset
 from evh.project.redaction import Redactor
+from evh.project.scorers import Scorers
 from evh.records.codec import encode_rows, split_blobs
 from evh.records.ids import canonical
 from evh.records.rows import Call, Gap, InputRow, OutputRow
 from evh.records.runs import Run
+from evh.scoring.batch import EVALUATION_ERROR
+from evh.scoring.path import Scoring
 from evh.scoring.scores import Scores
 from evh.store.entry import BlobData, hashes_of
 
 NO_SCORER = Gap("no_scorer", "the goal names no scorer, and the arm has no score() of its own")
+_LONGEST_REASON = 2000
 
 
 def output_row(
-    dataset: Dataset,
     redactor: Redactor,
     item_id: str,
+    input_digest: str,
     output: Any = UNSET,
     error: Gap | None = None,
     call: Call | None = None,
@@ -31,10 +36,10 @@ def output_row(
     kept = output if output is UNSET else redactor.value(output)
     return OutputRow(
         id=item_id,
-        input_digest=dataset.input_digest(item_id) or "",
+        input_digest=input_digest,
         call=call,
         output=kept,
-        error=error and Gap(error.code, redactor.text(error.reason)),
+        error=error and Gap(error.code, redactor.text(error.reason)[:_LONGEST_REASON]),
         redacted=kept is not output,
     )
 
@@ -54,6 +59,19 @@ def fingerprint(rows: Sequence[OutputRow]) -> str:
         answer = [] if row.output is UNSET else [row.output]
         hasher.update(canonical([row.id, row.input_digest, answer, row.error and row.error.code]))
     return hasher.hexdigest()
+
+
+def first_scores(
+    scoring: Scoring, dataset: Dataset, arm: str, outputs: list[bytes], count: int
+) -> tuple[Scores, EvhError | None]:
+    """Scores for paid outputs. If scoring fails, they say so, and the error is returned."""
+    try:
+        if source := Scorers(scoring.project.tree, scoring.goal).for_arm(arm):
+            return scoring.score(source, dataset, arm, outputs, count), None
+    except EvhError as error:
+        gap = Gap(EVALUATION_ERROR, error.finding.message)
+        return scoring.unevaluated(dataset, outputs, gap), error
+    return scoring.unevaluated(dataset, outputs, NO_SCORER), None
 
 
 def round_fields(chosen: Round | None) -> dict[str, Any]:

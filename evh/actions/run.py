@@ -1,58 +1,225 @@
-"""Measuring arms: calling each one's adapter on the dataset, and storing what it answers."""
+"""Measuring arms. Outputs are paid for, so they are stored whatever the scorer does."""
 
-import time
-from collections.abc import Sequence
+from collections.abc import Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass
 
-import msgspec
+from msgspec import UNSET, Struct
+from msgspec.structs import replace
 
 from evh.actions import measuring
+from evh.actions.calling import Calling, Noted, resumed
+from evh.errors import Finding, command, counted
 from evh.evidence.rounds import round_to_write_in
-from evh.evidence.selection import current_runs
-from evh.project import loading
-from evh.project.instruments import Instruments
-from evh.project.scorers import Scorers
-from evh.records.rows import Call, Gap, InputRow
-from evh.scoring.path import Scoring
+from evh.evidence.view import View
+from evh.project.instruments import ArmState, Instruments
+from evh.records.ids import digest, short
+from evh.records.rows import OutputRow
+from evh.records.runs import Run, Tally
+from evh.running.journal import Journal
+from evh.running.plan import Action, Job, Planner, Request, arms_meant
+from evh.scoring.batch import NOT_RUN
+from evh.store.entry import Entry, draft
 
 
-def run_arms(
-    scoring: Scoring, names: Sequence[str], round_name: str | None, *, again: bool
-) -> None:
-    project, goal = scoring.project, scoring.goal
-    ledger, redactor = project.store.ledger(goal.name).sound(), project.redactor(goal)
-    chosen = round_to_write_in(ledger, round_name)
-    dataset = project.dataset(goal, chosen.dataset if chosen else None)
-    current = current_runs(ledger, dataset.name)
-    for name in names or goal.arms:
-        state = Instruments(project, goal).of(name)
-        if not again and name in current and not state.changes_since(current[name].record):
-            continue
-        assert state.code
-        adapter = loading.load(state.code, project.root, sealed=False)
-        rows = []
-        for item in dataset:
-            began = time.perf_counter()
-            try:
-                answer = adapter.run(InputRow(item.id, item.input), goal.arms[name].config)
-                output, error = msgspec.json.decode(msgspec.json.encode(answer)), None
-            except Exception as failure:
-                output, error = msgspec.UNSET, Gap("adapter_error", loading.describe(failure))
-            call = Call(seconds=round(time.perf_counter() - began, 4))
-            rows.append(measuring.output_row(dataset, redactor, item.id, output, error, call))
-        outputs, source = measuring.output_blobs(rows), Scorers(project.tree, goal).for_arm(name)
+class Step(Struct, kw_only=True):
+    arm: str
+    pass_number: int
+    action: Action
+    why: str
+    calls: int = 0
+    """Those needed, less what an unfinished run has paid for already."""
+    run: str | None = None
+    """The stored run's id. None in a dry run, and where nothing was stored."""
+    failed: int = 0
+    cost_usd: float | None = None
+    """Of the run's outputs. None where any one's cost is unknown."""
+    tally: Tally | None = None
+
+
+class Ran(Struct, kw_only=True):
+    goal: str
+    dry_run: bool
+    plan: list[Step]
+    written: list[str]
+    view: View | None = None
+    notes: list[Finding]
+    errors: list[Finding]
+    commit: str | None = None
+
+
+@dataclass
+class Running:
+    calling: Calling
+    request: Request
+    round_name: str | None = None
+    aside: str | None = None
+    """The folder of `--out`."""
+    dry_run: bool = False
+
+    def __post_init__(self) -> None:
+        self._scoring = self.calling.scoring
+        self._store, self._goal = self._scoring.project.store, self._scoring.goal
+        self._round = round_to_write_in(
+            self._store.ledger(self._goal.name).sound(), self.round_name
+        )
+        self._dataset = self._scoring.project.dataset(
+            self._goal, self._round.dataset if self._round else None
+        )
+        ids = list(self._dataset.positions)[: self.request.first_items]
+        self._wanted = {item: self._dataset.input_digest(item) or "" for item in ids}
+        self._notes: list[Finding] = list(self._dataset.notes)
+        self._errors: list[Finding] = []
+
+    def run(self) -> Ran:
+        instruments = Instruments(self._scoring.project, self._goal)
+        states = {arm: instruments.of(arm) for arm in arms_meant(self._goal, self.request.arms)}
+        steps: list[Step] = []
+        for arm, state in states.items():
+            # A second `evh run` waits here, and then finds the arm measured.
+            with (
+                nullcontext()
+                if self.dry_run
+                else self._store.locked(digest([self._goal.name, arm]))
+            ):
+                steps += self._passes(arm, state)
+        return Ran(
+            goal=self._goal.name,
+            dry_run=self.dry_run,
+            plan=steps,
+            written=[entry.path for entry in self._store.added],
+            notes=list(dict.fromkeys(self._notes)),
+            errors=list(dict.fromkeys(self._errors)),
+        )
+
+    def _passes(self, arm: str, state: ArmState) -> Iterator[Step]:
+        first = self._planner().first_pass(arm, state)
+        step, stored = self._take(arm, state, first, None)
+        yield step
+        standing = stored or (first.earlier if first.action != "measure" else None)
+        if standing or self.dry_run:
+            for job in self._planner().repeats(first, standing):
+                yield self._take(arm, state, job, standing)[0]
+
+    def _planner(self) -> Planner:
+        return Planner(
+            self._store.ledger(self._goal.name).sound(), self._dataset, self._round, self.request
+        )
+
+    def _take(
+        self, arm: str, state: ArmState, job: Job, first: Entry[Run] | None
+    ) -> tuple[Step, Entry[Run] | None]:
+        step = Step(arm=arm, pass_number=job.pass_number, action=job.action, why=job.why)
+        if job.action == "skip":
+            return step, None
+        after = [each and each.id for each in (job.earlier, first)]
+        journal = self.calling.journal(
+            arm, state, self._dataset.name, self.request.role, job.pass_number, after
+        )
+        noted = self._still_good(journal, state)
+        have = job.reused | {item: each.row for item, each in noted.items()}
+        step.calls = len(self._wanted.keys() - have.keys())
+        if self.dry_run:
+            return step, None
+        rows = self.calling.outputs(arm, state, self._wanted, self._input_of, have, journal)
+        step.failed = sum(row.error is not None and row.error.code != NOT_RUN for row in rows)
+        if not self._is_worth_storing(arm, job, rows):
+            return step, None
+        # A run that holds outputs of older code is as stale as they are.
+        codes = [each.code for each in noted.values()]
+        codes += [job.earlier.record.instrument.code] if job.earlier and job.reused else []
+        code = next(
+            (each for each in codes if each != state.instrument.code), state.instrument.code
+        )
+        state = state._replace(instrument=replace(state.instrument, code=code))
+        stored = self._store_run(arm, state, job, first, rows)
+        journal.discard()
+        step.run, step.cost_usd = stored.id, _cost(rows)
+        step.tally = stored.record.summary.measures.get(self._goal.deciding.measure)
+        return step, stored
+
+    def _input_of(self, item: str) -> object:
+        return self._dataset[item].input
+
+    def _still_good(self, journal: Journal[Noted], state: ArmState) -> dict[str, Noted]:
+        noted, request = resumed(journal, self._wanted), self.request
+        if request.arms or request.stale:
+            return {
+                item: each for item, each in noted.items() if each.code == state.instrument.code
+            }
+        return noted
+
+    def _is_worth_storing(self, arm: str, job: Job, rows: list[OutputRow]) -> bool:
+        uncalled = sum(row.error is not None and row.error.code == NOT_RUN for row in rows)
+        if uncalled:
+            self._notes.append(self.calling.budget.why_stopped())
+        if uncalled == len(rows) - len(job.reused):
+            return False
+        if job.action != "measure" or job.earlier is None or self.request.replace:
+            return True
+        earlier = job.earlier.rows("outputs", OutputRow)
+        had = sum(not row.error and self._wanted.get(row.id) == row.input_digest for row in earlier)
+        has = sum(not row.error for row in rows)
+        if has < had and job.earlier.record.has_outputs:
+            cause = next(row.error for row in rows if row.error)
+            message = (
+                f"{arm} has {counted(has, 'output')} where its current run has {had:,}, so they "
+                "wait in "
+                f"the journal; the first gap is {cause}"
+            )
+            fix = "run the same command to go on, or add --replace to store the run as it is"
+            (self._notes if uncalled else self._errors).append(
+                Finding("fewer-outputs", message, fix)
+            )
+            return False
+        return True
+
+    def _store_run(
+        self, arm: str, state: ArmState, job: Job, first: Entry[Run] | None, rows: list[OutputRow]
+    ) -> Entry[Run]:
+        scoring, dataset, role = self._scoring, self._dataset, self.request.role
+        outputs = measuring.output_blobs(rows)
+        scores, failure = measuring.first_scores(scoring, dataset, arm, outputs, len(rows))
+        extended = job.earlier if job.action == "top-up" else None
         record, blobs = measuring.run_record(
             rows,
-            measuring.input_blobs(dataset, redactor, rows),
+            measuring.input_blobs(dataset, scoring.project.redactor(self._goal), rows),
             outputs,
-            scoring.score(source, dataset, name, outputs, len(rows))
-            if source
-            else scoring.unevaluated(dataset, outputs, measuring.NO_SCORER),
-            goal=goal.name,
-            **measuring.round_fields(chosen),
-            arm=name,
-            role="result",
+            scores,
+            goal=self._goal.name,
+            **measuring.round_fields(self._round if role in ("result", "aside") else None),
+            arm=arm,
+            role=role,
             dataset=dataset.name,
             config=state.config,
             instrument=state.instrument,
+            repeats=first.id if first else None,
+            pass_number=job.pass_number,
+            extends=extended.id if extended else None,
+            earlier_failures=_failures(extended) if extended else 0,
         )
-        project.store.add(project.store.draft(record, blobs))
+        aside = f"{self.aside}/{self._goal.name}"
+        stored = self._store.add(
+            draft(record, aside, blobs) if self.aside else self._store.draft(record, blobs)
+        )
+        if cause := scores.evaluation_error:
+            code = failure.finding.code if failure else "scorer-failed"
+            again = (
+                command("judge", "--goal", self._goal.name)
+                if "judge" in code
+                else command("rescore", short(stored.id))
+            )
+            message = f"{arm} is stored, but its scoring failed: {cause.reason}"
+            said = self._errors if failure else self._notes
+            said.append(Finding(code, message, f"mend that, then: {again}"))
+        return stored
+
+
+def _failures(run: Entry[Run]) -> int:
+    errors = (row.error for row in run.rows("outputs", OutputRow) if row.error)
+    return run.record.earlier_failures + sum(error.code != NOT_RUN for error in errors)
+
+
+def _cost(rows: list[OutputRow]) -> float | None:
+    costs = [row.call.cost_usd if row.call else None for row in rows if row.output is not UNSET]
+    return sum(filter(None, costs)) if costs and None not in costs else None

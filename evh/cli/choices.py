@@ -86,6 +86,7 @@ def place(
 ) -> None:
     """Write records that --out set aside anew as results, where views read them."""
     project = session.project_to_write(commit)
-    notes = aside.place(project, directory)
+    with project.store.locked():
+        notes = aside.place(project, directory)
     already = "These records are in place already."
     session.finish_plainly(project, notes, already, commit=commit, as_json=as_json)

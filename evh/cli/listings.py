@@ -81,45 +81,30 @@ def show(
     project = session.project_to_read(at)
     entry = _record_named(project, what) if what else None
     arm = arm or (None if entry else what)
+    about_items = item is not None or wrong or gaps
+    if entry and not about_items:
+        return _show_record(entry, as_json)
+    if sum((item is not None, wrong, gaps)) > 1:
+        raise EvhError("usage", "--item, --wrong and --gaps each choose items", "give one of them")
     if entry is None and arm is None and item is None and not gaps:
-        raise EvhError(
-            "usage", "nothing says what to show", "give a record's id, --arm ARM or --item ID"
-        )
-    if entry is None or item is not None or wrong or gaps:
-        goal = choose_goal(
-            project, entry.record.goal if entry else goal_name, arm=arm, round_name=round_name
-        )
-        reader = Reader(project, goal)
-        chosen = _runs_meant(reader, _selection(reader, round_name), entry, arm)
-        if item is not None:
-            reply = ShownItems(
-                [items.one_item(reader, with_repeats(reader.ledger, chosen), item)], 1
-            )
-            return output.answer(reply, lambda r: render.draw_items(r.items, 1, ""), as_json)
-        if wrong or gaps:
-            passes = chosen if wrong else with_repeats(reader.ledger, chosen)
-            ids = (
-                items.wrong_items(reader, chosen[0])
-                if wrong
-                else items.troubled_items(reader, passes)
-            )
-            shown = items.item_views(
-                reader, passes, ids[: limit or (None if as_json else 20)], every_scorer=False
-            )
-            said = (
-                f"short of a full score on {goal.deciding.measure}"
-                if wrong
-                else "with a gap or a flag"
-            )
-            return output.answer(
-                ShownItems(shown, len(ids)),
-                lambda r: render.draw_items(r.items, r.total, said),
-                as_json,
-            )
-        entry = chosen[0]
-    text = codec.encode(entry.record).decode()
-    record = ShownRecord(entry.id, entry.path, codec.decode(text.encode(), entry.path))
-    return output.answer(record, lambda r: Doc().heading(r.path).quote("", text), as_json)
+        fix = "add --arm ARM" if wrong else "give a record's id, --arm ARM or --item ID"
+        raise EvhError("usage", "nothing says what to show", fix)
+    goal_name = entry.record.goal if entry else goal_name
+    reader = Reader(project, choose_goal(project, goal_name, arm=arm, round_name=round_name))
+    chosen = _runs_meant(reader, _selection(reader, round_name), entry, arm)
+    if not about_items:
+        return _show_record(chosen[0], as_json)
+    passes = chosen if wrong else with_repeats(reader.ledger, chosen)
+    if item is not None:
+        return _show_items([items.one_item(reader, passes, item)], 1, "", as_json)
+    if wrong:
+        ids = items.wrong_items(reader, chosen[0])
+        said = f"short of a full score on {reader.goal.deciding.measure}"
+    else:
+        ids, said = items.troubled_items(reader, passes), "with a gap or a flag"
+    most = limit or (None if as_json else 20)
+    shown = items.item_views(reader, passes, ids[:most], every_scorer=False)
+    return _show_items(shown, len(ids), said, as_json)
 
 
 def compare(
@@ -139,6 +124,18 @@ def compare(
     reader = Reader(project, goal)
     reply = comparing.compare(reader, _selection(reader, round_name), a, b)
     output.answer(reply, render.draw_comparison, as_json, reply.notes)
+
+
+def _show_record(entry: Entry[Record], as_json: bool) -> None:
+    data = codec.encode(entry.record)
+    reply = ShownRecord(entry.id, entry.path, codec.decode(data, entry.path))
+    output.answer(reply, lambda _: Doc().heading(entry.path).quote("", data.decode()), as_json)
+
+
+def _show_items(shown: list[items.ItemView], total: int, said: str, as_json: bool) -> None:
+    output.answer(
+        ShownItems(shown, total), lambda _: render.draw_items(shown, total, said), as_json
+    )
 
 
 def _selection(reader: Reader, round_name: str | None) -> Selection:

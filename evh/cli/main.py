@@ -19,10 +19,13 @@ COMMANDS = {
         "init": "setup:init",
         "import": "imports:import_files",
         "run": "running:run",
+        "replay": "running:replay",
     },
     "Change the scoring": {
         "score-preview": "scoring:score_preview",
         "rescore": "scoring:rescore",
+        "judge": "judging:judge",
+        "calibrate": "judging:calibrate",
         "place": "choices:place",
     },
     "Work in rounds": {
@@ -39,9 +42,14 @@ COMMANDS = {
         "scorers": "listings:scorers",
         "show": "listings:show",
         "compare": "listings:compare",
+        "log": "history:log",
+        "diff": "history:diff",
+        "report": "report:report",
+        "export": "export:export",
     },
     "Check": {
         "validate": "checks:validate",
+        "gate": "gate:gate",
     },
 }
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from evh.cli import output
 from evh.errors import EvhError, Finding
@@ -47,6 +48,19 @@ def project_to_write(commit: bool) -> Project:
 def reason(project: Project, goal: Goal | None, text: str | None) -> str | None:
     """Text from the command line ends up in a record, so it is redacted like any other."""
     return text and project.redactor(goal).text(text)
+
+
+def paced(
+    goal: Goal,
+    concurrency: int | None,
+    rate: float | None,
+    timeout: float | None,
+    retries: int | None,
+) -> Goal:
+    """The goal with the flags in place of what its `[run]` table says."""
+    flags = {"concurrency": concurrency, "rate": rate, "timeout": timeout, "retries": retries}
+    given = {key: value for key, value in flags.items() if value is not None}
+    return replace(goal, run=replace(goal.run, **given))
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from evh.errors import EvhError, Finding
 from evh.evidence import notes
 from evh.evidence.panel import Panel, versus
 from evh.evidence.reader import Reader
+from evh.evidence.reading import Reading
 from evh.evidence.selection import Selection
 from evh.evidence.view import Measure, Versus
 from evh.project.goals import Axis
@@ -65,21 +66,17 @@ def arm_or_run(reader: Reader, selection: Selection, name: str) -> Entry[Run]:
 def compare(reader: Reader, selection: Selection, a: str, b: str) -> Comparison:
     reader.ledger.sound()
     runs = [arm_or_run(reader, selection, name) for name in (a, b)]
-    # The other arms take part too: they say which items an axis has.
-    everyone = list(dict.fromkeys([*runs, *selection.first_passes]))
-    panel = Panel([reader.read(run) for run in everyone], reader.dataset(selection.dataset))
+    # The other arms of the dataset take part too: they say which items an axis has.
+    datasets = {run.record.dataset for run in runs}
+    peers = [run for run in selection.first_passes if run.record.dataset in datasets]
+    everyone = list(dict.fromkeys([*runs, *peers]))
+    dataset = selection.dataset if selection.dataset in datasets else runs[0].record.dataset
+    panel = Panel([reader.read(run) for run in everyone], reader.dataset(dataset))
     one, other = (panel.readings[everyone.index(run)] for run in runs)
     axes = {axis.measure: axis for axis in reader.goal.axes}
     measures = [
-        MeasureComparison(
-            measure=name,
-            better=None if name not in axes else "higher" if axis.sign > 0 else "lower",
-            a=panel.measure(one, axis),
-            b=panel.measure(other, axis),
-            test=versus(panel.paired(one, other, axis), axis),
-        )
+        _compared(panel, one, other, name, axes.get(name))
         for name in dict.fromkeys([*axes, *panel.measures])
-        for axis in [axes.get(name) or Axis(measure=name, better="higher")]
     ]
     deciding = reader.goal.deciding
     mine, theirs = (each.numbers.get(deciding.measure, {}) for each in (one, other))
@@ -99,4 +96,17 @@ def compare(reader: Reader, selection: Selection, a: str, b: str) -> Comparison:
         b_better=[item for item, by in lead.items() if by < 0],
         provisional=bool(findings),
         notes=findings,
+    )
+
+
+def _compared(
+    panel: Panel, a: Reading, b: Reading, measure: str, stated: Axis | None
+) -> MeasureComparison:
+    axis = stated or Axis(measure=measure, better="higher")
+    return MeasureComparison(
+        measure=measure,
+        better=stated.direction if stated else None,
+        a=panel.measure(a, axis),
+        b=panel.measure(b, axis),
+        test=versus(panel.paired(a, b, axis), axis),
     )

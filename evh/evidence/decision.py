@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import cmp_to_key
 
 from evh import stats
-from evh.evidence.limits import same_value
+from evh.evidence.limits import is_covered, same_value
 from evh.evidence.panel import Panel, found_worse, versus, within_margin
 from evh.evidence.reading import Reading
 from evh.evidence.view import ArmView, Decision, Unsettled
@@ -78,7 +78,7 @@ def _better_on(one: ArmView, other: ArmView, goal: Goal) -> str | None:
     """The first of the remaining axes that tells the two apart, if it favours `one`."""
     for axis in goal.axes[1:]:
         mine, theirs = one.measures[axis.measure], other.measures[axis.measure]
-        known = min(mine.coverage, theirs.coverage) >= goal.min_coverage
+        known = is_covered(mine, goal) and is_covered(theirs, goal)
         if mine.value is None or theirs.value is None or not known:
             continue  # An unknown cost is not a low one, nor a high one.
         if not same_value(mine.value, theirs.value):

@@ -6,11 +6,11 @@ from msgspec import Struct
 
 from evh.errors import EvhError, Finding, command, counted, listed
 from evh.evidence import notes
-from evh.evidence.calibration import calibration_findings
 from evh.evidence.evidence import Evidence, evidence_for
 from evh.evidence.reader import Reader
 from evh.evidence.regression import AxisCheck, Pairing, Verdict, gating_axes
 from evh.evidence.selection import select_goal, with_repeats
+from evh.evidence.trust import doubts_about_judge
 from evh.project.project import Project
 from evh.records import subjects
 from evh.records.ids import short
@@ -18,6 +18,10 @@ from evh.records.runs import Run
 from evh.store.entry import Entry
 
 _UNDECIDABLE = {"diverged", "damaged", "unknown-measure", "wrong-aggregate"}
+_UNSOUND = {
+    "missing_criteria": ("missing-criteria", "criteria"),
+    "golden_output_error": ("unresolved-golden", "the golden output"),
+}
 
 
 class ArmCheck(Struct, kw_only=True):
@@ -75,9 +79,9 @@ class _GoalGate:
         evidence, reply = self._evidence, self._reply
         if only is not None:
             evidence.selection.run_of(only, self._goal.name)
-        advice, refusals = calibration_findings(self._reader, evidence.view)
-        reply.notes += advice
-        refusals += [note for note in evidence.view.notes if note.code in _UNDECIDABLE]
+        refusals = [note for note in evidence.view.notes if note.code in _UNDECIDABLE]
+        doubts = reply.notes if self._goal.min_kappa is None else refusals
+        doubts += doubts_about_judge(evidence)
         if not gating_axes(self._goal):
             message = (
                 f"no axis of {self._goal.name} gates: cost and time need a `limit` or `threshold`"
@@ -182,11 +186,14 @@ class _GoalGate:
             subject = subjects.rescore_of(each.id, each.record.dataset)
             yield from filter(None, [notes.divergence(reader.ledger, subject)])
         passes = [*candidate.passes, *reference.passes]
-        if missing := sum(p.scored.record.summary.flags.get("missing_criteria", 0) for p in passes):
-            message = f"{name}: {arm} or its reference lacks criteria on {counted(missing, 'item')}"
-            yield Finding(
-                "missing-criteria", message, command("show", "--goal", name, "--arm", arm, "--gaps")
-            )
+        for flag, (code, lacks) in _UNSOUND.items():
+            if count := sum(each.scored.record.summary.flags.get(flag, 0) for each in passes):
+                message = (
+                    f"{name}: {arm} or its reference lacks {lacks} on {counted(count, 'item')}"
+                )
+                yield Finding(
+                    code, message, command("show", "--goal", name, "--arm", arm, "--gaps")
+                )
 
 
 def results_of(then: Project, goal: str, usual_dataset: str) -> dict[str, Entry[Run]]:

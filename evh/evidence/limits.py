@@ -4,7 +4,7 @@ import math
 
 from evh.evidence.panel import Panel, found_worse, versus, within_margin
 from evh.evidence.reading import Reading
-from evh.evidence.view import ArmView, LimitCheck
+from evh.evidence.view import ArmView, LimitCheck, Measure
 from evh.project.goals import Axis, Goal
 
 
@@ -15,6 +15,10 @@ def same_value(one: float, other: float) -> bool:
 
 def keeps_number(value: float | None, axis: Axis, limit: float) -> bool:
     return value is not None and (same_value(value, limit) or axis.sign * (value - limit) > 0)
+
+
+def is_covered(measure: Measure, goal: Goal) -> bool:
+    return measure.coverage > goal.min_coverage or same_value(measure.coverage, goal.min_coverage)
 
 
 def limit_words(axis: Axis, baseline: str | None) -> str | None:
@@ -55,9 +59,7 @@ def judge_eligibility(
             continue
         if measure.value is None:
             arm.ruled_out.append(f"no value for {axis.measure}")
-        elif measure.coverage < goal.min_coverage and not same_value(
-            measure.coverage, goal.min_coverage
-        ):
+        elif not is_covered(measure, goal):
             total = measure.n + measure.unscored
             arm.ruled_out.append(f"{axis.measure} is scored on only {measure.n:,} of {total:,}")
         if check:

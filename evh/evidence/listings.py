@@ -1,19 +1,18 @@
 """What a store holds: its measured runs, and the scorers that judged them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import suppress
 from datetime import datetime
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from evh.errors import EvhError, Finding
+from evh.errors import EvhError, Finding, command
 from evh.evidence.overview import each_goal
 from evh.evidence.reader import Reader
 from evh.evidence.selection import scores_of, select_goal, with_repeats
 from evh.project.project import Project
-from evh.project.scorers import ScorerSource
-from evh.records.runs import Rescore, Role, Run, Scored, Tally
+from evh.records.runs import Rescore, Role, Run, Scored, Scorer, Tally
 
 
 class RunRow(Struct, kw_only=True):
@@ -114,6 +113,9 @@ def runs(project: Project, only: str | None = None, arm: str | None = None) -> R
         ]
 
     found, errors = each_goal(project, only, rows)
+    if arm is not None and not (found or errors or damage):
+        fix = command("runs", *(("--goal", only) if only else ()))
+        raise EvhError("unknown-arm", f"there is no run of an arm {arm!r}", fix)
     return Runs(found, damage, errors)
 
 
@@ -122,53 +124,42 @@ def scorers(project: Project, only: str | None = None) -> ScorerList:
 
 
 def _scorers_of(reader: Reader) -> list[ScorerRow]:
-    rows: dict[str, ScorerRow] = {}
+    judged: dict[str, list[Scored]] = defaultdict(list)
+    scorers: dict[str, Scorer] = {}
     for entry in reader.ledger.of(Scored):
-        record = entry.record
-        if record.scorer is None:
-            continue
-        if record.scorer.id not in rows:
-            run = (
-                reader.ledger.get(record.derived.run, Run) if isinstance(record, Rescore) else entry
-            )
-            now = _source_now(reader, record.arm, run.record if run else None)
-            then, files = record.scorer.files, now.describe().files if now else {}
-            changed = [path for path in {**then, **files} if then.get(path) != files.get(path)]
-            is_current = now is not None and now.id == record.scorer.id
-            rows[record.scorer.id] = ScorerRow(
-                scorer=record.scorer.id,
-                goal=record.goal,
-                source=record.scorer.source,
-                first_used=record.at,
-                in_working_tree=is_current,
-                differs=sorted(changed) if then and not is_current else [],
-                packages=record.scorer.packages,
-                measured=0,
-                rescored=0,
-                arms=[],
-            )
-        row = rows[record.scorer.id]
-        row.measured += isinstance(record, Run)
-        row.rescored += isinstance(record, Rescore)
-        if record.arm not in row.arms:
-            row.arms.append(record.arm)
-    if reader.goal.scorer and (now := _source_now(reader, "", None)) and now.id not in rows:
-        rows[now.id] = ScorerRow(
-            scorer=now.id,
-            goal=reader.goal.name,
-            source=now.name,
-            first_used=None,
-            in_working_tree=True,
-            differs=[],
-            packages={},
-            measured=0,
-            rescored=0,
-            arms=[],
-        )
-    return list(rows.values())
+        if scorer := entry.record.scorer:
+            scorers.setdefault(scorer.id, scorer)
+            judged[scorer.id].append(entry.record)
+    if reader.goal.scorer and (now := _scorer_now(reader, None)):
+        scorers.setdefault(now.id, now)
+    return [_scorer_row(reader, scorer, judged[scorer.id]) for scorer in scorers.values()]
 
 
-def _source_now(reader: Reader, arm: str, run: Scored | None) -> ScorerSource | None:
+def _scorer_row(reader: Reader, scorer: Scorer, judged: list[Scored]) -> ScorerRow:
+    now = _scorer_now(reader, judged[0]) if judged else scorer
+    is_current = now is not None and now.id == scorer.id
+    then, files = scorer.files, now.files if now else {}
+    changed = [path for path in then | files if then.get(path) != files.get(path)]
+    return ScorerRow(
+        scorer=scorer.id,
+        goal=reader.goal.name,
+        source=scorer.source,
+        first_used=judged[0].at if judged else None,
+        in_working_tree=is_current,
+        differs=sorted(changed) if then and not is_current else [],
+        packages=scorer.packages,
+        measured=sum(isinstance(record, Run) for record in judged),
+        rescored=sum(isinstance(record, Rescore) for record in judged),
+        arms=list(dict.fromkeys(record.arm for record in judged)),
+    )
+
+
+def _scorer_now(reader: Reader, record: Scored | None) -> Scorer | None:
+    """What would score the record's arm now. With no record, the goal's scorer."""
+    if isinstance(record, Rescore) and (run := reader.ledger.get(record.derived.run, Run)):
+        record = run.record
     with suppress(EvhError):  # A scorer that is gone or broken differs in all its files.
-        return reader.scorers.for_arm(arm, run if isinstance(run, Run) else None)
+        arm = record.arm if record else ""
+        source = reader.scorers.for_arm(arm, record if isinstance(record, Run) else None)
+        return source.describe() if source else None
     return None

@@ -12,7 +12,7 @@ from evh.evidence.reader import Reader
 from evh.evidence.rounds import Round, rounds_named, rounds_of, several_open
 from evh.evidence.view import View
 from evh.project.project import Project
-from evh.records.steps import Shift, Verdict
+from evh.records.steps import RoundClose, Shift, Verdict
 
 T = TypeVar("T")
 
@@ -106,14 +106,13 @@ def round_view(reader: Reader, chosen: Round, view: View | None = None) -> Round
         ],
         rescored=sum(arm.read_from == "rescored" for arm in view.arms),
         evidence=view,
-        concluded=Concluded(
-            at=close.record.at,
-            conclusion=close.record.conclusion,
-            scorers=close.record.scorers,
-            decision=close.record.decision,
-        )
-        if close
-        else None,
+        concluded=_concluded(close.record) if close else None,
+    )
+
+
+def _concluded(close: RoundClose) -> Concluded:
+    return Concluded(
+        at=close.at, conclusion=close.conclusion, scorers=close.scorers, decision=close.decision
     )
 
 

@@ -15,13 +15,10 @@ ALPHA = 0.05
 
 class Panel:
     def __init__(self, readings: Sequence[Reading], dataset: Dataset | None = None) -> None:
-        self.inputs, disputed = _agreed_inputs(readings, dataset)
-        self.readings = [
-            each.without(
-                {i for i in disputed if each.inputs.get(i, "") not in ("", self.inputs[i])}
-            )
-            for each in readings
-        ]
+        # A baseline from an earlier dataset is compared where it can be, and adds no items.
+        native = [each for each in readings if dataset and each.run.record.dataset == dataset.name]
+        self.inputs = _agreed_inputs(native or readings, dataset)
+        self.readings = [each.without(self._strays(each)) for each in readings]
         self._items: dict[str, Collection[str]] = {}
         self._binary: dict[str, bool] = {}
 
@@ -80,6 +77,12 @@ class Panel:
         a, b = self.column(one, axis), self.column(other, axis)
         return stats.paired([a[i] for i in items], [b[i] for i in items], self.statistic(axis))
 
+    def _strays(self, reading: Reading) -> set[str]:
+        """The items that it answered with another input than the panel's."""
+        if reading.inputs == self.inputs:
+            return set()
+        return {item for item, digest in reading.inputs.items() if self.inputs.get(item) != digest}
+
     @cached_property
     def _never_scored(self) -> set[str]:
         columns = (
@@ -92,7 +95,7 @@ class Panel:
 
 
 def versus(result: stats.Paired, axis: Axis) -> Versus:
-    wins, losses = (result.higher, result.lower)[:: axis.sign]
+    wins, losses = (result.higher, result.lower) if axis.sign > 0 else (result.lower, result.higher)
     return Versus(
         n=result.n, wins=wins, losses=losses, difference=result.difference, ci=result.ci, p=result.p
     )
@@ -110,19 +113,15 @@ def within_margin(result: Versus, axis: Axis) -> bool:
     return min(axis.sign * end for end in result.ci) >= -axis.margin
 
 
-def _agreed_inputs(
-    readings: Sequence[Reading], dataset: Dataset | None
-) -> tuple[dict[str, str], set[str]]:
+def _agreed_inputs(readings: Sequence[Reading], dataset: Dataset | None) -> dict[str, str]:
     """One input for each id: the dataset's if some arm answered that, else the latest run's."""
     agreed: dict[str, str] = {}
-    disputed = set()
     for reading in sorted(readings, key=lambda each: (each.run.record.at, each.run.id)):
         if not agreed:
             agreed.update(reading.inputs)
         elif reading.inputs != agreed:
             for item, digest in reading.inputs.items():
-                if agreed.setdefault(item, digest) != digest:
-                    disputed.add(item)
-                    if dataset is None or agreed[item] != dataset.input_digest(item):
-                        agreed[item] = digest
-    return agreed, disputed
+                disputed = agreed.setdefault(item, digest) != digest
+                if disputed and (dataset is None or agreed[item] != dataset.input_digest(item)):
+                    agreed[item] = digest
+    return agreed

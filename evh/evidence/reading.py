@@ -64,7 +64,7 @@ class Reading:
     """The first pass, and the repeats that share its scorer and labels."""
     left_out: list[Entry[Run]] = field(default_factory=list)
     dropped: Collection[str] = ()
-    """Items that other arms answered with another input."""
+    """Items that the other arms answered with another input, or that their dataset lacks."""
 
     @property
     def run(self) -> Entry[Run]:
@@ -102,7 +102,10 @@ class Reading:
     def attempted(self, measure: str) -> set[str]:
         """The items that the measure applies to, as far as this arm shows."""
         gaps = self.passes[0].gaps.get(measure, ())
-        return {*self.numbers.get(measure, ()), *gaps}
+        return {
+            *self.numbers.get(measure, ()),
+            *(item for item in gaps if item not in self.dropped),
+        }
 
     def is_binary(self, measure: str) -> bool:
         columns = (each.numbers.get(measure, {}) for each in self.passes)
@@ -112,17 +115,18 @@ class Reading:
         """How many scored items some pass was run on, and has no value for."""
         if len(self.passes) == 1:
             return 0
-        column = self._by_pass.get(measure, {})
         return sum(
-            len(v) < sum(i in each.inputs for each in self.passes) for i, v in column.items()
+            len(values) < sum(item in each.inputs for each in self.passes)
+            for item, values in self._by_pass.get(measure, {}).items()
         )
 
     def disagreement(self, measure: str) -> float | None:
-        column = self._by_pass.get(measure, {}) if len(self.passes) > 1 else {}
-        repeated = [values for values in column.values() if len(values) > 1]
-        return (
-            sum(len(set(values)) > 1 for values in repeated) / len(repeated) if repeated else None
-        )
+        """Of the items that several passes scored, the share on which they differ."""
+        if len(self.passes) == 1:
+            return None
+        repeated = [values for values in self._by_pass.get(measure, {}).values() if len(values) > 1]
+        differing = sum(len(set(values)) > 1 for values in repeated)
+        return differing / len(repeated) if repeated else None
 
     def without(self, items: Collection[str]) -> "Reading":
         return replace(self, dropped=items) if items else self

@@ -103,15 +103,10 @@ def round_to_write_in(ledger: Ledger, name: str | None) -> Round | None:
 
 def several_open(ledger: Ledger) -> list[Finding]:
     opened = open_rounds(ledger)
-    return [
-        Finding(
-            "diverged",
-            f"{ledger.goal}: rounds {other.name} and {last.name} are both open",
-            command(
-                *("round-close", "--goal", ledger.goal, "--round", other.name),
-                *("--conclusion", f"Continued in {last.name}"),
-            ),
-        )
-        for other in opened[:-1]
-        for last in opened[-1:]
-    ]
+    return [_both_open(ledger.goal, other.name, opened[-1].name) for other in opened[:-1]]
+
+
+def _both_open(goal: str, earlier: str, last: str) -> Finding:
+    conclusion = f"Continued in {last}"
+    fix = command("round-close", "--goal", goal, "--round", earlier, "--conclusion", conclusion)
+    return Finding("diverged", f"{goal}: rounds {earlier} and {last} are both open", fix)

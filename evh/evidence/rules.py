@@ -25,9 +25,8 @@ def rule_changes(before: Goal, after: Goal) -> list[RuleChange]:
 
 def with_committed_rules(project: Project, goal: Goal) -> Goal:
     """The goal with the axes and coverage of its last commit, if it has a readable one."""
-    if project.git.prefix is not None and goal.path in project.git.uncommitted(
-        goal.path, ignored=False
-    ):
+    git = project.git
+    if git.prefix is not None and goal.path in git.uncommitted(goal.path, ignored=False):
         with suppress(EvhError):
             committed = project.at("HEAD").goal(goal.name)
             return replace(goal, axis=committed.axis, min_coverage=committed.min_coverage)
@@ -41,7 +40,7 @@ def _rules(goal: Goal) -> dict[str, float | str | None]:
         "min_coverage": goal.min_coverage,
     }
     for axis in goal.axes:
-        stated = asdict(axis) | {"better": "higher" if axis.sign > 0 else "lower"}
+        stated = asdict(axis) | {"better": axis.direction}
         usual = {
             "measure": axis.measure,
             "decides": axis.decides,

@@ -15,10 +15,11 @@ def choose_goal(
     round_name: str | None = None,
     dataset: str | None = None,
     in_round: bool = False,
+    with_arms: bool = False,
 ) -> Goal:
     """The named goal, or the only one that has the named arm, round and dataset.
 
-    With `in_round`, only goals that have an open round are considered, if there are any.
+    Goals with an open round go first with `in_round`, and those with arms to run with `with_arms`.
     """
     if name is not None:
         return project.goal(name)
@@ -30,6 +31,8 @@ def choose_goal(
         )
     if in_round and len(names) > 1:
         names = [each for each in names if open_rounds(project.store.ledger(each))] or names
+    if with_arms and len(names) > 1:
+        names = [each for each in names if project.goal(each).arms] or names
     if len(names) > 1:
         fitting = [each for each in names if _has(project, each, arm, round_name, dataset)]
         if len(fitting) != 1:

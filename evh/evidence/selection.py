@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from evh.errors import EvhError, hint
+from evh.errors import EvhError, command, hint
 from evh.evidence.rounds import Round
 from evh.records import subjects
 from evh.records.runs import Rescore, Run, Scored
@@ -26,12 +26,17 @@ class Selection:
         return list(dict.fromkeys([*self.runs.values(), *filter(None, [self.baseline])]))
 
     def run_of(self, arm: str, goal: str) -> Entry[Run]:
-        if arm not in self.runs:
-            where = f"round {self.round.name} of {goal}" if self.round else f"goal {goal}"
-            state = "has retired the" if arm in self.retired else "has no run of an"
-            fix = "evh retire --undo" if arm in self.retired else hint(arm, self.runs)
-            raise EvhError("unknown-arm", f"{where} {state} arm {arm!r}", fix)
-        return self.runs[arm]
+        if arm in self.runs:
+            return self.runs[arm]
+        where = f"round {self.round.name} of {goal}" if self.round else f"goal {goal}"
+        if arm not in self.retired:
+            message = f"{where} has no run of an arm {arm!r}"
+            raise EvhError("unknown-arm", message, hint(arm, self.runs))
+        if self.round and self.round.close:
+            message = f"the arm {arm!r} was retired when {where} closed"
+            raise EvhError("unknown-arm", message, "take the arm from the goal, not from the round")
+        fix = command("retire", "--goal", goal, "--arm", arm, "--undo")
+        raise EvhError("unknown-arm", f"{where} has retired the arm {arm!r}", fix)
 
 
 def current_runs(ledger: Ledger, dataset: str) -> dict[str, Entry[Run]]:

@@ -21,9 +21,10 @@ class Staleness:
     def of(self, reading: Reading, *, pinned: bool) -> list[str]:
         """`pinned` runs are not meant to be run again, so only their scoring can be stale."""
         reasons = []
-        checks = [self._scorer, self._labels, *(() if pinned else (self._items, self._arm))]
-        for check in checks:
-            reason = check.__name__.lstrip("_")
+        checks = {"scorer": self._scorer, "labels": self._labels}
+        if not pinned:
+            checks |= {"items": self._items, "arm": self._arm}
+        for reason, check in checks.items():
             try:
                 found = check(reading)
             except EvhError as error:

@@ -92,7 +92,7 @@ def declared_files(tree: Tree, patterns: Iterable[str], place: str) -> list[str]
 def _imported_files(tree: Tree, importer: str, entry: str, level: int, dotted: str) -> list[str]:
     if level:
         folders = importer.split("/")[:-1]
-        if level > len(folders):
+        if level > len(folders) + 1:  # It climbs out of the project.
             return []
         package = folders[: len(folders) - level + 1]
         return list(_module_files(tree, "", [*package, *dotted.split(".")]))

@@ -1,5 +1,6 @@
 """Datasets. Items wait in a temporary file, so a million of them take little memory."""
 
+import threading
 import weakref
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
@@ -36,6 +37,7 @@ class Dataset:
         self._inputs = array("Q")
         self._labels = array("Q")
         self._spool = SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
+        self._reading = threading.Lock()
         weakref.finalize(self, self._spool.close)
 
     def __len__(self) -> int:
@@ -66,8 +68,9 @@ class Dataset:
             return b""
         first, last = positions[0], positions[-1]
         if last - first + 1 == len(positions) and list(positions) == list(range(first, last + 1)):
-            self._spool.seek(self._offsets[first])
-            return self._spool.read(self._offsets[last + 1] - self._offsets[first])
+            with self._reading:
+                self._spool.seek(self._offsets[first])
+                return self._spool.read(self._offsets[last + 1] - self._offsets[first])
         return b"".join(self.encoded([position]) for position in positions)
 
     def input_digest(self, item_id: str) -> str | None:

@@ -38,10 +38,13 @@ class Axis(Table, frozen=True, kw_only=True):
                 raise ValueError(f"`{key}` must be a finite number")
 
     @property
+    def direction(self) -> Literal["higher", "lower"]:
+        return self.better or ("lower" if self.measure in USAGE_MEASURES else "higher")
+
+    @property
     def sign(self) -> int:
         """Times a value or a difference, this makes more better."""
-        lower = self.better == "lower" if self.better else self.measure in USAGE_MEASURES
-        return -1 if lower else 1
+        return 1 if self.direction == "higher" else -1
 
 
 class Fields(Table, frozen=True, kw_only=True):

@@ -114,6 +114,13 @@ class Project:
         secrets = [os.environ[name] for name in names if name in os.environ]
         return Redactor(secrets, redact.patterns, redact.emails)
 
+    def without_places(self, text: str) -> str:
+        """An error's text for a record, which names neither the checkout's place nor the user."""
+        home = str(Path.home())
+        text = text.replace(str(self.root), ".")
+        text = text.replace(f"{home}{os.sep}", f"~{os.sep}") if len(home) > 1 else text
+        return text.encode(errors="backslashreplace").decode()
+
     def relative(self, path: Path) -> str:
         """A path that was typed in a shell, as seen from the root."""
         return Path(os.path.relpath(path.resolve(), self.root)).as_posix()

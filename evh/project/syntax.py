@@ -1,18 +1,14 @@
-"""A digest of Python source that comments, formatting and the Python version do not move.
-
-`ast.dump`, `ast.unparse`, tokens and bytecode all differ between versions. This walk does not:
-it sorts fields, omits those that are None or empty, and tags each literal with its type.
-"""
+"""What evh reads from Python source without running it: its digest, imports and names."""
 
 import ast
 import warnings
 from collections.abc import Collection, Iterator
 
-from blake3 import blake3
-
 from evh.errors import EvhError
+from evh.project.walk import tokens
+from evh.records.ids import hash_bytes
 
-_SPELLING_ONLY = {"kind", "type_comment", "type_ignores"}
+_Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 
 def parse(source: bytes, path: str) -> ast.Module:
@@ -26,31 +22,14 @@ def parse(source: bytes, path: str) -> ast.Module:
 
 
 def syntax_digest(module: ast.Module) -> str:
-    hasher = blake3()
-    pending: list[object] = [module]
-    while pending:  # No recursion: a long sum is a very deep tree.
-        node = pending.pop()
-        if isinstance(node, ast.AST):
-            fields = _fields(node)
-            token = f"{type(node).__name__}({','.join(fields)})"
-            pending += reversed(fields.values())
-        elif isinstance(node, list):
-            token = f"[{len(node)}]"
-            pending += reversed(node)
-        else:
-            token = f"{type(node).__name__}:{hex(node) if type(node) is int else ascii(node)}"
-        hasher.update(token.encode() + b"\n")
-    return hasher.hexdigest()
+    return hash_bytes("".join(f"{token}\n" for token in tokens(module)).encode())
 
 
 def without(module: ast.Module, functions: Collection[str]) -> ast.Module:
     """The module less these top-level functions, unless the rest of it uses them."""
-    rest = [node for node in module.body if _function_name(node) not in functions]
-    named = {node.id for part in rest for node in ast.walk(part) if isinstance(node, ast.Name)}
-    defined = {_function_name(node) for node in module.body}
-    bound = {name for part in rest for name in _bound_names(part)}
-    used = (named - bound) & defined & set(functions)
-    return module if used else ast.Module(body=rest, type_ignores=[])
+    rest = ast.Module([node for node in module.body if _function_name(node) not in functions], [])
+    removed = {_function_name(node) for node in module.body} & set(functions)
+    return module if removed & set(_globals_read(rest)) else rest
 
 
 def defines(module: ast.Module, name: str) -> bool:
@@ -75,28 +54,6 @@ def imports(module: ast.Module) -> Iterator[tuple[int, str]]:
                 yield node.level, ".".join(filter(None, (node.module, alias.name)))
 
 
-def _fields(node: ast.AST) -> dict[str, object]:
-    fields = {
-        name: getattr(node, name, None) for name in sorted(set(node._fields) - _SPELLING_ONLY)
-    }
-    if isinstance(node, ast.JoinedStr):
-        fields["values"] = _merged_text(node.values)
-    return {name: value for name, value in fields.items() if value is not None and value != []}
-
-
-def _merged_text(parts: list[ast.expr]) -> list[object]:
-    """Python 3.12 cuts the text of an f-string into other pieces than 3.11, some of them empty."""
-    merged: list[object] = []
-    for part in parts:
-        if not isinstance(part, ast.Constant):
-            merged.append(part)
-        elif merged and isinstance(merged[-1], str):
-            merged[-1] += str(part.value)
-        elif part.value:
-            merged.append(part.value)
-    return merged
-
-
 def _function_name(node: ast.AST) -> str | None:
     return node.name if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) else None
 
@@ -109,9 +66,25 @@ def _is_assigned(node: ast.AST, name: str) -> bool:
     return isinstance(node, ast.Name) and node.id == name and isinstance(node.ctx, ast.Store)
 
 
-def _bound_names(part: ast.AST) -> Iterator[str]:
-    for node in ast.walk(part):
+def _globals_read(module: ast.Module) -> Iterator[str]:
+    """A local variable hides a global only inside its own function."""
+    pending: list[tuple[ast.AST, frozenset[str]]] = [(module, frozenset())]
+    while pending:
+        node, hidden = pending.pop()
+        if isinstance(node, _Function):
+            hidden = hidden.union(_locals(node))
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
+            yield from {node.id} - hidden
+        pending += ((child, hidden) for child in ast.iter_child_nodes(node))
+
+
+def _locals(function: ast.AST) -> Iterator[str]:
+    pending = list(ast.iter_child_nodes(function))
+    while pending:
+        node = pending.pop()
         if isinstance(node, ast.arg):
             yield node.arg
         elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
             yield node.id
+        elif not isinstance(node, _Function):
+            pending += ast.iter_child_nodes(node)

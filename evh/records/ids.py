@@ -29,6 +29,11 @@ def canonical(value: Any) -> bytes:
     return _sorting.encode(_whole_floats_as_ints(value))
 
 
+def as_text(value: Any) -> str:
+    """Text as it is, and any other value as JSON."""
+    return value if isinstance(value, str) else msgspec.json.encode(value).decode()
+
+
 def hash_value(value: Any) -> str:
     return hash_bytes(canonical(value))
 

@@ -6,7 +6,7 @@ from evh.evidence.compare import Comparison
 from evh.evidence.items import ItemView
 from evh.evidence.listings import RunRow, Runs, ScorerList
 from evh.evidence.validate import Validation
-from evh.records.ids import short
+from evh.records.ids import as_text, short
 from evh.render import words
 from evh.render.doc import Doc, Row, one_line
 
@@ -58,18 +58,18 @@ def draw_scorers(reply: ScorerList) -> Doc:
 def draw_items(items: list[ItemView], total: int, what: str) -> Doc:
     doc = Doc()
     for item in items:
-        doc.heading(f"item {item.id}").quote("input", words.as_text(item.input))
+        doc.heading(f"item {item.id}").quote("input", as_text(item.input))
         labels = {"expected": item.expected, "context": item.context, "meta": item.meta or None}
         for label, value in labels.items():
             if value is not None:
-                doc.quote(label, words.as_text(value))
+                doc.quote(label, as_text(value))
         for answer in item.answers:
             repeat = f", pass {answer.pass_number}" if answer.pass_number > 1 else ""
             doc.line(f"{answer.arm} (run {short(answer.run)}{repeat})", "strong")
             if answer.error:
                 doc.quote("error", str(answer.error))
             elif answer.output is not None:
-                doc.quote("output", words.as_text(answer.output))
+                doc.quote("output", as_text(answer.output))
             for each in answer.judgements:
                 read = " (read)" if each.is_read and len(answer.judgements) > 1 else ""
                 doc.bullets(

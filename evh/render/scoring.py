@@ -1,6 +1,7 @@
 """Previews and re-scores."""
 
 from collections.abc import Sequence
+from posixpath import commonpath, dirname
 
 from evh.actions.preview import Preview
 from evh.actions.rescore import Rescored
@@ -111,7 +112,9 @@ def draw_rescored(reply: Rescored) -> Doc:
     with_scorer = f" with {words.scorer_name(reply.scorer)}" if reply.scorer else ""
     if not reply.written:
         stored = f"{counted(reply.unchanged, 'run')} already had these scores{with_scorer}"
-        return doc.line(f"Nothing changed, so no re-score was written: {stored}.")
+        reason = stored if reply.unchanged else f"{reply.goal} has no outputs to score"
+        doc.line(f"Nothing changed, so no re-score was written: {reason}.")
+        return _with_entry(doc, reply)
     doc.heading(f"{reply.goal}: re-scored {counted(len(reply.written), 'run')}{with_scorer}")
     doc.table(
         ["arm", ">pass", f">{reply.moved[0].measure} before", ">after", ">items changed"],
@@ -130,7 +133,12 @@ def draw_rescored(reply: Rescored) -> Doc:
     )
     if reply.unchanged:
         doc.line(f"{counted(reply.unchanged, 'other run')} already had these scores.")
-    return doc
+    doc.line(f"Written under {commonpath([dirname(path) for path in reply.written])}.", "faint")
+    return _with_entry(doc, reply)
+
+
+def _with_entry(doc: Doc, reply: Rescored) -> Doc:
+    return doc.line(f"The round's scoring entry is {reply.entry}.", "faint") if reply.entry else doc
 
 
 def _preview_row(

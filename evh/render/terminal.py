@@ -1,6 +1,6 @@
 """A Doc as lines for a terminal or a pipe. Names are never cut short, so they can be copied."""
 
-import textwrap
+import re
 from collections.abc import Iterator, Sequence
 
 from evh.render.doc import Block, Doc, Heading, Line, Quote, Table, Tone, one_line
@@ -44,10 +44,15 @@ def _lines(block: Block, width: int | None) -> Iterator[tuple[str, Tone]]:
 
 
 def _wrapped(text: str, width: int, first: str, later: str) -> list[str]:
-    wrapper = textwrap.TextWrapper(
-        width, first, later, break_long_words=False, break_on_hyphens=False
-    )
-    return wrapper.wrap(one_line(text)) or [first.rstrip()]
+    """Like textwrap, but a wide character counts as the two cells that it takes."""
+    words = re.findall(r" *[^ ]+", one_line(text)) or [""]
+    lines = [first + words[0]]
+    for word in words[1:]:
+        if _cells(lines[-1] + word) <= width:
+            lines[-1] += word
+        else:
+            lines.append(later + word.lstrip(" "))
+    return [line.rstrip(" ") for line in lines]
 
 
 def _table(table: Table, width: int | None) -> Iterator[tuple[str, Tone]]:

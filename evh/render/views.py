@@ -22,30 +22,45 @@ def draw_goals(reply: Goals) -> Doc:
 
 
 def draw_view(doc: Doc, view: View) -> None:
-    deciding, *others = view.axes
-    scorers = list(dict.fromkeys(words.scorer_name(arm.scorer) for arm in view.arms))
+    deciding = view.axes[0]
+    scorers = list(dict.fromkeys(words.scorer_name(arm.scorer) for arm in _table_arms(view)))
     facts = [f"{words.axis_name(deciding)}: {deciding.better} is better", f"dataset {view.dataset}"]
     facts += [f"scorer {scorers[0]}"] if len(scorers) == 1 else []
     doc.line("; ".join(facts), "faint")
-    shown = [axis.measure for axis in others]
-    has_cost = any(arm.measures.get("cost_usd") for arm in view.arms)
-    unlisted = ["cost_usd"] if has_cost and "cost_usd" not in (*shown, view.decides) else []
-    rows = [*view.arms]
-    rows += (
-        [view.baseline_run]
-        if view.baseline_run and view.baseline_run.standing == "baseline"
-        else []
-    )
+    _draw_arms(doc, view, with_scorer=len(scorers) > 1)
+    draw_decision(doc, view)
+    _draw_eligibility(doc, view)
+
+
+def _table_arms(view: View) -> list[ArmView]:
+    """A baseline that is no longer its arm's current run gets a row of its own."""
+    baseline = view.baseline_run
+    return [*view.arms, baseline] if baseline and baseline.standing == "baseline" else view.arms
+
+
+def _draw_arms(doc: Doc, view: View, *, with_scorer: bool) -> None:
+    others = {axis.measure: words.axis_name(axis) for axis in view.axes[1:]}
+    if view.decides != "cost_usd" and any("cost_usd" in arm.measures for arm in view.arms):
+        others.setdefault("cost_usd", "cost_usd")
     doc.table(
         [
-            *("arm", f">{words.axis_name(deciding)}", ">95% interval", ">n", ">gaps", "standing"),
-            *(f">{name}" for name in (*map(words.axis_name, others), *unlisted)),
+            *(
+                "arm",
+                f">{words.axis_name(view.axes[0])}",
+                ">95% interval",
+                ">n",
+                ">gaps",
+                "standing",
+            ),
+            *(f">{name}" for name in others.values()),
             *(f">{axis.measure} less baseline's" for axis in view.axes if axis.limit == "baseline"),
             *(">passes", "scorer"),
         ],
-        (_arm_row(view, arm, [*shown, *unlisted], len(scorers) > 1) for arm in rows),
+        (_arm_row(view, arm, list(others), with_scorer) for arm in _table_arms(view)),
     )
-    draw_decision(doc, view)
+
+
+def _draw_eligibility(doc: Doc, view: View) -> None:
     if view.baseline_run:
         doc.line(f"Baseline: {view.baseline}, run {view.baseline_run.run[:12]}.")
     for axis in view.axes:
@@ -54,7 +69,7 @@ def draw_view(doc: Doc, view: View) -> None:
     reasons = [f"{a.arm} is ruled out: {'; '.join(a.ruled_out)}" for a in view.arms if a.ruled_out]
     doc.bullets(reasons[:_MOST_REASONS])
     if len(reasons) > _MOST_REASONS:
-        doc.bullets([f"{len(reasons) - _MOST_REASONS} more arms are ruled out; --json has each"])
+        doc.bullets([f"and {len(reasons) - _MOST_REASONS} more; --json has each"])
     if view.retired:
         doc.line(f"Retired: {listed(view.retired)}.", "faint")
 
@@ -137,7 +152,7 @@ def verdict_words(verdict: Verdict) -> str:
 
 def _arm_row(view: View, arm: ArmView, others: Sequence[str], with_scorer: bool) -> Row:
     measure = arm.measures[view.decides]
-    any_gaps = any(each.measures[view.decides].unscored for each in view.arms)
+    any_gaps = any(each.measures[view.decides].unscored for each in _table_arms(view))
     differ = f", {arm.disagreement:.0%} differ" if arm.disagreement else ""
     cells = [
         arm.arm,

@@ -1,13 +1,9 @@
 """Numbers and decisions in words, the same in every form of output."""
 
-from typing import Any
-
-import msgspec
-
 from evh.errors import counted, listed
 from evh.evidence.notes import PROVISIONAL
-from evh.evidence.view import ArmView, AxisView, Interval, Measure, View
-from evh.records.ids import short
+from evh.evidence.view import ArmView, AxisView, Interval, Measure, Unsettled, View
+from evh.records.ids import as_text, short
 from evh.records.rows import Classes, ScoreRow
 from evh.records.runs import Tally
 
@@ -76,12 +72,8 @@ def axis_name(axis: AxisView) -> str:
 
 def standing(arm: ArmView) -> str:
     if arm.standing == "ineligible":
-        return "over limit" if not arm.within_limits else "too few"
+        return "low coverage" if arm.within_limits else "outside limit"
     return "" if arm.standing == "not-contender" else arm.standing
-
-
-def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else msgspec.json.encode(value).decode()
 
 
 def score_row(row: ScoreRow | None) -> str:
@@ -105,44 +97,50 @@ def decision_sentences(view: View) -> list[str]:
     leader = view.arm(decision.leader) if decision.leader is not None else None
     if leader is None:
         return [_why_no_leader(view)]
+    said = []
+    if decision.recommended_for:
+        said.append(
+            f"Recommended: {decision.recommendation}, which is as good on {measure} and "
+            f"better on {decision.recommended_for}."
+        )
     value = leader.measures[view.decides]
-    said = [
+    said.append(
         f"{leader.arm} leads on {measure}, with {number(value.value)} over "
         f"{counted(value.n, 'item')}."
-    ]
-    rivals = sum(arm.eligible for arm in view.arms) - 1
-    if decision.recommended_for:
-        said.insert(
-            0,
-            f"Recommended: {decision.recommendation}, which is as good on {measure} and "
-            f"better on {decision.recommended_for}.",
-        )
-    if decision.contenders:
-        gap = decision.smallest_gap
-        reach = (
-            "too few to show any gap"
-            if gap is None
-            else f"enough to show a gap of about {number(gap)}"
-        )
+    )
+    if any(arm.eligible and arm.measures[view.decides].n > decision.n for arm in view.arms):
         said.append(
-            f"It is not separated from {counted(len(decision.contenders), 'contender')}: "
-            f"{listed(decision.contenders, 3)}."
-            + ("" if gap == 0 else f" The {counted(decision.n, 'shared item')} are {reach}.")
+            f"The eligible arms are ranked on the {counted(decision.n, 'item')} that all have."
         )
-    else:
-        said.append("No other arm is a contender." if rivals else "It is the only eligible arm.")
-    if unsettled := decision.unsettled:
-        needed = unsettled.items_needed
-        settle = (
-            f"about {needed:,} items would settle it"
-            if needed
-            else "a `margin` on that axis would say what is close enough"
-        )
-        said.append(
-            f"{unsettled.arm} is better on {unsettled.better_on}, but is not shown to be as "
-            f"good on {measure}; {settle}."
-        )
+    said.append(_separation(view))
+    if decision.unsettled:
+        said.append(_what_would_settle(decision.unsettled, measure))
     return said
+
+
+def _separation(view: View) -> str:
+    decision, gap = view.decision, view.decision.smallest_gap
+    if not decision.contenders:
+        alone = sum(arm.eligible for arm in view.arms) == 1
+        return "It is the only eligible arm." if alone else "No other arm is a contender."
+    contenders = counted(len(decision.contenders), "contender")
+    said = f"It is not separated from {contenders}: {listed(decision.contenders, 3)}."
+    if gap == 0:
+        return said
+    reach = (
+        "too few to show any gap" if gap is None else f"enough to show a gap of about {number(gap)}"
+    )
+    return f"{said} The {counted(decision.n, 'shared item is', 'shared items are')} {reach}."
+
+
+def _what_would_settle(unsettled: Unsettled, measure: str) -> str:
+    settle = "a `margin` on that axis would say what is close enough"
+    if unsettled.items_needed:
+        settle = f"about {unsettled.items_needed:,} items would settle it"
+    return (
+        f"{unsettled.arm} is better on {unsettled.better_on}, but is not shown to be as "
+        f"good on {measure}; {settle}."
+    )
 
 
 def provisional_sentence(view: View) -> str | None:

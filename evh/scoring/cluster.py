@@ -41,20 +41,20 @@ def unpacked(code: Code) -> tempfile.TemporaryDirectory[str]:
 
 class Cluster:
     def __init__(self, address: str) -> None:
-        self._client = connect(address)
+        self.client = connect(address)
 
     def map(self, source: ScorerSource, batches: Iterable[Batch]) -> Iterator[BatchScores]:
         pending: deque[Any] = deque()
-        ahead = 4 * max(1, sum(self._client.nthreads().values()))
+        ahead = 4 * max(1, sum(self.client.nthreads().values()))
         for batch in batches:
-            pending.append(self._client.submit(_score, source, batch, pure=False))
+            pending.append(self.client.submit(_score, source, batch, pure=False))
             if len(pending) > ahead:
                 yield self._result(pending.popleft())
         while pending:
             yield self._result(pending.popleft())
 
     def close(self) -> None:
-        self._client.close()
+        self.client.close()
 
     def _result(self, future: Any) -> BatchScores:
         try:

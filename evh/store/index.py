@@ -38,7 +38,7 @@ class Index:
                 data = memoryview(file.read_bytes())
                 seal, body = data[:_SEAL_BYTES], data[_SEAL_BYTES:]
                 if seal == _seal(file, body):
-                    self._known = msgspec.msgpack.decode(body, type=dict[str, _Known])
+                    self._known = msgspec.json.decode(body, type=dict[str, _Known])
 
     def load(self, tree: Tree, path: str) -> Entry[Record]:
         stamp = tree.stamp(path)
@@ -56,7 +56,7 @@ class Index:
             return
         with suppress(OSError):  # A read-only checkout only goes without the cache.
             make_ignored_folder(self._file.parent)
-            body = msgspec.msgpack.encode(self._known)
+            body = msgspec.json.encode(self._known)
             temporary = self._file.with_name(f"{os.urandom(8).hex()}.tmp")
             temporary.write_bytes(_seal(self._file, body) + body)
             temporary.replace(self._file)

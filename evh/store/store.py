@@ -116,12 +116,12 @@ class Store:
         return atomic.make_ignored_folder(self._writable(f"{self.folder}/{name}/.gitignore").parent)
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self, name: str = "store") -> Iterator[None]:
         """For steps that read, decide and write. The lock dies with its process."""
         from filelock import FileLock
 
         self.private_folder(layout.CACHE)
-        with FileLock(self._writable(f"{self.folder}/{layout.CACHE}/lock")):
+        with FileLock(self._writable(f"{self.folder}/{layout.CACHE}/{name}.lock")):
             self._ledgers.clear()
             self.__dict__.pop("_goal_parents", None)
             yield
@@ -140,6 +140,8 @@ class Store:
             try:
                 entry = index.load(self.tree, path)
             except EvhError as error:
+                if error.finding.code == "missing-object":  # The clone's lack, not the store's.
+                    raise
                 damage.append(Damage(path, error.finding))
             except OSError as error:
                 message = f"{path} cannot be read: {error.strerror or 'it leads nowhere'}"

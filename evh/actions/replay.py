@@ -1,0 +1,189 @@
+"""Running today's adapter on a run's stored inputs, to see how far its outputs have drifted."""
+
+import math
+from collections.abc import Callable
+
+from msgspec import UNSET, Struct
+
+from evh.actions import measuring
+from evh.actions.calling import Calling, resumed
+from evh.errors import EvhError, Finding, counted
+from evh.models.embeddings import cosine_from
+from evh.models.output import Output
+from evh.project.instruments import Instruments
+from evh.records.ids import as_text, canonical
+from evh.records.rows import Gap, InputRow, OutputRow, ScoreRow, Value
+from evh.records.runs import Run
+from evh.running.plan import arms_meant
+from evh.running.runner import Outcome, Runner
+from evh.scoring.scores import Scores
+from evh.store.entry import Entry
+
+
+class ScoreChange(Struct):
+    before: Value | None
+    after: Value | None
+
+
+class ItemDrift(Struct, kw_only=True):
+    id: str
+    equal: bool | None
+    """None where either output is missing."""
+    cosine: float | None = None
+    gap: Gap | None = None
+    """Why there is no cosine."""
+    drift: float | None = None
+    """0 if equal, else 1 less the cosine; 1 where there is no cosine to say otherwise."""
+    scores: dict[str, ScoreChange] = {}
+    """The measures that changed, both sides under today's scorer."""
+
+
+class Replayed(Struct, kw_only=True):
+    goal: str
+    arm: str
+    run: str
+    drift: float | None
+    """The mean over the items that have both outputs."""
+    max_drift: float | None
+    items: list[ItemDrift]
+    written: list[str]
+    notes: list[Finding]
+    commit: str | None = None
+
+
+def replay(calling: Calling, run: Entry[Run], max_drift: float | None) -> Replayed:
+    scoring, arm = calling.scoring, run.record.arm
+    project, goal = scoring.project, scoring.goal
+    arms_meant(goal, [arm])
+    state, dataset = Instruments(project, goal).of(arm), project.dataset(goal, run.record.dataset)
+    stored = {
+        row.id: row
+        for row in run.rows("outputs", OutputRow)
+        if row.output is not UNSET and not row.error
+    }
+    if not stored:
+        raise EvhError("no-outputs", f"the run of {arm} has no output to compare with", "evh run")
+    inputs = {row.id: row.input for row in run.rows("inputs", InputRow)}
+    wanted = {item: row.input_digest for item, row in stored.items()}
+    journal = calling.journal(arm, state, "replay", run.id, state.instrument.code)
+    have = {item: each.row for item, each in resumed(journal, wanted).items()}
+    rows = calling.outputs(arm, state, wanted, inputs.__getitem__, have, journal)
+
+    outputs = measuring.output_blobs(rows)
+    after, _ = measuring.first_scores(scoring, dataset, arm, outputs, len(rows))
+    record, blobs = measuring.run_record(
+        rows,
+        list(run.blobs("inputs")),
+        outputs,
+        after,
+        goal=goal.name,
+        arm=arm,
+        role="replay",
+        dataset=dataset.name,
+        config=state.config,
+        instrument=state.instrument,
+        replays=run.id,
+    )
+    entry = project.store.add(project.store.draft(record, blobs))
+    journal.discard()
+
+    before, _ = measuring.first_scores(
+        scoring, dataset, arm, list(run.blobs("outputs")), len(stored)
+    )
+    old, new = _measures(entry, before), _measures(entry, after)
+    items = {
+        row.id: _compared(stored[row.id], row, old.get(row.id, {}), new.get(row.id, {}))
+        for row in rows
+    }
+    fresh = {row.id: row for row in rows}
+    notes = _add_cosines(
+        calling, items, lambda item: (as_text(stored[item].output), as_text(fresh[item].output))
+    )
+    if cause := after.evaluation_error:
+        notes.append(
+            Finding(
+                "scorer-failed",
+                f"the scores could not all be compared: {cause.reason}",
+                "mend the scorer",
+            )
+        )
+    drifts = [item.drift for item in items.values() if item.drift is not None]
+    return Replayed(
+        goal=goal.name,
+        arm=arm,
+        run=run.id,
+        drift=math.fsum(drifts) / len(drifts) if drifts else None,
+        max_drift=max_drift,
+        items=list(items.values()),
+        written=[entry.path],
+        notes=notes,
+    )
+
+
+def _measures(entry: Entry[Run], scores: Scores) -> dict[str, dict[str, Value]]:
+    return {
+        row.id: row.measures
+        for blob in scores.blobs["scores"]
+        for row in entry.decode(blob, ScoreRow)
+    }
+
+
+def _compared(
+    stored: OutputRow, fresh: OutputRow, old: dict[str, Value], new: dict[str, Value]
+) -> ItemDrift:
+    if fresh.error:
+        return ItemDrift(id=fresh.id, equal=None, gap=fresh.error)
+    equal = canonical(stored.output) == canonical(fresh.output)
+    changed = (name for name in {**old, **new} if old.get(name) != new.get(name))
+    return ItemDrift(
+        id=fresh.id,
+        equal=equal,
+        cosine=1.0 if equal else None,
+        drift=0.0 if equal else 1.0,
+        scores={name: ScoreChange(old.get(name), new.get(name)) for name in changed},
+    )
+
+
+def _add_cosines(
+    calling: Calling, items: dict[str, ItemDrift], texts_of: Callable[[str], tuple[str, str]]
+) -> list[Finding]:
+    project, goal = calling.scoring.project, calling.scoring.goal
+    unequal, redact = (
+        [item for item in items.values() if item.equal is False],
+        project.redactor(goal).text,
+    )
+
+    def keep(outcome: Outcome) -> None:
+        item = items[outcome.key]
+        if outcome.failure:
+            item.gap = Gap(outcome.failure.code, redact(outcome.failure.reason))
+        elif outcome.output:
+            item.cosine, item.drift = (
+                outcome.output.value,
+                round(min(1, max(0, 1 - outcome.output.value)), 6),
+            )
+
+    fix, why = "check [embeddings] in the goal file", ""
+    try:
+        if unequal:
+            cosine = cosine_from(goal.embeddings, calling.pace.timeout)
+            runner = Runner(
+                lambda item: Output(cosine(*texts_of(item))),
+                keep,
+                calling.pace,
+                progress=calling.scoring.progress,
+            )
+            runner.run("embedding", (item.id for item in unequal))
+            why = redact(runner.fatal.reason) if runner.fatal else ""
+    except EvhError as error:
+        fix, why = error.finding.fix, error.finding.message
+    lacking = [item for item in unequal if item.cosine is None]
+    for item in lacking:
+        item.gap = item.gap or Gap("no_embeddings", why)
+    if not lacking:
+        return []
+    message = (
+        f"no cosine for {counted(len(lacking), 'changed output')}, which count as wholly drifted: "
+        f"{lacking[0].gap}"
+    )
+    return [Finding("no-cosine", message, fix)]
