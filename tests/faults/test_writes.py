@@ -1,0 +1,230 @@
+"""Whenever a writing command is cut off, the store is sound, and the same command finishes."""
+
+import errno
+import os
+import random
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from sandbox import Sandbox, right
+from stories import LENIENT, two_arms
+
+from evh.store import atomic
+
+TABLE = [
+    {"id": f"i{n}", "input": f"q{n}", "expected": "yes", "pass": p, "output": "yes", "ok": n % 2}
+    for n in range(3)
+    for p in (1, 2)
+]
+ADAPTER = "def run(item, config):\n    return 'yes'\n"
+
+
+def rescorable(box):
+    two_arms(box).evh("round-open", "--adopt")
+    box.write("scorers/g.py", LENIENT)
+
+
+def with_a_closed_round(box):
+    rescorable(box)
+    box.evh("round-close", "--conclusion", "Done")
+
+
+def with_a_table(box):
+    box.write_rows("t.jsonl", TABLE)
+    box.write("s.py", LENIENT)
+
+
+def with_an_adapter(box):
+    box.goal(items=3, settings='[arms.a]\nadapter = "a.py"\n[[axis]]\nmeasure = "correct"\n')
+    box.write("a.py", ADAPTER)
+
+
+def with_a_run(box):
+    with_an_adapter(box)
+    box.evh("run")
+
+
+def set_aside(box):
+    rescorable(box)
+    box.evh("rescore", "--out", "data/runs-trial")
+
+
+def diverged(box):
+    two_arms(box).commit()
+    for arm in "ab":
+        box.git("checkout", "-q", "-b", arm, "main")
+        box.evh("promote", "--arm", arm, "--commit")
+    box.git("merge", "-q", "--no-edit", "a")
+    return box.json("validate")["notes"][0]["fix"].split()[-1]
+
+
+def purgeable(box):
+    rescorable(box)
+    box.evh("rescore")
+    return box.view()["arms"][0]["run"]
+
+
+def with_labels(box):
+    two_arms(box).write_rows("labels.jsonl", [{"id": f"i{n}", "label": n < 5} for n in range(10)])
+
+
+COMMANDS = {
+    "init": (lambda box: None, "init"),
+    "import": (
+        with_a_table,
+        "import t.jsonl --goal n --repeat-field pass --score ok --scorer s.py",
+    ),
+    "run": (with_an_adapter, "run --repeats 2"),
+    "replay": (with_a_run, "replay --arm a"),
+    "rescore": (rescorable, "rescore --round r1 --why Case"),
+    "round-open": (with_a_closed_round, "round-open --from r1 --scoring Case"),
+    "round-close": (rescorable, "round-close --conclusion Done"),
+    "promote": (two_arms, "promote --arm a"),
+    "retire": (two_arms, "retire --arm a --why Done"),
+    "purge": (purgeable, "retire --run {} --purge"),
+    "resolve": (diverged, "resolve --keep {}"),
+    "place": (set_aside, "place data/runs-trial"),
+    "calibrate": (with_labels, "calibrate --measure correct --labels labels.jsonl --arm a"),
+}
+# A step that is whole when the command dies is not taken twice: the second try says so.
+DONE_ALREADY = {"round-open": "round-open", "round-close": "no-open-round"}
+
+
+def outcome(box):
+    """What the store says, less the ids and times that differ between two tries."""
+    views = [
+        [
+            (arm["arm"], arm["scorer"], arm["passes"], arm["measures"][view["decides"]])
+            for arm in view["arms"]
+        ]
+        for view in box.json("goals")["goals"]
+    ]
+    return (
+        views,
+        [event["kind"] for event in box.json("log")["events"]],
+        sorted(box.files("*/*.py")),
+    )
+
+
+def copy_of(box, name):
+    return Sandbox(Path(shutil.copytree(box.root, box.root.with_name(name))))
+
+
+def prepare(box, name):
+    set_up, line = COMMANDS[name]
+    words = line.format(set_up(box)).split()
+    whole = copy_of(box, "whole")
+    whole.evh(*words)
+    stored = {} if name == "purge" else box.files("data/r*/**/*") | box.files("data/choices/**/*")
+    return words, outcome(whole), stored
+
+
+def check_recovery(attempt, name, words, expected, stored):
+    assert attempt.json("validate")["errors"] == []
+    assert stored.items() <= attempt.files("data/**/*").items()
+    again = attempt.evh(*words, "--json", code=None)
+    assert again.code == 0 or again.json["error"]["code"] == DONE_ALREADY.get(name), again.err
+    assert attempt.json("validate")["errors"] == []
+    assert outcome(attempt) == expected
+
+
+class FullDisk:
+    """Fails the Nth write, rename or fsync, and counts how many it has seen."""
+
+    def __init__(self, patch, nth):
+        self.left = nth
+        for owner, name in ((os, "fsync"), (Path, "replace"), (Path, "write_bytes")):
+            patch.setattr(owner, name, self.guarded(getattr(owner, name)))
+        patch.setattr(atomic, "_write_all", self.guarded(atomic._write_all))
+
+    def guarded(self, operation):
+        def call(*arguments):
+            self.left -= 1
+            if self.left == 0:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            return operation(*arguments)
+
+        return call
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_write_rename_and_fsync_may_fail(box, name):
+    words, expected, stored = prepare(box, name)
+    for nth in range(1, 200):
+        attempt = copy_of(box, f"try-{nth}")
+        with pytest.MonkeyPatch.context() as patch:
+            disk = FullDisk(patch, nth)
+            done = attempt.evh(*words, code=None)
+        if disk.left > 0:
+            break
+        assert done.code == 0 or (done.code == 2 and "No space left on device" in done.err)
+        check_recovery(attempt, name, words, expected, stored)
+    assert 4 < nth < 199
+
+
+KILLED_AT = """
+import os, sys
+from evh.cli.main import main
+
+left = int(sys.argv.pop(1))
+def hook(event, arguments):
+    global left
+    if event in ("open", "os.rename", "os.remove", "os.mkdir") and "/data/" in str(arguments[0]):
+        if event != "open" or arguments[2] & (os.O_WRONLY | os.O_RDWR):
+            left -= 1
+            if left == 0:
+                os.kill(os.getpid(), 9)
+sys.addaudithook(hook)
+try:
+    main()
+finally:
+    print(left)
+"""
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_kill_at_seeded_moments(box, name):
+    """The moments are counted in file operations, so that each seed means the same everywhere."""
+    words, expected, stored = prepare(box, name)
+
+    def killed_at(moment):
+        attempt = copy_of(box, f"try-{moment}")
+        line = [sys.executable, "-c", KILLED_AT, str(moment), *words]
+        return attempt, subprocess.run(line, cwd=attempt.root, capture_output=True, text=True)
+
+    operations = -int(killed_at(0)[1].stdout.split()[-1])
+    for moment in random.Random(name).sample(range(1, operations + 1), 3):
+        attempt, done = killed_at(moment)
+        assert done.returncode == -signal.SIGKILL
+        check_recovery(attempt, name, words, expected, stored)
+
+
+def test_eight_writers_at_once_lose_nothing(box):
+    two_arms(box).commit()
+    box.write("scorers/g.py", LENIENT)
+    lines = [("rescore",), ("promote", "--arm", "a")]
+    for number in range(6):  # Each import adds an item of its own to the one dataset.
+        ids = [*range(10), 10 + number]
+        rows = ({"id": f"i{n}", "input": f"q{n}", "expected": "yes", "output": "yes"} for n in ids)
+        lines.append(("import", box.write_rows(f"arm{number}.jsonl", rows), "--goal", "g"))
+    writers = [box.spawn(*line, "--commit") for line in lines]
+    for writer in writers:
+        said = writer.communicate()
+        assert writer.returncode == 0, said
+
+    view = box.view("--at", "HEAD")
+    assert (len(view["arms"]), view["baseline"]) == (8, "a")
+    assert len({arm["scorer"] for arm in view["arms"]}) == 1
+    assert len((box.root / "data/datasets/g.jsonl").read_text().splitlines()) == 16
+    assert box.git("status", "--porcelain", "--", "data") == ""
+
+
+def test_of_several_that_open_a_round_at_once_one_does(box):
+    box.goal()
+    box.answer("a", right(5, 10))
+    writers = [box.spawn("round-open") for _ in range(4)]
+    assert sorted(writer.communicate() and writer.returncode for writer in writers) == [0, 2, 2, 2]

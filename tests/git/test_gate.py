@@ -1,0 +1,165 @@
+from xml.etree import ElementTree
+
+import pytest
+from sandbox import codes, right
+from stories import HOSTILE, LENIENT, paste, two_arms
+
+AXIS = '[[axis]]\nmeasure = "correct"\n'
+
+
+def against_base(box, before, after, settings=AXIS):
+    box.goal(items=len(before), settings=settings)
+    box.answer("a", before, "--commit")
+    box.answer("a", after)
+    done = box.evh("gate", "--base", "HEAD", "--json", code=None)
+    assert done.code == {"pass": 0, "regression": 1, "undecided": 2}[done.json["verdict"]]
+    (check,) = done.json["checks"]
+    return done.json["verdict"], [reason for axis in check["axes"] for reason in axis["reasons"]]
+
+
+def refusals(reply):
+    return [*reply["refusals"], *(each for check in reply["checks"] for each in check["refusals"])]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "keys", "verdict", "reason"),
+    [
+        (right(8, 10), right(10, 10), "", "pass", None),
+        (right(8, 10), right(7, 10), "", "pass", None),
+        (right(8, 10), right(6, 10), "", "regression", "worse by 0.2, and the threshold is 0.1"),
+        (right(8, 10), right(6, 10), "threshold = 0.25", "pass", None),
+        (right(8, 10), right(7, 10), "threshold = 0", "regression", "threshold is 0"),
+        (right(90, 100), right(84, 100), "", "regression", "finds it worse (p = 0.031)"),
+        (right(90, 100), right(85, 100), "", "pass", None),
+        (right(8, 10), right(7, 10), "limit = 0.75", "regression", "newly breaks its limit"),
+        (right(7, 10), right(6, 10), "limit = 0.75", "pass", None),
+        (right(2, 10), right(5, 10), 'better = "lower"', "regression", "worse by 0.3"),
+        (right(8, 10), [*right(9, 9), None], "", "undecided", "the arm has 1 gap"),
+        (right(8, 10), right(9, 9), "", "undecided", "the arm has 1 gap"),
+        ([*right(8, 9), None], right(10, 10), "", "undecided", "its reference has 1 gap"),
+    ],
+)
+def test_when_an_axis_regresses(box, before, after, keys, verdict, reason):
+    found, reasons = against_base(box, before, after, AXIS + keys)
+    assert found == verdict
+    assert [reason in each for each in reasons] == ([True] if reason else [])
+
+
+def test_only_axes_gate(box):
+    scorer = "def score(item, output):\n    return {'correct': True, 'short': len(output) < 3}\n"
+    box.goal(scorer=scorer)
+    box.answer("a", right(0, 10), "--commit")
+    box.answer("a", right(10, 10))
+    assert box.json("gate", "--base", "HEAD")["verdict"] == "pass"
+
+
+@pytest.mark.parametrize(
+    ("keys", "code"), [("", 0), ("threshold = 0.5", 1), ("limit = 1.5", 1), ("limit = 3", 0)]
+)
+def test_cost_gates_only_on_what_the_goal_sets(box, keys, code):
+    box.goal(settings=f'{AXIS}[[axis]]\nmeasure = "cost_usd"\n{keys}')
+    for cost in (1, 2):
+        box.commit()
+        rows = [{"id": f"i{n}", "output": "yes", "cost_usd": cost} for n in range(10)]
+        table = box.write_rows("t.jsonl", rows)
+        box.evh("import", table, "--goal", "g", "--score", "cost_usd", "--replace")
+    box.evh("gate", "--base", "HEAD", code=code)
+
+
+def test_an_arm_is_held_against_the_pinned_baseline_not_its_rivals(box):
+    two_arms(box)
+    assert codes(box.json("gate", "--arm", "b", code=2)["refusals"]) == ["no-baseline"]
+    box.evh("promote", "--arm", "a")
+    box.evh("gate", "--arm", "b", code=1)
+    box.answer("a", right(1, 10))
+    box.answer("c", right(10, 10))
+    box.evh("gate", "--arm", "a", code=1)
+    box.answer("b", right(6, 10))
+    box.evh("gate", "--arm", "b", code=0)
+
+
+def test_with_neither_flag_it_is_undecided(box):
+    assert two_arms(box).error("gate")["code"] == "usage"
+
+
+def test_a_change_of_scoring_alone_passes_once_it_is_stored(box):
+    box.goal(scorer=LENIENT)
+    box.answer("a", ["YES"] * 10, "--commit")
+    box.goal()
+    (refusal,) = refusals(box.json("gate", "--base", "HEAD", code=2))
+    assert refusal["code"] == "stale"
+    paste(box, refusal["fix"])
+    (check,) = box.json("gate", "--base", "HEAD")["checks"]
+    assert check["axes"][0]["reference"]["value"] == check["axes"][0]["candidate"]["value"] == 0
+
+
+def test_a_softer_scorer_cannot_hide_worse_outputs(box):
+    box.goal()
+    box.answer("a", ["yes"] * 5 + ["YES"] * 5, "--commit")
+    box.write("scorers/g.py", LENIENT)
+    box.answer("a", right(6, 10))
+    (refusal,) = refusals(box.json("gate", "--base", "HEAD", code=2))
+    assert (refusal["code"], refusal["fix"]) == (
+        "mixed-scorers",
+        "evh rescore --goal g --base HEAD",
+    )
+    paste(box, refusal["fix"])
+    box.evh("gate", "--base", "HEAD", code=1)
+
+
+def test_a_misspelt_measure_is_never_approval(box):
+    two_arms(box).commit()
+    box.edit("data/goals/g.toml", '"correct"', '"corect"')
+    (refusal,) = box.json("gate", "--base", "HEAD", code=2)["refusals"]
+    assert (refusal["code"], refusal["fix"]) == ("unknown-measure", "did you mean 'correct'?")
+
+
+def test_a_changed_arm_that_was_not_run_again_is_stale(box):
+    box.evh("init")
+    box.evh("run", "--commit")
+    box.edit("data/goals/starter.toml", "negation = true", "negation = false")
+    (refusal,) = refusals(box.json("gate", "--base", "HEAD", code=2))
+    assert refusal["code"] == "stale"
+    paste(box, refusal["fix"])
+    box.evh("gate", "--base", "HEAD", code=1)
+
+
+def test_new_and_retired_arms_are_not_gated_and_none_at_all_is_undecided(box):
+    empty = box.commit()
+    two_arms(box).commit()
+    assert codes(box.json("gate", "--base", empty, code=2)["refusals"]) == ["no-baseline"]
+    box.answer("b", right(0, 10))
+    box.evh("retire", "--arm", "b", "--why", "Given up")
+    box.answer("c", right(0, 10))
+    reply = box.json("gate", "--base", "HEAD")
+    assert ([check["arm"] for check in reply["checks"]], codes(reply["notes"])) == (
+        ["a"],
+        ["new-arm"],
+    )
+
+
+def test_items_that_the_base_lacked_are_left_out_and_counted(box):
+    box.goal()
+    box.answer("a", right(8, 10), "--commit")
+    box.goal(items=14)
+    box.answer("a", right(8, 14))
+    reply = box.json("gate", "--base", "HEAD")
+    assert (reply["checks"][0]["axes"][0]["test"]["n"], codes(reply["notes"])) == (
+        10,
+        ["new-items"],
+    )
+
+
+def test_junit_has_a_case_for_each_axis_and_keeps_text_as_text(box):
+    two_arms(box).answer(HOSTILE, right(9, 10))
+    box.commit()
+    box.answer(HOSTILE, right(1, 10))
+    box.answer("b", [None, *right(9, 9)])
+    box.evh("gate", "--base", "HEAD", "--junit", "out/gate.xml", code=1)
+    (suite,) = ElementTree.parse(box.root / "out/gate.xml").getroot()
+    assert [suite.get(count) for count in ("tests", "failures", "errors")] == ["3", "1", "1"]
+    outcomes = {case.get("name")[:20]: [child.tag for child in case] for case in suite}
+    assert outcomes == {"a: correct": [], "b: correct": ["error"], HOSTILE[:20]: ["failure"]}
+
+    box.evh("gate", "--base", "nowhere", "--junit", "out/gate.xml", code=2)
+    assert ElementTree.parse(box.root / "out/gate.xml").getroot()[0].get("errors") == "1"

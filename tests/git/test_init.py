@@ -1,0 +1,98 @@
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+import yaml
+from sandbox import Sandbox, codes
+
+
+@pytest.fixture
+def bare(tmp_path):
+    sandbox = Sandbox(tmp_path / "new")
+    sandbox.git("init", "-q", "-b", "main")
+    return sandbox
+
+
+def test_a_new_project_runs_as_it_is(bare):
+    bare.evh("init")
+    bare.evh("run")
+    view = bare.view(goal="starter")
+    assert [(a["arm"], a["measures"]["correct"]["hits"]) for a in view["arms"]] == [
+        ("negation", 11),
+        ("keywords", 5),
+    ]
+    bare.evh("validate", "--strict")
+
+
+def test_nothing_is_overwritten_and_a_second_init_writes_nothing(bare):
+    bare.write("scorers/starter.py", "# mine\n")
+    assert bare.json("init")["kept"] == ["scorers/starter.py"]
+    assert (bare.root / "scorers/starter.py").read_text() == "# mine\n"
+    before = bare.files()
+    assert bare.json("init")["written"] == []
+    assert bare.files() == before
+
+
+@pytest.mark.parametrize(
+    ("present", "expected"),
+    [
+        (b"*.log", b"*.log\ndata/runs-smoke*/\ndata/runs-tune*/\n"),
+        (b"*.log\r\n/data/runs-tune*/\r\n", b"*.log\r\n/data/runs-tune*/\r\ndata/runs-smoke*/\r\n"),
+    ],
+)
+def test_gitignore_gains_only_the_lines_it_lacks(bare, present, expected):
+    (bare.root / ".gitignore").write_bytes(present)
+    bare.evh("init")
+    assert (bare.root / ".gitignore").read_bytes() == expected
+
+
+def test_settings_in_pyproject_are_respected(bare):
+    bare.write("pyproject.toml", '[tool.evh]\nstore = "evals"\n')
+    written = bare.json("init")["written"]
+    assert "evals/goals/starter.toml" in written
+    assert "evh.toml" not in written
+
+
+@pytest.mark.parametrize("rule", ["data/", "/data", "*.jsonl", "runs/"])
+def test_a_store_that_git_would_not_keep_is_noticed(bare, rule):
+    bare.write(".gitignore", f"{rule}\n")
+    (note,) = bare.json("init")["notes"]
+    assert note["code"] == "ignored-store"
+    assert f"`{rule}` in .gitignore line 1" in note["message"]
+    assert codes(bare.json("validate", code=1)["errors"]) == ["ignored-store"]
+
+
+def test_another_folder_avoids_an_ignored_data(bare):
+    bare.write(".gitignore", "data/\n")
+    assert bare.json("init", "--store", "evals")["notes"] == []
+    bare.evh("run", "--commit")
+    assert "evals/runs/starter" in bare.git("ls-files")
+
+
+def test_the_workflow_lies_at_the_top_and_works_in_the_project(bare):
+    inner = Sandbox(bare.root / "services" / "bot")
+    inner.evh("init", "--github", "--commit")
+    assert bare.git("status", "--porcelain") == ""
+    job = yaml.safe_load((bare.root / ".github/workflows/evh.yml").read_text())["jobs"]["results"]
+    assert job["defaults"]["run"]["working-directory"] == "services/bot"
+
+    inner.evh("run", "--commit")
+    base = bare.git("rev-parse", "HEAD")
+    summary = bare.root / "summary.md"
+    shell = f'evh() {{ "{sys.executable}" -m evh "$@"; }}\n'
+    for step in job["steps"]:
+        if step.get("run", "").startswith("evh "):
+            env = {**os.environ, "BASE": base, "GITHUB_STEP_SUMMARY": str(summary)}
+            line = ["bash", "-eo", "pipefail", "-c", shell + step["run"]]
+            subprocess.run(line, cwd=inner.root, env=env, check=True)
+    assert "No result of starter has changed" in summary.read_text()
+    assert f"Gate against {base}: pass" in summary.read_text()
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")
+def test_the_workflow_passes_actionlint(bare):
+    bare.evh("init", "--github")
+    done = subprocess.run(["actionlint"], cwd=bare.root, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "")

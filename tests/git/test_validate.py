@@ -1,0 +1,203 @@
+import json
+import random
+
+import pytest
+from sandbox import codes, right, values_of
+from stories import LENIENT, one, paste, two_arms
+
+from evh.records.ids import hash_bytes
+
+
+@pytest.fixture
+def stored(box):
+    two_arms(box).write("scorers/g.py", LENIENT)
+    box.evh("rescore")
+    box.commit()
+    return box
+
+
+def errors(box, *flags):
+    return box.json("validate", *flags, code=1)["errors"]
+
+
+def test_a_sound_store_passes_even_strictly(stored):
+    reply = stored.json("validate", "--strict")
+    assert (reply["errors"], reply["notes"], reply["records"], reply["blobs"]) == ([], [], 4, 7)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "old", "new", "code"),
+    [
+        ("data/runs/g/a-*.json", b'"mean": 0.6', b'"mean": 0.9', "changed-record"),
+        ("data/runs/g/a-*.json", b'"role": "result"', b'"role": 7', "bad-record"),
+        ("data/runs/g/blobs/inputs-*", b"q1", b"q2", "changed-blob"),
+        ("data/runs/g/blobs/inputs-*", b"\n", b"\r\n", "changed-blob"),
+    ],
+)
+def test_a_changed_file_is_found_and_restored(stored, pattern, old, new, code):
+    path, before = one(stored, pattern), stored.files("data/runs*/**/*")
+    path.write_bytes(path.read_bytes().replace(old, new))
+    stored.commit()
+    (error,) = errors(stored)
+    assert error["code"] == code
+    assert path.name in error["message"]
+    paste(stored, error["fix"])
+    assert stored.files("data/runs*/**/*") == before
+
+
+@pytest.mark.parametrize(
+    ("pattern", "code"),
+    [
+        ("data/runs/g/blobs/inputs-*", "missing-blob"),
+        ("data/runs/g/a-*.json", "missing-record"),
+        ("data/runs-rescored/*/runs/g/a-*.json", "missing-record"),
+    ],
+)
+def test_a_missing_file_is_found_and_restored(stored, pattern, code):
+    before = stored.files("data/runs*/**/*")
+    one(stored, pattern).unlink()
+    found = errors(stored)
+    assert set(codes(found)) == {code}
+    paste(stored, found[0]["fix"])
+    assert stored.files("data/runs*/**/*") == before
+
+
+def test_a_run_deleted_in_an_earlier_commit_comes_back_with_its_blobs(stored):
+    before = stored.files("data/runs*/**/*")
+    run = one(stored, "data/runs/g/a-*.json")
+    for path in (run, *run.parent.glob(f"blobs/{run.stem[-12:]}*")):
+        path.unlink()
+    stored.commit()
+    assert codes(errors(stored)) == ["missing-record"]
+    assert len(stored.json("validate", "--fix")["restored"]) == 3
+    assert stored.files("data/runs*/**/*") == before
+
+
+def test_a_reformatted_record_is_read_noted_and_restored(stored):
+    path = one(stored, "data/runs-rescored/*/runs/g/a-*.json")
+    original = path.read_bytes()
+    path.write_text(json.dumps(json.loads(original), indent=4, sort_keys=True))
+    assert values_of(stored.view())["a"] == 0.8
+    assert codes(stored.json("validate")["notes"]) == ["reformatted"]
+    stored.evh("validate", "--strict", code=1)
+    stored.evh("validate", "--fix", "--strict")
+    assert path.read_bytes() == original
+
+
+def test_a_record_in_the_wrong_folder_is_named_with_its_place(stored):
+    run = one(stored, "data/runs/g/a-*.json")
+    (stored.root / "data/runs/other").mkdir()
+    run.rename(stored.root / "data/runs/other" / run.name)
+    (error,) = [each for each in errors(stored) if each["code"] == "misplaced"]
+    paste(stored, error["fix"])
+    stored.evh("validate", "--strict")
+
+
+def test_a_repeat_beside_its_first_pass_is_an_error(box):
+    box.goal(items=2)
+    rows = [{"id": f"i{n}", "pass": p, "output": "yes"} for n in range(2) for p in (1, 2)]
+    box.evh("import", box.write_rows("t.jsonl", rows), "--goal", "g", "--repeat-field", "pass")
+    repeat = one(box, "data/runs-repeats/g/*.json")
+    repeat.rename(box.root / "data/runs/g" / repeat.name)
+    (error,) = [each for each in errors(box) if each["code"] == "misplaced-repeat"]
+    paste(box, error["fix"])
+    box.evh("validate", "--strict")
+
+
+def test_a_newer_format_is_refused_by_name(stored):
+    stored.damaged = True
+    data = b'{\n  "kind": "verdict",\n  "format": 2\n}\n'
+    stored.write(f"data/choices/g/verdict-{hash_bytes(data)[:12]}.json", data.decode())
+    (error,) = errors(stored)
+    assert (error["code"], "format 2" in error["message"]) == ("newer-format", True)
+    assert stored.error("promote", "--arm", "a")["code"] == "newer-format"
+
+
+def test_each_note_names_the_command_that_clears_it(box):
+    two_arms(box).write("scorers/g.py", LENIENT)
+    box.edit("data/datasets/g.jsonl", '"q9", "expected": "yes"', '"q9", "expected": "no"')
+    box.answer("c", right(3, 10))
+    notes = box.json("validate")["notes"]
+    assert set(codes(notes)) == {"mixed-scorers", "mixed-references", "stale"}
+    box.evh("validate", "--strict", code=1)
+    assert {note["fix"] for note in notes} == {"evh rescore --goal g"}
+    paste(box, notes[0]["fix"])
+    box.evh("validate", "--strict")
+
+
+def test_base_fails_on_a_deletion_that_leaves_a_sound_store(box):
+    base = two_arms(box).commit()
+    box.write("scorers/g.py", LENIENT)
+    box.evh("rescore", "--commit")
+    later = box.git("rev-parse", "HEAD")
+    box.git("revert", "--no-edit", "HEAD")
+    box.evh("validate", "--base", base)
+    found = errors(box, "--base", later)
+    assert codes(found) == ["deleted"] * 4
+    paste(box, found[0]["fix"])
+    box.evh("validate", "--base", later)
+
+
+def test_base_does_not_ask_for_what_it_gained_after_the_branch_left(stored):
+    stored.git("branch", "work")
+    stored.answer("c", right(3, 10), "--commit")
+    stored.git("checkout", "-q", "work")
+    assert stored.json("validate", "--base", "main")["errors"] == []
+
+
+def test_recompute_finds_scores_that_the_scorer_does_not_give(box, monkeypatch):
+    box.goal(
+        scorer="import os\ndef score(item, output):\n    return output == os.environ['WANT']\n"
+    )
+    monkeypatch.setenv("WANT", "yes")
+    box.answer("a", right(7, 10))
+    assert box.json("validate", "--recompute")["recomputed"] == 1
+    monkeypatch.setenv("WANT", "no")
+    box.evh("validate")
+    (error,) = errors(box, "--recompute")
+    assert error["code"] == "scores-differ"
+    paste(box, error["fix"])
+    box.evh("validate", "--recompute")
+
+
+def test_committed_and_uncommitted_records_are_told_apart(stored):
+    (new,) = stored.answer("c", right(3, 10))["written"]
+    assert stored.json("validate", "--strict")["uncommitted"] == [new]
+    runs = stored.json("runs")["runs"]
+    assert {run["arm"]: run["committed"] for run in runs} == {"a": True, "b": True, "c": False}
+    assert stored.json("validate", "--at", "HEAD")["records"] == 4
+
+
+def test_one_damaged_file_hides_no_other_goal_and_shows_no_number(stored):
+    stored.damaged = True
+    stored.goal(name="other")
+    stored.answer("x", right(5, 10), goal="other")
+    for pattern in ("data/runs-rescored/*/runs/g/a-*.json", "data/runs-rescored/*/runs/g/blobs/*"):
+        for path in stored.root.glob(pattern):
+            original = path.read_bytes()
+            path.write_bytes(original.replace(b"1", b"0"))
+            damaged, other = stored.json("goals", code=1)["goals"]
+            assert values_of(other) == {"x": 0.5}
+            assert values_of(damaged) in ({"a": 0.8}, {"b": 0.6})
+            assert "damaged" in codes(damaged["notes"])
+            assert damaged["decision"]["provisional"]
+            stored.evh("gate", "--base", "HEAD", "--goal", "g", code=2)
+            path.write_bytes(original)
+
+
+def test_every_single_byte_change_is_found(box):
+    from evh.evidence.integrity import Audit
+    from evh.progress import SILENT
+    from evh.project.project import Project
+
+    box.goal(items=2)
+    box.answer("a", ["yes", "né"])
+    project, chance = Project.open(box.root), random.Random(0)
+    for name, original in box.files("data/runs/**/*").items():
+        for position, byte in enumerate(original):
+            other = b"\t"[0] if byte == 32 else (byte + chance.randrange(1, 256)) % 256
+            changed = original[:position] + bytes([other]) + original[position + 1 :]
+            (box.root / name).write_bytes(changed)
+            audit = Audit(project, SILENT)
+            assert audit.bad or any(e.reformatted for e in audit.entries), (name, position)
+        (box.root / name).write_bytes(original)
