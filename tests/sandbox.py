@@ -6,6 +6,7 @@ import subprocess
 import sys
 from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from textwrap import dedent
 from typing import NamedTuple
 
@@ -101,10 +102,15 @@ class Sandbox:
 
     def answer(self, arm, outputs, *flags, goal="g"):
         """Import an arm that gave these outputs for i0, i1, ..."""
-        table = self.root.parent / f"{self.root.name}-answers.jsonl"
         rows = ({"id": f"i{n}", "output": output} for n, output in enumerate(outputs))
-        table.write_text("".join(json.dumps(row) + "\n" for row in rows))
-        return self.json("import", table, "--goal", goal, "--arm", arm, "--replace", *flags)
+        return self.import_rows(rows, "--goal", goal, "--arm", arm, "--replace", *flags)
+
+    def import_rows(self, rows, *flags):
+        """Import a table that lies outside the repository."""
+        with TemporaryDirectory() as folder:
+            table = Path(folder) / "answers.jsonl"
+            table.write_text("".join(json.dumps(row) + "\n" for row in rows))
+            return self.json("import", table, *flags)
 
     def view(self, *flags, goal="g"):
         return self.json("goals", "--goal", goal, *flags)["goals"][0]

@@ -14,6 +14,7 @@ from evh.records.steps import Purge
 from evh.records.subjects import needs
 from evh.store import layout
 from evh.store.entry import RESTORE, Entry, load
+from evh.store.tree import NotFetchedError
 
 _ROW_TYPES: dict[BlobKind, type] = {
     "inputs": InputRow,
@@ -21,6 +22,16 @@ _ROW_TYPES: dict[BlobKind, type] = {
     "scores": ScoreRow,
     "replies": ReplyRow,
 }
+_SAMPLES = (
+    "runs/g/a.json",
+    "runs/g/blobs/a.jsonl",
+    "runs-repeats/g/a.json",
+    "runs-rescored/s/runs/g/a.json",
+    "rounds/g/r1/a.json",
+    "choices/g/a.json",
+    "goals/g.toml",
+)
+"""Paths such as a store comes to hold, to ask Git about before any is written."""
 
 
 class Audit:
@@ -130,17 +141,8 @@ def ignored_store(project: Project, files: list[str]) -> Finding | None:
     if project.revision or project.git.prefix is None:
         return None
     store = project.store.folder
-    samples = (
-        *("runs/g/a.json", "runs/g/blobs/a.jsonl", "runs-repeats/g/a.json"),
-        *(
-            "runs-rescored/s/runs/g/a.json",
-            "rounds/g/r1/a.json",
-            "choices/g/a.json",
-            "goals/g.toml",
-        ),
-    )
     read = [path for path in files if layout.may_be_read(path, store)]
-    ignored = project.git.ignored([*(f"{store}/{sample}" for sample in samples), *read])
+    ignored = project.git.ignored([*(f"{store}/{sample}" for sample in _SAMPLES), *read])
     if not ignored:
         return None
     rule = next(iter(ignored.values()))
@@ -155,6 +157,8 @@ def ignored_store(project: Project, files: list[str]) -> Finding | None:
 
 
 def _finding(error: EvhError | OSError, path: str) -> Finding:
+    if isinstance(error, NotFetchedError):
+        raise error
     if isinstance(error, EvhError):
         return error.finding
     return Finding(

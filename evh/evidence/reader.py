@@ -14,6 +14,7 @@ from evh.project.scorers import Scorers
 from evh.records.runs import Reference, Run, Scored
 from evh.store.entry import Entry
 from evh.store.ledger import Ledger
+from evh.store.tree import NotFetchedError
 
 CURRENT = "current"
 
@@ -67,6 +68,8 @@ class Reader:
         if name not in self.unreadable:
             try:
                 return self.project.dataset(self.goal, name)
+            except NotFetchedError:
+                raise
             except EvhError as error:
                 self.unreadable[name] = error.finding
         return None

@@ -9,6 +9,7 @@ from evh.evidence.reader import CURRENT, Reader
 from evh.evidence.reading import Reading
 from evh.evidence.selection import Selection
 from evh.project.datasets import Dataset
+from evh.store.tree import NotFetchedError
 
 
 class Staleness:
@@ -27,6 +28,8 @@ class Staleness:
         for reason, check in checks.items():
             try:
                 found = check(reading)
+            except NotFetchedError:
+                raise
             except EvhError as error:
                 self._unknown[error.finding] = None
                 reasons.append(reason)

@@ -15,6 +15,7 @@ from evh.progress import SILENT, Progress
 from evh.project.project import Project
 from evh.store import layout
 from evh.store.entry import RESTORE
+from evh.store.tree import NotFetchedError
 
 _FROM_VIEWS = {"mixed-scorers", "mixed-references", "stale"}
 
@@ -49,16 +50,17 @@ def validate(project: Project, base: str | None = None, progress: Progress = SIL
     for name in project.goal_names():
         try:
             found += _goal_notes(Reader(project, project.goal(name)))
+        except NotFetchedError:
+            raise
         except EvhError as error:
             errors.append(error.finding)
+    records = [entry.path for entry in audit.entries]
     return Validation(
         errors=list(dict.fromkeys(errors)),
         notes=list(dict.fromkeys(found)),
-        records=len(audit.entries),
+        records=len(records),
         blobs=sum(map(layout.is_blob_path, audit.files)),
-        uncommitted=None
-        if pending is None
-        else [e.path for e in audit.entries if e.path in pending],
+        uncommitted=None if pending is None else [path for path in records if path in pending],
     )
 
 

@@ -12,6 +12,15 @@ from evh.project.config import project_path
 from evh.records.ids import hash_bytes, hash_value
 from evh.store.tree import Tree, join
 
+# These came to the standard library, or left it, after Python 3.11. A project's own chunk.py
+# must count, and be the one that runs, under every version.
+_COME_OR_GONE = """
+    aifc annotationlib asynchat asyncore audioop cgi cgitb chunk compression crypt distutils imghdr
+    imp lib2to3 mailcap msilib nis nntplib ossaudiodev pipes smtpd sndhdr spwd sunau telnetlib uu
+    xdrlib
+"""
+_STANDARD = sys.stdlib_module_names.difference(_COME_OR_GONE.split())
+
 
 class Code(Struct, frozen=True):
     entry: str
@@ -35,7 +44,7 @@ def import_roots(entry: str) -> list[str]:
 def is_installed_name(dotted: str) -> bool:
     """A project file never stands in for these: a scorer called math.py may import math."""
     top = dotted.partition(".")[0]
-    return top == "evh" or top in sys.stdlib_module_names
+    return top == "evh" or top in _STANDARD
 
 
 def gather(

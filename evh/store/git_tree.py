@@ -8,8 +8,7 @@ from pathlib import Path
 from dulwich import objects
 from dulwich.repo import Repo
 
-from evh.errors import EvhError
-from evh.store.tree import Listing, Stamp, Tree, join
+from evh.store.tree import Listing, NotFetchedError, Stamp, Tree, join
 
 _MOST_LINKS = 20
 Node = tuple[int, objects.ObjectID]
@@ -92,7 +91,7 @@ class GitTree(Tree):
         try:
             return self._repo.object_store[object_id]
         except KeyError:
-            raise EvhError(
+            raise NotFetchedError(
                 "missing-object",
                 f"this clone lacks Git object {object_id.decode()[:12]}, as a partial clone does",
                 "git fetch --refetch --no-filter",

@@ -13,7 +13,7 @@ from evh.store import atomic, layout
 from evh.store.entry import BlobData, Entry, R, draft
 from evh.store.index import Index
 from evh.store.ledger import Damage, Ledger
-from evh.store.tree import Tree, WorkTree
+from evh.store.tree import NotFetchedError, Tree, WorkTree
 
 
 class Store:
@@ -139,9 +139,9 @@ class Store:
         for path in self.record_paths(goal):
             try:
                 entry = index.load(self.tree, path)
+            except NotFetchedError:
+                raise
             except EvhError as error:
-                if error.finding.code == "missing-object":  # The clone's lack, not the store's.
-                    raise
                 damage.append(Damage(path, error.finding))
             except OSError as error:
                 message = f"{path} cannot be read: {error.strerror or 'it leads nowhere'}"

@@ -7,6 +7,12 @@ from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+from evh.errors import EvhError
+
+
+class NotFetchedError(EvhError):
+    """A partial clone lacks a file's content. That says nothing about the store."""
+
 
 class Listing(NamedTuple):
     folders: list[str]

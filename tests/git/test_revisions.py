@@ -123,13 +123,21 @@ def test_a_shallow_clone_without_the_merge_base_says_so(branched):
     shallow.evh("diff", "origin/main")
 
 
-def test_a_partial_clone_names_the_fetch(branched):
+@pytest.mark.parametrize("lacking", ["blob:none", "blob:limit=2k"])
+def test_a_partial_clone_names_the_fetch_and_is_not_taken_for_damage(branched, lacking):
+    branched.git("checkout", "-q", "work")
+    branched.answer("long", ["no" * 200] * 10, "--commit")
+    branched.git("checkout", "-q", "main")
     branched.git("config", "uploadpack.allowFilter", "true")
-    partial = clone(branched, "--filter=blob:none")
-    error = partial.error("goals", "--at", "origin/work")
-    assert error["code"] == "missing-object"
-    paste(partial, error["fix"])
-    assert values_of(partial.view("--at", "origin/work")) == LENIENT_VALUES
+    partial = clone(branched, f"--filter={lacking}")
+    commands = [("goals",), ("rounds",), ("validate",), ("gate", "--base", "main")]
+    for words in commands:
+        done = partial.evh(*words, "--at", "origin/work", code=2)
+        assert "missing-object" in done.out + done.err
+    paste(partial, partial.error("goals", "--at", "origin/work")["fix"])
+    for words in commands:
+        partial.evh(*words, "--at", "origin/work")
+    assert values_of(partial.view("--at", "origin/work")) == LENIENT_VALUES | {"long": 0}
 
 
 def test_a_linked_worktree_reads_and_commits(branched):
