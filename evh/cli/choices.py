@@ -63,7 +63,6 @@ def retire(
 
 def resolve(
     keep: Annotated[str, Option(metavar="ID", help="The record that stays current.")],
-    goal_name: GoalName = None,
     why: Why = None,
     commit: Commit = False,
     as_json: AsJson = False,

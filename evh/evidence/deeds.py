@@ -50,7 +50,8 @@ def scorers_of(record: Record) -> list[str]:
 def _lead(records: Sequence[Record]) -> Record:
     """The record that says most about what a command did."""
     steps = [record for record in records if not isinstance(record, Scored)]
-    return next(iter(steps or [record for record in records if isinstance(record, Run)] or records))
+    runs = [record for record in records if isinstance(record, Run)]
+    return (steps or runs or records)[0]
 
 
 def _deed(lead: Record, records: Sequence[Record]) -> str:
@@ -60,14 +61,7 @@ def _deed(lead: Record, records: Sequence[Record]) -> str:
     with_scorer = f" with {scorers[0]}" if len(scorers) == 1 else ""
     match lead:
         case Run():
-            verb = (
-                "import"
-                if lead.instrument.kind == "import"
-                else "repeat"
-                if lead.repeats
-                else "run"
-            )
-            return f"{'replay' if lead.replays else verb} {which}"
+            return f"{_verb(lead)} {which}"
         case Rescore() | RoundScoring():
             return f"re-score {which}{with_scorer}" if arms else f"read the round{with_scorer}"
         case RoundOpen():
@@ -87,3 +81,11 @@ def _deed(lead: Record, records: Sequence[Record]) -> str:
         case Calibration():
             return f"calibrate {lead.measure}{with_scorer}"
     raise AssertionError(lead)
+
+
+def _verb(run: Run) -> str:
+    if run.replays:
+        return "replay"
+    if run.instrument.kind == "import":
+        return "import"
+    return "repeat" if run.repeats else "run"

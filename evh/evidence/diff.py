@@ -100,13 +100,7 @@ def _goal_diff(name: str, before: Evidence | None, after: Evidence | None, base:
     moved = added or rules or any(arm.status != "unchanged" for arm in arms)
     return GoalDiff(
         goal=name,
-        status="removed"
-        if not after
-        else "new"
-        if not before
-        else "changed"
-        if moved
-        else "unchanged",
+        status=_status(before, after, moved=bool(moved)),
         before=before.view if before else None,
         after=after.view if after else None,
         arms=arms,
@@ -114,6 +108,14 @@ def _goal_diff(name: str, before: Evidence | None, after: Evidence | None, base:
         events=added,
         notes=notes,
     )
+
+
+def _status(before: Evidence | None, after: Evidence | None, *, moved: bool) -> Status:
+    if after is None:
+        return "removed"
+    if before is None:
+        return "new"
+    return "changed" if moved else "unchanged"
 
 
 def _arm_changes(before: Evidence | None, after: Evidence | None) -> Iterator[ArmChange]:

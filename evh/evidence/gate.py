@@ -80,8 +80,10 @@ class _GoalGate:
         if only is not None:
             evidence.selection.run_of(only, self._goal.name)
         refusals = [note for note in evidence.view.notes if note.code in _UNDECIDABLE]
-        doubts = reply.notes if self._goal.min_kappa is None else refusals
-        doubts += doubts_about_judge(evidence)
+        if self._goal.min_kappa is None:
+            reply.notes += doubts_about_judge(evidence)
+        else:
+            refusals += doubts_about_judge(evidence)
         if not gating_axes(self._goal):
             message = (
                 f"no axis of {self._goal.name} gates: cost and time need a `limit` or `threshold`"
@@ -107,27 +109,27 @@ class _GoalGate:
             if only in (None, arm) and arm not in selection.retired
         }
         if new := [arm for arm in selection.runs if only in (None, arm) and arm not in earlier]:
-            message = f"{name}: not gated, having no earlier run: {listed(new)}"
-            self._reply.notes.append(
-                Finding("new-arm", message, command("gate", "--goal", name, "--arm", new[0]))
-            )
+            self._reply.notes.append(self._not_gated(new))
         references = {}
         for arm, run in earlier.items():
-            if (stored := self._reader.ledger.get(run.id, Run)) and arm in selection.runs:
-                references[arm] = stored
-            else:
-                message = (
-                    f"{name}: {arm} has no run on {selection.dataset}"
-                    if stored
-                    else f"{name}: the earlier run {short(run.id)} of {arm} is gone"
-                )
-                fix = (
-                    command("run", "--goal", name, "--arm", arm)
-                    if stored
-                    else command("validate", "--fix", "--base", self._reply.against)
-                )
+            stored = self._reader.ledger.get(run.id, Run)
+            if stored is None:
+                message = f"{name}: the earlier run {short(run.id)} of {arm} is gone"
+                fix = command("validate", "--fix", "--base", self._reply.against)
                 self._reply.refusals.append(Finding("missing-run", message, fix))
+            elif arm not in selection.runs:
+                message = f"{name}: {arm} has no run on {selection.dataset}"
+                fix = command("run", "--goal", name, "--arm", arm)
+                self._reply.refusals.append(Finding("missing-run", message, fix))
+            else:
+                references[arm] = stored
         return references
+
+    def _not_gated(self, arms: list[str]) -> Finding:
+        name, fix = self._goal.name, "none is needed"
+        if self._evidence.baseline:
+            fix = command("gate", "--goal", name, "--arm", arms[0])
+        return Finding("new-arm", f"{name}: not gated, having no earlier run: {listed(arms)}", fix)
 
     def _new_items(self) -> Collection[str]:
         """Items that the base's dataset lacked: no earlier run can be held to them."""
@@ -148,16 +150,10 @@ class _GoalGate:
         refusals = list(self._refusals(arm, run))
         pairing = Pairing(candidate, reference, self._evidence.baseline, new_items)
         axes = [] if refusals else [pairing.check(axis) for axis in gating_axes(self._goal)]
-        verdicts = {axis.verdict for axis in axes}
-        undecided = refusals or "undecided" in verdicts
         return ArmCheck(
             goal=self._goal.name,
             arm=arm,
-            verdict="undecided"
-            if undecided
-            else "regression"
-            if "regression" in verdicts
-            else "pass",
+            verdict="undecided" if refusals else _verdict_on(axes),
             run=candidate.run.id,
             reference=run.id,
             reference_arm=run.record.arm,
@@ -194,6 +190,14 @@ class _GoalGate:
                 yield Finding(
                     code, message, command("show", "--goal", name, "--arm", arm, "--gaps")
                 )
+
+
+def _verdict_on(axes: list[AxisCheck]) -> Verdict:
+    """With a gap on one axis, an arm's numbers on the others are no firm ground either."""
+    verdicts = {axis.verdict for axis in axes}
+    if "undecided" in verdicts:
+        return "undecided"
+    return "regression" if "regression" in verdicts else "pass"
 
 
 def results_of(then: Project, goal: str, usual_dataset: str) -> dict[str, Entry[Run]]:

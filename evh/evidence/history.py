@@ -139,11 +139,9 @@ def scored_like(reader: Reader, run: Entry[Run], model: Pass) -> Pass | None:
 
 
 def _is_event(record: Record) -> bool:
-    return (
-        record.role == "result" and isinstance(record, Rescore)
-        if isinstance(record, Scored)
-        else True
-    )
+    if isinstance(record, Scored):
+        return isinstance(record, Rescore) and record.role == "result"
+    return True
 
 
 def _event(ledger: Ledger, group: list[Entry[Record]], commits: dict[str, Commit]) -> Event:

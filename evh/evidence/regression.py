@@ -79,17 +79,17 @@ class Pairing:
             reasons.append(f"worse by {worse_by:.3g}, and the threshold is {threshold:g}")
         if not is_usage and found_worse(found.test, axis):
             reasons.append(f"the paired test finds it worse (p = {found.test.p:.2g})")
-        if self._keeps_limit(1, found.reference, axis) and not self._keeps_limit(
-            0, found.candidate, axis
-        ):
+        candidate, reference, *_ = self._panel.readings
+        kept_before = self._keeps_limit(reference, found.reference, axis)
+        if kept_before and not self._keeps_limit(candidate, found.candidate, axis):
             limit = "the baseline" if axis.limit == "baseline" else f"{axis.limit:g}"
             reasons.append(f"it newly breaks its limit, {limit}")
         return reasons
 
-    def _keeps_limit(self, side: int, measure: Measure, axis: Axis) -> bool:
+    def _keeps_limit(self, side: Reading, measure: Measure, axis: Axis) -> bool:
         readings = self._panel.readings
         baseline = readings[2] if len(readings) > 2 else None
-        check = check_limit(self._panel, readings[side], measure.value, axis, baseline)
+        check = check_limit(self._panel, side, measure.value, axis, baseline)
         return check is None or check.within
 
 

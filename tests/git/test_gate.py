@@ -5,6 +5,12 @@ from sandbox import codes, right
 from stories import HOSTILE, LENIENT, paste, two_arms
 
 AXIS = '[[axis]]\nmeasure = "correct"\n'
+PAID = """
+    from evh import Output
+
+    def run(item, config):
+        return Output("yes", cost_usd=config["cost"])
+"""
 
 
 def against_base(box, before, after, settings=AXIS):
@@ -57,12 +63,12 @@ def test_only_axes_gate(box):
     ("keys", "code"), [("", 0), ("threshold = 0.5", 1), ("limit = 1.5", 1), ("limit = 3", 0)]
 )
 def test_cost_gates_only_on_what_the_goal_sets(box, keys, code):
-    box.goal(settings=f'{AXIS}[[axis]]\nmeasure = "cost_usd"\n{keys}')
+    box.write("paid.py", PAID)
     for cost in (1, 2):
         box.commit()
-        rows = [{"id": f"i{n}", "output": "yes", "cost_usd": cost} for n in range(10)]
-        table = box.write_rows("t.jsonl", rows)
-        box.evh("import", table, "--goal", "g", "--score", "cost_usd", "--replace")
+        arm = f'[arms.a]\nadapter = "paid.py"\nconfig = {{ cost = {cost} }}\n'
+        box.goal(settings=f'{AXIS}[[axis]]\nmeasure = "cost_usd"\n{keys}\n{arm}')
+        box.evh("run")
     box.evh("gate", "--base", "HEAD", code=code)
 
 
