@@ -43,7 +43,7 @@ def preview(scoring: Scoring, chosen: Round | None = None) -> Previewed:
     measure = after.view.decides
     changed = {
         arm: flips(before.readings[arm].numbers.get(measure, {}), after.deciding_values(arm))
-        for arm in after.readings
+        for arm in (each.arm for each in after.view.arms)
         if arm in before.readings
     }
     reply = Preview(

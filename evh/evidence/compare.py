@@ -13,6 +13,7 @@ from evh.evidence.selection import Selection
 from evh.evidence.view import Measure, Versus
 from evh.project.goals import Axis
 from evh.records.runs import Run
+from evh.stats import Aggregate
 from evh.store.entry import Entry
 
 
@@ -26,6 +27,7 @@ class Flip(Struct):
 
 class MeasureComparison(Struct, kw_only=True):
     measure: str
+    aggregate: Aggregate
     better: str | None
     """None for a measure that is no axis: `wins` then counts the items where a is higher."""
     a: Measure
@@ -105,6 +107,7 @@ def _compared(
     axis = stated or Axis(measure=measure, better="higher")
     return MeasureComparison(
         measure=measure,
+        aggregate=axis.aggregate,
         better=stated.direction if stated else None,
         a=panel.measure(a, axis),
         b=panel.measure(b, axis),

@@ -73,11 +73,10 @@ def judge_eligibility(
 def _breach(axis: Axis, check: LimitCheck) -> str:
     result = check.vs_baseline
     if result is None:
-        return (
-            f"{axis.measure} is {'under' if axis.sign > 0 else 'over'} its limit of {axis.limit:g}"
-        )
+        side = "under" if axis.sign > 0 else "over"
+        return f"{axis.measure} is {side} its limit of {axis.limit:g}"
     if result.n == 0:
         return f"shares no {axis.measure} item with the baseline"
     if found_worse(result, axis):
-        return f"{axis.measure} is worse than the baseline's (p = {result.p:.2g})"
+        return f"{axis.measure} is worse than the baseline's"
     return f"{axis.measure} is not shown to be within {axis.margin:g} of the baseline's"

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from evh.errors import Finding, counted, listed
 from evh.evidence.attribution import Parts
-from evh.evidence.diff import ArmChange, Diff, GoalDiff
+from evh.evidence.diff import ArmChange, Diff, GoalDiff, MeasureChange
 from evh.evidence.history import ArmScoring, Log
 from evh.evidence.view import AxisView
 from evh.records.ids import short
@@ -61,7 +61,9 @@ def _draw_goal(doc: Doc, goal: GoalDiff) -> None:
         draw_decisions(doc, goal.before, goal.after)
     elif goal.after:
         draw_decision(doc, goal.after)
-    doc.bullets("; ".join([event.summary, *event.reasons]) for event in goal.events)
+    if goal.events:
+        doc.line("Steps taken:")
+        doc.bullets("; ".join([event.summary, *event.reasons]) for event in goal.events)
     draw_rule_changes(doc, "Changed in the goal file:", goal.rule_changes)
     view = goal.after or goal.before
     for axis in view.axes if view else ():
@@ -75,24 +77,41 @@ def _draw_axis(doc: Doc, axis: AxisView, arms: Sequence[ArmChange]) -> None:
     if not arms:
         return
     doc.heading(f"{words.axis_name(axis)} ({axis.better} is better)")
+    changes = {arm.arm: arm.measures[axis.measure] for arm in arms}
+    size = words.size_of(m.value for c in changes.values() for m in (c.before, c.after) if m)
+    steady = [name for name, change in changes.items() if _is_steady(change)]
     rows = []
-    for arm in arms:
-        change = arm.measures[axis.measure]
-        sides = [words.with_gaps(m) if m else arm.status for m in (change.before, change.after)]
-        before, after = (m.value if m else None for m in (change.before, change.after))
-        moved = "" if before is None or after is None else words.signed(after - before)
+    for arm in (arm for arm in arms if arm.arm not in steady):
+        change = changes[arm.arm]
+        sides = (change.before, change.after)
+        before, after = (side.value if side else None for side in sides)
+        moved = "" if before is None or after is None else words.signed(after - before, size)
         p = words.p_value(change.test.p) if change.test and change.test.n else ""
-        rows.append(Row([arm.arm, *sides, moved, p, *_parts(change.parts if moved else None)]))
+        shown = (words.with_gaps(side, size) if side else arm.status for side in sides)
+        rows.append(
+            Row([arm.arm, *shown, moved, p, *_parts(change.parts if moved else None, size)])
+        )
     doc.table(
         ["arm", ">before", ">after", ">change", ">p", ">= scoring", ">+ outputs", ">+ items"], rows
     )
+    if steady:
+        doc.line(f"The same on every item: {listed(steady)}.")
 
 
-def _parts(parts: Parts | None) -> list[str]:
+def _is_steady(change: MeasureChange) -> bool:
+    """A scoring change touches every arm's record, and often moves only a few of them."""
+    test, parts = change.test, change.parts
+    if test is None or parts is None or test.wins or test.losses:
+        return False
+    # Scoring and outputs can cancel out, and that is worth a row.
+    return change.before == change.after and parts.scoring == 0
+
+
+def _parts(parts: Parts | None, size: float) -> list[str]:
     if parts is None:
         return ["", "", ""]
     return [
-        "?" if part is None else words.signed(part)
+        "?" if part is None else words.signed(part, size)
         for part in (parts.scoring, parts.outputs, parts.items)
     ]
 

@@ -2,7 +2,7 @@
 
 from evh.actions.imports import Imported
 from evh.errors import counted, listed
-from evh.evidence.compare import Comparison
+from evh.evidence.compare import Comparison, MeasureComparison
 from evh.evidence.items import ItemView
 from evh.evidence.listings import RunRow, Runs, ScorerList
 from evh.evidence.validate import Validation
@@ -16,7 +16,7 @@ def draw_runs(reply: Runs) -> Doc:
     for goal in dict.fromkeys(run.goal for run in reply.runs):
         runs = [run for run in reply.runs if run.goal == goal]
         doc.heading(goal).table(
-            ["arm", "run", "round", f">{runs[0].decides}", ">items", "scorer", "state"],
+            ["arm", "run", "round", f">mean {runs[0].decides}", ">items", "scorer", "state"],
             (
                 Row(
                     [
@@ -44,7 +44,8 @@ def draw_scorers(reply: ScorerList) -> Doc:
         if each.first_used is None:
             doc.line("It has judged nothing yet.")
             continue
-        judged = f"{counted(each.measured, 'run')} and {counted(each.rescored, 're-score')}"
+        counts = {"run": each.measured, "re-score": each.rescored}
+        judged = " and ".join(counted(count, noun) for noun, count in counts.items() if count)
         doc.line(f"Since {each.first_used:%Y-%m-%d}: {judged}, of {listed(each.arms)}.")
         if each.differs:
             doc.line(f"Differs from the working tree in {listed(each.differs)}.")
@@ -78,34 +79,16 @@ def draw_items(items: list[ItemView], total: int, what: str) -> Doc:
                 for reply in each.replies:
                     doc.quote("judge", f"{reply.measure}: {reply.reply}")
     if what:
-        more = (
-            f"; the first {len(items)} are shown, and --limit shows more"
-            if total > len(items)
-            else ""
-        )
-        doc.heading(f"{counted(total, 'item')} {what}{more}.")
+        doc.heading(f"{counted(total, 'item')} {what}.")
+        if total > len(items):
+            doc.line(f"Showing the first {len(items):,}; --limit shows more.")
     return doc
 
 
 def draw_comparison(reply: Comparison) -> Doc:
     doc = Doc().heading(f"{reply.goal}: A = {reply.a}, B = {reply.b}")
-    doc.table(
-        ["measure", ">A", ">B", ">A - B", ">95% interval", ">n", ">p"],
-        (
-            Row(
-                [
-                    each.measure,
-                    words.with_gaps(each.a),
-                    words.with_gaps(each.b),
-                    words.signed(each.test.difference),
-                    words.interval(each.test.ci, of_difference=True),
-                    str(each.test.n),
-                    words.p_value(each.test.p),
-                ]
-            )
-            for each in reply.measures
-        ),
-    )
+    header = ["measure", ">A", ">B", ">A - B", ">95% interval", ">n", ">p"]
+    doc.table(header, map(_compared, reply.measures))
     deciding = reply.measures[0]
     test = deciding.test
     a_ahead = ((test.difference or 0) > 0) == (deciding.better == "higher")
@@ -166,11 +149,27 @@ def draw_validation(reply: Validation) -> Doc:
     return doc
 
 
+def _compared(each: MeasureComparison) -> Row:
+    size = words.size_of([each.a.value, each.b.value])
+    return Row(
+        [
+            each.measure if each.aggregate == "mean" else f"{each.measure} {each.aggregate}",
+            words.with_gaps(each.a, size),
+            words.with_gaps(each.b, size),
+            words.signed(each.test.difference, size),
+            words.interval(each.test.ci, of_difference=True, beside=size),
+            str(each.test.n),
+            words.p_value(each.test.p),
+        ]
+    )
+
+
 def _state(run: RunRow) -> str:
-    states = [
-        run.role if run.role != "result" else "" if run.current or run.is_baseline else "earlier",
-        "repeat" if run.repeats else "",
-        "baseline" if run.is_baseline else "",
-        "uncommitted" if run.committed is False else "",
-    ]
-    return ", ".join(filter(None, states))
+    states = {
+        run.role: run.role != "result",
+        "earlier": run.role == "result" and not (run.current or run.is_baseline),
+        "repeat": run.repeats is not None,
+        "baseline": run.is_baseline,
+        "uncommitted": run.committed is False,
+    }
+    return ", ".join(state for state, holds in states.items() if holds)

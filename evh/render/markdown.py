@@ -18,15 +18,14 @@ _LINKED = re.compile(r"@(?=\w)|#(?=\d)|\bGH-(?=\d)|:(?=//|[\w+-]+:)|\bwww(?=\.)"
 def markdown(doc: Doc) -> str:
     """Long tables and lists lose rows first, so that each goal's decision survives."""
     for most_rows in (1000, 100, 25, 5):
-        parts = list(_parts(doc.blocks, most_rows))
-        if _size("".join(parts)) < LONGEST_COMMENT - 1:
-            return "".join(parts).strip() + "\n"
-    kept, room = [], LONGEST_COMMENT - _size(_CUT) - 1
-    for part in parts:
-        if (room := room - _size(part)) < 0:
-            break
-        kept.append(part)
-    return "".join(kept).strip() + _CUT
+        text, room = "", LONGEST_COMMENT - _size(_CUT) - 1
+        for part in _parts(doc.blocks, most_rows):
+            if (room := room - _size(part)) < 0:
+                break
+            text += part
+        else:
+            return text.strip() + "\n"
+    return text.strip() + _CUT
 
 
 def escaped(text: str) -> str:
@@ -48,11 +47,8 @@ def _parts(blocks: list[Block], most_rows: int) -> Iterator[str]:
                 shown = escaped(text) if bullets <= most_rows else "and more"
                 yield ("\n" if bullets == 1 else "") + f"- {shown}\n"
             case Line(text, tone, False):
-                yield (
-                    f"\n**{escaped(text)}**\n"
-                    if tone in ("strong", "bad")
-                    else f"\n{escaped(text)}\n"
-                )
+                stress = "**" if tone in ("strong", "bad") else ""
+                yield f"\n{stress}{escaped(text)}{stress}\n"
             case Quote(label, text):
                 lines = "\n".join(map(one_line, text[: 4 * _LONGEST_TEXT].splitlines()))
                 fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", lines))])

@@ -5,7 +5,7 @@ from posixpath import commonpath, dirname
 
 from evh.actions.preview import Preview
 from evh.actions.rescore import Rescored
-from evh.errors import counted, listed
+from evh.errors import command, counted, listed
 from evh.evidence.compare import Flip
 from evh.evidence.rules import RuleChange
 from evh.evidence.view import ArmView, Decision, View
@@ -22,41 +22,15 @@ def draw_preview(reply: Preview) -> Doc:
     doc = Doc().heading(f"{scope}: preview{with_scorer}")
     draw_rule_changes(doc, "The goal file differs from its last commit:", reply.rule_changes)
     sign = 1 if after.axes[0].better == "higher" else -1
-    limited = [a.measure for a in after.axes[1:] if a.limit is not None]
-    has_limits = any(axis.limit is not None for axis in (*before.axes, *after.axes))
-    doc.table(
-        [
-            "arm",
-            f">{after.decides} before",
-            ">after",
-            ">better",
-            ">worse",
-            "limits",
-            *(f">{m}" for m in limited),
-        ],
-        (
-            _preview_row(
-                old,
-                new,
-                after.decides,
-                sort_flips(reply.changed[new.arm], sign),
-                has_limits,
-                limited,
-            )
-            for new in after.arms
-            if (old := before.arm(new.arm))
-        ),
-    )
+    _draw_arms(doc, reply, sign)
     draw_decisions(doc, before, after)
     draw_flips(doc, reply.changed, sign)
-    runs = counted(reply.would_write, "run")
-    flags = f"--goal {after.goal}" + (f" --round {after.round}" if after.round else "")
     doc.heading("Nothing was written.")
-    return doc.line(
-        f"To store the new scores of {runs}: evh rescore {flags}"
-        if reply.would_write
-        else "The stored scores are already these."
-    )
+    if not reply.would_write:
+        return doc.line("The stored scores are already these.")
+    scope_flags = ["--goal", after.goal, *(["--round", after.round] if after.round else [])]
+    doc.line(f"To store the new scores of {counted(reply.would_write, 'run')}:")
+    return doc.quote("", f"  {command('rescore', *scope_flags)}")
 
 
 def draw_rule_changes(doc: Doc, lead: str, changes: Sequence[RuleChange]) -> None:
@@ -74,14 +48,13 @@ def draw_decisions(doc: Doc, before: View, after: View) -> None:
 
     names = ("Leader", "Contenders", "Recommendation")
     for name, old, new in zip(names, parts(before.decision), parts(after.decision), strict=True):
-        moved = old != new or (
-            name == "Contenders"
-            and set(before.decision.contenders) != set(after.decision.contenders)
-        )
-        doc.line(
-            f"{name}: {old} -> {new}" if moved else f"{name}: {new}, as before",
-            "strong" if moved else "plain",
-        )
+        same = old == new
+        if name == "Contenders":  # Their order is no change, and a name past the third is one.
+            same = set(before.decision.contenders) == set(after.decision.contenders)
+        if same:
+            doc.line(f"{name}: {new}, as before")
+        else:
+            doc.line(f"{name}: {old} -> {new}", "strong")
 
 
 def draw_flips(doc: Doc, changed: dict[str, list[Flip]], sign: int) -> None:
@@ -117,7 +90,7 @@ def draw_rescored(reply: Rescored) -> Doc:
         return _with_entry(doc, reply)
     doc.heading(f"{reply.goal}: re-scored {counted(len(reply.written), 'run')}{with_scorer}")
     doc.table(
-        ["arm", ">pass", f">{reply.moved[0].measure} before", ">after", ">items changed"],
+        ["arm", ">pass", f">mean {reply.moved[0].measure} before", ">after", ">items changed"],
         (
             Row(
                 [
@@ -141,32 +114,42 @@ def _with_entry(doc: Doc, reply: Rescored) -> Doc:
     return doc.line(f"The round's scoring entry is {reply.entry}.", "faint") if reply.entry else doc
 
 
-def _preview_row(
-    old: ArmView,
-    new: ArmView,
-    decides: str,
-    ways: dict[str, list[str]],
-    has_limits: bool,
-    limited: Sequence[str],
-) -> Row:
-    def before(measure: str) -> str:
-        return words.with_count(old.measures[measure]) if measure in old.measures else words.NONE
+def _draw_arms(doc: Doc, reply: Preview, sign: int) -> None:
+    before, after = reply.before, reply.after
+    pairs = [(old, new) for new in after.arms if (old := before.arm(new.arm))]
+    has_limits = any(axis.limit is not None for axis in (*before.axes, *after.axes))
+    limited = [axis for axis in after.axes[1:] if axis.limit is not None]
 
-    was, now = ("within" if arm.within_limits else "outside" for arm in (old, new))
-    cells = [
-        new.arm,
-        before(decides),
-        words.with_count(new.measures[decides]),
-        *(str(len(ways[way])) for way in ("better", "worse")),
-        "" if not has_limits else now if was == now else f"{was} -> {now}",
-        *(
-            f"{words.number(old.measures[m].value if m in old.measures else None)} -> "
-            f"{words.number(new.measures[m].value)}"
-            for m in limited
-        ),
-    ]
-    return Row(cells, "strong" if any(ways.values()) or was != now else "plain")
+    def row(old: ArmView, new: ArmView) -> Row:
+        ways = sort_flips(reply.changed[new.arm], sign)
+        was, now = ("within" if arm.within_limits else "outside" for arm in (old, new))
+        measures = (arm.measures.get(after.decides) for arm in (old, new))
+        cells = [
+            new.arm,
+            *(words.with_count(measure) if measure else words.NONE for measure in measures),
+            *(str(len(ways[way])) for way in ("better", "worse")),
+            _moved(was, now) if has_limits else "",
+            *(_shift(old, new, axis.measure) for axis in limited),
+        ]
+        return Row(cells, "strong" if any(ways.values()) or was != now else "plain")
+
+    header = ["arm", f">{words.axis_name(after.axes[0])} before", ">after", ">better", ">worse"]
+    header += ["limits", *(f">{words.axis_name(axis)}" for axis in limited)]
+    doc.table(header, (row(old, new) for old, new in pairs))
+
+
+def _shift(old: ArmView, new: ArmView, measure: str) -> str:
+    """Empty where the measure stays, which leaves room for those that move."""
+    before = old.measures[measure].value if measure in old.measures else None
+    after = new.measures[measure].value
+    return "" if before == after else f"{words.number(before)} -> {words.number(after)}"
+
+
+def _moved(old: str, new: str) -> str:
+    return new if old == new else f"{old} -> {new}"
 
 
 def _stated(value: float | str | None) -> str:
-    return "none" if value is None else f"{value:g}" if isinstance(value, float) else value
+    if isinstance(value, float):
+        return f"{value:g}"
+    return "none" if value is None else value

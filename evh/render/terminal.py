@@ -9,6 +9,7 @@ _STYLES: dict[Tone, str] = {"strong": "1", "good": "32", "bad": "31", "faint": "
 _GUTTER = "  "
 _PROSE_WIDTH = 100
 _LEAST_NAME_WIDTH = 14
+_WORD = re.compile(r" *(?:\(p [=<] )?[^ ]+")  # A p-value stays in one piece.
 
 
 def terminal(doc: Doc, width: int | None, colour: bool) -> str:
@@ -45,7 +46,7 @@ def _lines(block: Block, width: int | None) -> Iterator[tuple[str, Tone]]:
 
 def _wrapped(text: str, width: int, first: str, later: str) -> list[str]:
     """Like textwrap, but a wide character counts as the two cells that it takes."""
-    words = re.findall(r" *[^ ]+", one_line(text)) or [""]
+    words = _WORD.findall(one_line(text)) or [""]
     lines = [first + words[0]]
     for word in words[1:]:
         if _cells(lines[-1] + word) <= width:
@@ -63,9 +64,12 @@ def _table(table: Table, width: int | None) -> Iterator[tuple[str, Tone]]:
     for part, columns in enumerate(_fitting(widths, width)):
         if part:
             yield "", "plain"
+        # What did not fit is often about a few rows only, and the others need not come again.
+        shown = [n for n, cells in enumerate(rows) if not part or any(cells[c] for c in columns)]
         rest = sum(widths[column] + len(_GUTTER) for column in columns)
-        first = widths[0] if width is None else min(widths[0], max(width - rest, 0))
-        for cells, tone in zip(rows, tones, strict=True):
+        names = max(_cells(rows[n][0]) for n in shown)
+        first = names if width is None else min(names, max(width - rest, 0))
+        for cells, tone in ((rows[n], tones[n]) for n in shown):
             name = cells[0]
             if _cells(name) > first:  # A long name takes a line of its own.
                 yield name, tone

@@ -1,16 +1,18 @@
 """Goals and rounds."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from evh.errors import counted, listed
 from evh.evidence.overview import Goals, Rounds, RoundView
-from evh.evidence.view import ArmView, View
+from evh.evidence.view import ArmView, AxisView, View
+from evh.records.ids import short
 from evh.records.steps import Shift, Verdict
 from evh.render import words
 from evh.render.doc import Doc, Row, Tone
 
 _TONES: dict[str, Tone] = {"leader": "good", "ineligible": "faint"}
-_MOST_REASONS = 12
+_MOST_NAMES = 12
 
 
 def draw_goals(reply: Goals) -> Doc:
@@ -27,7 +29,9 @@ def draw_view(doc: Doc, view: View) -> None:
     facts = [f"{words.axis_name(deciding)}: {deciding.better} is better", f"dataset {view.dataset}"]
     facts += [f"scorer {scorers[0]}"] if len(scorers) == 1 else []
     doc.line("; ".join(facts), "faint")
-    _draw_arms(doc, view, with_scorer=len(scorers) > 1)
+    _draw_arms(doc, view)
+    if len(scorers) > 1:
+        _draw_scorers(doc, view)
     draw_decision(doc, view)
     _draw_eligibility(doc, view)
 
@@ -38,40 +42,86 @@ def _table_arms(view: View) -> list[ArmView]:
     return [*view.arms, baseline] if baseline and baseline.standing == "baseline" else view.arms
 
 
-def _draw_arms(doc: Doc, view: View, *, with_scorer: bool) -> None:
+def _draw_arms(doc: Doc, view: View) -> None:
+    arms = _table_arms(view)
     others = {axis.measure: words.axis_name(axis) for axis in view.axes[1:]}
     if view.decides != "cost_usd" and any("cost_usd" in arm.measures for arm in view.arms):
         others.setdefault("cost_usd", "cost_usd")
-    doc.table(
-        [
-            *(
-                "arm",
-                f">{words.axis_name(view.axes[0])}",
-                ">95% interval",
-                ">n",
-                ">gaps",
-                "standing",
-            ),
-            *(f">{name}" for name in others.values()),
-            *(f">{axis.measure} less baseline's" for axis in view.axes if axis.limit == "baseline"),
-            *(">passes", "scorer"),
-        ],
-        (_arm_row(view, arm, list(others), with_scorer) for arm in _table_arms(view)),
-    )
+    sizes = {name: _size_of(arms, name) for name in (view.decides, *others)}
+    any_gaps = any(arm.measures[view.decides].unscored for arm in arms)
+
+    def row(arm: ArmView) -> Row:
+        measure, size = arm.measures[view.decides], sizes[view.decides]
+        differ = f", {arm.disagreement:.0%} differ" if arm.disagreement else ""
+        cells = [
+            arm.arm,
+            words.number(measure.value, size),
+            words.interval(measure.ci, beside=size),
+            words.count(measure),
+            str(measure.unscored) if any_gaps else "",
+            words.standing(arm),
+            *(words.with_gaps(arm.measures[name], sizes[name]) for name in others),
+            f"{arm.passes}{differ}" if arm.passes > 1 else "",
+        ]
+        return Row(cells, _TONES.get(arm.standing, "plain"))
+
+    header = ["arm", f">{words.axis_name(view.axes[0])}", ">95% interval", ">n", ">gaps"]
+    header += ["standing", *(f">{name}" for name in others.values()), "passes"]
+    doc.table(header, map(row, arms))
+
+
+def _size_of(arms: Sequence[ArmView], measure: str) -> float:
+    return words.size_of(arm.measures[measure].value for arm in arms)
+
+
+def _draw_scorers(doc: Doc, view: View) -> None:
+    scored = defaultdict(list)
+    for arm in _table_arms(view):
+        name = f"the baseline {arm.arm}" if arm.standing == "baseline" else arm.arm
+        scored[arm.scorer].append(name)
+    for scorer, arms in scored.items():
+        by = f"Scored by {words.scorer_name(scorer)}" if scorer else "Not scored"
+        doc.line(f"{by}: {listed(arms, _MOST_NAMES)}.", "faint")
 
 
 def _draw_eligibility(doc: Doc, view: View) -> None:
+    if view.retired:
+        doc.line(f"Retired: {listed(view.retired)}.", "faint")
     if view.baseline_run:
-        doc.line(f"Baseline: {view.baseline}, run {view.baseline_run.run[:12]}.")
+        doc.line(f"Baseline: {view.baseline}, run {short(view.baseline_run.run)}.")
+    ruled_out = defaultdict(list)
+    for arm in view.arms:
+        for reason in arm.ruled_out:
+            ruled_out[reason].append(arm.arm)
     for axis in view.axes:
         if axis.limit_words:
             doc.line(f"Limit on {words.axis_name(axis)}: {axis.limit_words}.")
-    reasons = [f"{a.arm} is ruled out: {'; '.join(a.ruled_out)}" for a in view.arms if a.ruled_out]
-    doc.bullets(reasons[:_MOST_REASONS])
-    if len(reasons) > _MOST_REASONS:
-        doc.bullets([f"and {len(reasons) - _MOST_REASONS} more; --json has each"])
-    if view.retired:
-        doc.line(f"Retired: {listed(view.retired)}.", "faint")
+            _draw_against_baseline(doc, view, axis)
+    for reason, arms in list(ruled_out.items())[:_MOST_NAMES]:
+        doc.line(f"Ruled out: {listed(arms, _MOST_NAMES)} ({reason}).")
+    if len(ruled_out) > _MOST_NAMES:
+        doc.line(f"--json has the other {counted(len(ruled_out) - _MOST_NAMES, 'reason')}.")
+
+
+def _draw_against_baseline(doc: Doc, view: View, axis: AxisView) -> None:
+    """Such a limit passes anything when n is small, so its interval is always in sight."""
+    size = _size_of(view.arms, axis.measure)
+    rows = (
+        Row(
+            [
+                arm.arm,
+                words.signed(test.difference, size),
+                words.interval(test.ci, of_difference=True, beside=size),
+                words.p_value(test.p),
+                "within" if check.within else "outside",
+            ],
+            "plain" if check.within else "faint",
+        )
+        for arm in view.arms
+        for check in arm.limits
+        if check.measure == axis.measure and (test := check.vs_baseline)
+    )
+    doc.table(["arm", ">less baseline", ">95% interval", ">p", "limit"], rows)
 
 
 def draw_decision(doc: Doc, view: View) -> None:
@@ -93,52 +143,41 @@ def draw_rounds(reply: Rounds) -> Doc:
 def draw_round(doc: Doc, each: RoundView) -> Doc:
     view = each.evidence
     doc.heading(f"{each.goal} {each.round} ({each.status})")
-    scorer = (
-        f"scorer {words.scorer_name(each.opened_with)}"
-        if each.opened_with
-        else "no scorer of the goal's"
-    )
-    doc.line(
-        f"Opened {each.at:%Y-%m-%d} with {scorer}, carrying {counted(len(each.carried), 'arm')}."
-    )
-    doc.bullets(each.changes)
+    scorer = f" with scorer {short(each.opened_with)}" if each.opened_with else ""
+    carrying = f", carrying {counted(len(each.carried), 'arm')}" if each.carried else ""
+    doc.line(f"Opened {each.at:%Y-%m-%d}{scorer}{carrying}.").bullets(each.changes)
     draw_shifts(doc, each.shifts)
     for entry in each.scoring:
-        runs, why = counted(len(entry.written), "run"), f": {entry.why}" if entry.why else "."
-        doc.line(
-            f"Re-scored {entry.at:%Y-%m-%d}, {runs}, with {words.scorer_name(entry.scorer)}{why}"
-        )
+        runs = counted(len(entry.written), "run")
+        scorer = f" with {short(entry.scorer)}" if entry.scorer else ""
+        doc.line(f"Re-scored {entry.at:%Y-%m-%d}{scorer}: {runs}.")
+        doc.bullets(filter(None, [entry.why]))
     if concluded := each.concluded:
-        under = listed(map(words.scorer_name, concluded.scorers)) or "no scorer"
-        doc.line(
-            f"Concluded {concluded.at:%Y-%m-%d} under {under}, {verdict_words(concluded.decision)}:"
-        )
+        under = listed(map(short, concluded.scorers)) or "no scorer"
+        verdict = verdict_words(concluded.decision)
+        doc.line(f"Concluded {concluded.at:%Y-%m-%d} under {under}, {verdict}.")
         doc.bullets([concluded.conclusion])
-    now = listed(sorted({words.scorer_name(arm.scorer) for arm in view.arms}))
     if view.arms:
-        doc.line(
-            f"Now read with {now}; {each.rescored} of {counted(len(view.arms), 'arm')} from a "
-            "re-score."
-        )
+        now = listed(sorted({words.scorer_name(arm.scorer) for arm in view.arms}))
+        arms = counted(len(view.arms), "arm")
+        doc.line(f"Now read with {now}; {each.rescored} of {arms} from a re-score.")
     draw_view(doc, view)
     return doc
 
 
 def draw_shifts(doc: Doc, shifts: Sequence[Shift]) -> None:
-    if shifts:
-        doc.table(
-            ["carried arm", f">{shifts[0].measure} before", ">after", "old scorer", "new scorer"],
-            (
-                Row(
-                    [
-                        s.arm,
-                        *map(words.number, (s.before, s.after)),
-                        *map(words.scorer_name, (s.scorer_before, s.scorer_after)),
-                    ]
-                )
-                for s in shifts
-            ),
-        )
+    if not shifts:
+        return
+    size = words.size_of(value for shift in shifts for value in (shift.before, shift.after))
+
+    def row(shift: Shift) -> Row:
+        values = (words.number(value, size) for value in (shift.before, shift.after))
+        scorers = map(words.scorer_name, (shift.scorer_before, shift.scorer_after))
+        tone: Tone = "plain" if shift.before == shift.after else "strong"
+        return Row([shift.arm, *values, *scorers], tone)
+
+    header = ["carried arm", f">{shifts[0].measure} before", ">after", "old scorer", "new scorer"]
+    doc.table(header, map(row, shifts))
 
 
 def verdict_words(verdict: Verdict) -> str:
@@ -148,28 +187,3 @@ def verdict_words(verdict: Verdict) -> str:
     if verdict.recommendation != verdict.leader:
         said += f" and {verdict.recommendation} recommended"
     return said + (" (provisional)" if verdict.provisional else "")
-
-
-def _arm_row(view: View, arm: ArmView, others: Sequence[str], with_scorer: bool) -> Row:
-    measure = arm.measures[view.decides]
-    any_gaps = any(each.measures[view.decides].unscored for each in _table_arms(view))
-    differ = f", {arm.disagreement:.0%} differ" if arm.disagreement else ""
-    cells = [
-        arm.arm,
-        words.number(measure.value),
-        words.interval(measure.ci),
-        words.count(measure),
-        str(measure.unscored) if any_gaps else "",
-        words.standing(arm),
-        *(words.with_gaps(arm.measures[name]) for name in others),
-        *(_against_baseline(arm, axis.measure) for axis in view.axes if axis.limit == "baseline"),
-        f"{arm.passes}{differ}" if arm.passes > 1 else "",
-        words.scorer_name(arm.scorer) if with_scorer else "",
-    ]
-    return Row(cells, _TONES.get(arm.standing, "plain"))
-
-
-def _against_baseline(arm: ArmView, measure: str) -> str:
-    """Such a limit passes anything when n is small, so its interval is always in sight."""
-    test = next((check.vs_baseline for check in arm.limits if check.measure == measure), None)
-    return words.interval(test.ci, of_difference=True) if test else ""

@@ -1,5 +1,7 @@
 """Numbers and decisions in words, the same in every form of output."""
 
+from collections.abc import Iterable
+
 from evh.errors import counted, listed
 from evh.evidence.notes import PROVISIONAL
 from evh.evidence.view import ArmView, AxisView, Interval, Measure, Unsettled, View
@@ -10,26 +12,33 @@ from evh.records.runs import Tally
 NONE = "-"
 
 
-def number(value: float | None) -> str:
+def number(value: float | None, beside: float = 0) -> str:
+    """`beside` is the size of its neighbours: among shares, 0.004 needs no further digits."""
     if value is None:
         return NONE
     size = abs(value)
     if size >= 1e9 or 0 < size < 1e-6:
         return f"{value:.2e}"
-    if 0 < size < 0.01:
+    if 0 < size < 0.01 and not (size >= 0.0005 and beside >= 0.01):
         return f"{value:.6f}" if size < 0.001 else f"{value:.4f}"
     return f"{value:,.{3 if size < 10 else 2 if size < 1000 else 0}f}"
 
 
-def signed(value: float | None) -> str:
+def size_of(values: Iterable[float | None]) -> float:
+    return max((abs(value) for value in values if value is not None), default=0)
+
+
+def signed(value: float | None, beside: float = 0) -> str:
     if value is not None and abs(value) < 1e-12:
         return "0"
-    return ("+" if value and value > 0 else "") + number(value)
+    return ("+" if value and value > 0 else "") + number(value, beside)
 
 
-def interval(ci: Interval | None, *, of_difference: bool = False) -> str:
+def interval(ci: Interval | None, *, of_difference: bool = False, beside: float = 0) -> str:
+    if ci is None:
+        return NONE
     show = signed if of_difference else number
-    return NONE if ci is None else f"{show(ci[0])} to {show(ci[1])}"
+    return " to ".join(show(end, size_of([*ci, beside])) for end in ci)
 
 
 def p_value(p: float | None) -> str:
@@ -49,15 +58,18 @@ def count(measure: Measure) -> str:
     return f"{measure.n}" if measure.hits is None else f"{measure.hits}/{measure.n}"
 
 
-def with_gaps(measure: Measure) -> str:
+def with_gaps(measure: Measure, beside: float = 0) -> str:
     """A value with what was not scored beside it."""
+    shown = number(measure.value, beside)
     if measure.value is None or not measure.unscored:
-        return number(measure.value)
-    return f"{number(measure.value)} ({counted(measure.unscored, 'gap')})"
+        return shown
+    return f"{shown} ({counted(measure.unscored, 'gap')})"
 
 
 def with_count(measure: Measure) -> str:
-    return with_gaps(measure) + ("" if measure.hits is None else f" {count(measure)}")
+    return (
+        with_gaps(measure) if measure.hits is None else f"{with_gaps(measure, 1)} {count(measure)}"
+    )
 
 
 def tally(found: Tally | None) -> str:
@@ -114,7 +126,7 @@ def decision_sentences(view: View) -> list[str]:
         )
     said.append(_separation(view))
     if decision.unsettled:
-        said.append(_what_would_settle(decision.unsettled, measure))
+        said.append(_what_would_settle(decision.unsettled, view.axes[0]))
     return said
 
 
@@ -127,20 +139,20 @@ def _separation(view: View) -> str:
     said = f"It is not separated from {contenders}: {listed(decision.contenders, 3)}."
     if gap == 0:
         return said
-    reach = (
-        "too few to show any gap" if gap is None else f"enough to show a gap of about {number(gap)}"
-    )
+    reach = f"enough to show a gap of about {number(gap)}" if gap else "too few to show any gap"
     return f"{said} The {counted(decision.n, 'shared item is', 'shared items are')} {reach}."
 
 
-def _what_would_settle(unsettled: Unsettled, measure: str) -> str:
-    settle = "a `margin` on that axis would say what is close enough"
-    if unsettled.items_needed:
-        settle = f"about {unsettled.items_needed:,} items would settle it"
-    return (
+def _what_would_settle(unsettled: Unsettled, axis: AxisView) -> str:
+    said = (
         f"{unsettled.arm} is better on {unsettled.better_on}, but is not shown to be as "
-        f"good on {measure}; {settle}."
+        f"good on {axis_name(axis)}"
     )
+    if unsettled.items_needed:
+        return f"{said}; about {unsettled.items_needed:,} items would settle it."
+    if axis.margin is None:
+        return f"{said}; a `margin` on that axis would say what is close enough."
+    return f"{said}."
 
 
 def provisional_sentence(view: View) -> str | None:
