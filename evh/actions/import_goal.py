@@ -1,8 +1,12 @@
 """The goal that an import goes into, and the file that is written for a new one."""
 
+from os import PathLike
+from pathlib import Path
+
 from msgspec.structs import replace
 
-from evh.errors import EvhError, Finding
+from evh.errors import EvhError, Finding, listed
+from evh.project.code import existing_file
 from evh.project.config import toml_string
 from evh.project.goals import NAME_RULE, Goal
 from evh.project.project import Project
@@ -37,14 +41,33 @@ def goal_for(
     return replace(goal, scorer=scorer or goal.scorer, dataset=dataset or goal.dataset), notes
 
 
-def goal_text(goal: Goal, measures: list[str], better: str | None) -> bytes:
-    scorer = f"scorer = {toml_string(goal.scorer or f'scorers/{goal.name}.py')}"
-    lines = [
-        f"dataset = {toml_string(goal.dataset)}",
-        scorer if goal.scorer else f"# {scorer}",
+def scorer_named(project: Project, given: str | PathLike[str], start: Path) -> str:
+    """A scorer as a goal file names it. A path is tried from `start`, then from the root."""
+    if isinstance(given, str) and given.startswith("builtin:"):
+        return given
+    path = start / given
+    name = project.relative(path) if path.exists() else Path(given).as_posix()
+    return existing_file(project.tree, name, "the scorer's path")
+
+
+def goal_text(goal: Goal, measures: list[str], better: str | None, has_outputs: bool) -> bytes:
+    is_rubric = (goal.scorer or "").lower().endswith((".yaml", ".yml"))
+    deciding = "weighted_score" if is_rubric else next(iter(measures), "score")
+    lines = [f"dataset = {toml_string(goal.dataset)}"]
+    if goal.scorer:
+        lines.append(f"scorer = {toml_string(goal.scorer)}")
+    elif has_outputs:
+        lines += [
+            "# To score the outputs yourself, name a scorer here and one of its measures below,",
+            "# then run `evh rescore`.",
+            f'# scorer = "scorers/{goal.name}.py"',
+        ]
+    lines += [
         "",
         "[[axis]]",
-        f"measure = {toml_string(measures[0] if measures else 'score')}",
+        f"measure = {toml_string(deciding)}",
         f"better = {toml_string(better or 'higher')}",
     ]
+    if others := [toml_string(name) for name in measures if name != deciding]:
+        lines += ["", f"# Also measured: {listed(others, 12)}"]
     return "\n".join([*lines, ""]).encode()

@@ -1,28 +1,27 @@
 """Storing outputs and scores made elsewhere. All is checked before anything is written."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from msgspec import UNSET, Struct
+from msgspec import Struct
 
 from evh.actions import measuring
+from evh.actions.import_content import Content, content_of
 from evh.actions.import_goal import goal_text
 from evh.actions.import_items import ItemJoin
 from evh.actions.rescore import Rescoring
-from evh.errors import EvhError, Finding
+from evh.errors import EvhError, Finding, command, listed
 from evh.evidence.rounds import round_to_write_in
-from evh.evidence.selection import repeats_of, scores_of
+from evh.evidence.selection import current_runs, is_retired, repeats_of, scores_of, select_round
 from evh.importers.results import ImportedArm, ImportedTask, Result
 from evh.project.instruments import PYTHON
 from evh.project.scorers import Scorers
 from evh.records import subjects
-from evh.records.ids import hash_value
-from evh.records.rows import Call, Gap, OutputRow, ScoreRow
-from evh.records.runs import Instrument, Run, Scorer
-from evh.scoring.measures import plain_number
+from evh.records.rows import OutputRow
+from evh.records.runs import Instrument, Run, Scored
 from evh.scoring.path import Scoring
 from evh.scoring.scores import Scores
-from evh.store.entry import Entry, hashes_of
+from evh.store.entry import Entry
 from evh.version import VERSION
 
 
@@ -37,6 +36,8 @@ class ImportedGoal(Struct, kw_only=True):
     arms: list[str]
     unchanged: list[str]
     """Arms that the store already had, with this very content."""
+    rescored: list[str]
+    """Arms that the goal's scorer scored again."""
 
 
 class Imported(Struct, kw_only=True):
@@ -63,24 +64,25 @@ class Import:
         self._ledger = project.store.ledger(goal.name).sound()
         self._round = round_to_write_in(self._ledger, options.round)
         self._redactor = project.redactor(goal)
-        self._scorers = Scorers(project.tree, goal)
+        self._source = Scorers(project.tree, goal).for_goal()
         self._inputs: tuple[list[str], list[bytes]] = ([], [])
+        self._ready = [self._redactor.text(name) for name in task.measures]
+        self._unchanged: list[str] = []
+        self._kept: list[Entry[Run]] = []
 
         join = ItemJoin(project, goal, self._round.dataset if self._round else goal.dataset)
         arms = [(arm, [join.identify(arm, each) for each in arm.passes]) for arm in task.arms]
-        self._dataset, self._dataset_file, self.notes = join.dataset()
-        if not join.shares_items({item for _, passes in arms for item in passes[0]}):
-            message = f"{task.arms[0].file} shares no item with {self._dataset.path}"
-            raise EvhError(
-                "no-shared-items",
-                message,
-                "choose the same --id and --input as before, or another --goal",
-            )
-        self.notes += task.notes
-        self._unchanged: list[str] = []
+        self._has_outputs = any(r.has_output for arm in task.arms for r in arm.passes[0])
+        self._dataset, self._dataset_file = join.dataset()
+        self.notes = [*join.notes(self._has_outputs), *task.notes]
+        self._current = current_runs(self._ledger, self._dataset.name)
+        self._claimed = {self._named(arm.name) for arm in task.arms}
         self._drafts = [each for arm, passes in arms for each in self._plan(arm, passes)]
         self._rescoring = self._plan_rescores()
-        self._ready = task.measures
+
+    @property
+    def dataset_written(self) -> str | None:
+        return None if self._dataset_file is None else self._dataset.path
 
     def write(self) -> ImportedGoal:
         project, goal = self.scoring.project, self.scoring.goal
@@ -89,12 +91,12 @@ class Import:
             store.write(self._dataset.path, self._dataset_file)
             created.append(self._dataset.path)
         if not project.tree.is_file(goal.path):
-            store.write(goal.path, goal_text(goal, self._measures(), self._options.better))
+            text = goal_text(goal, self._measures(), self._options.better, self._has_outputs)
+            store.write(goal.path, text)
             created.append(goal.path)
         for each in self._drafts:
             store.add(each)
-        if self._rescoring:
-            self._rescoring.write()
+        rescored = self._rescoring.write().moved if self._rescoring else []
         project.forget()
         deciding = project.goal(goal.name).deciding
         return ImportedGoal(
@@ -106,50 +108,24 @@ class Import:
             better="higher" if deciding.sign > 0 else "lower",
             arms=list(dict.fromkeys(each.record.arm for each in self._drafts)),
             unchanged=self._unchanged,
+            rescored=list(dict.fromkeys(each.arm for each in rescored)),
         )
 
-    def _plan(self, arm: ImportedArm, passes: list[dict[str, Result]]) -> Iterator[Entry[Run]]:
-        store, name = (
-            self.scoring.project.store,
-            self._redactor.text(self._options.arm_prefix + arm.name),
-        )
-        subject = subjects.first_pass(name, self._dataset.name)
-        current = self._ledger.current(subject, Run)
-        stored = (
-            {r.record.pass_number: r for r in [current, *repeats_of(self._ledger, current)]}
-            if current
-            else {}
-        )
-        tables = [self._rows(results) for results in passes]
-        ready = [
-            self._ready_scores(arm, rows, results)
-            for rows, results in zip(tables, passes, strict=True)
-        ]
-        same = all(
-            _same_content(stored[number].record, rows, scores)
-            for number, (rows, scores) in enumerate(zip(tables, ready, strict=True), 1)
-            if number in stored
-        )
-        if not same and not self._options.replace:
-            message = (
-                f"{name} is in goal {self._ledger.goal} already, with other content than "
-                f"{arm.file} has"
-            )
-            raise EvhError(
-                "arm-exists", message, "add --replace, or another name with --arm-prefix"
-            )
-        if not same or (self._options.replace and self._ledger.diverged(subject)):
-            stored = {}
-        if len(stored) >= len(passes):
+    def _plan(self, arm: ImportedArm, results: list[dict[str, Result]]) -> Iterator[Entry[Run]]:
+        passes = [content_of(self.scoring, self._redactor, self._dataset, arm, r) for r in results]
+        name = self._name_for(arm, passes[0])
+        stored = self._passes_to_keep(name, arm, passes)
+        self._kept += stored.values()
+        if all(number in stored for number in range(1, len(passes) + 1)):
             self._unchanged.append(name)
-        for number, (rows, scores) in enumerate(zip(tables, ready, strict=True), 1):
+        for number, (rows, ready) in enumerate(passes, 1):
             if number not in stored:
                 outputs = measuring.output_blobs(rows)
                 record, blobs = measuring.run_record(
                     rows,
                     self._input_blobs(rows),
                     outputs,
-                    scores or self._own_scores(name, outputs, len(rows)),
+                    ready or self._own_scores(name, outputs, len(rows)),
                     goal=self._ledger.goal,
                     **measuring.round_fields(self._round),
                     arm=name,
@@ -158,7 +134,7 @@ class Import:
                     config=self._redactor.value(arm.config),
                     instrument=Instrument(
                         kind="import",
-                        adapter=arm.file,
+                        adapter=self._redactor.text(arm.file),
                         settings={"tool": arm.tool},
                         evh=VERSION,
                         python=PYTHON,
@@ -166,95 +142,91 @@ class Import:
                     repeats=stored[1].id if number > 1 else None,
                     pass_number=number,
                 )
-                stored[number] = store.draft(record, blobs)
+                stored[number] = self.scoring.project.store.draft(record, blobs)
                 yield stored[number]
 
-    def _rows(self, results: dict[str, Result]) -> list[OutputRow]:
-        return [
-            measuring.output_row(
-                self._redactor,
-                item,
-                self._dataset.input_digest(item) or "",
-                result.output if result.has_output else UNSET,
-                Gap("adapter_error", result.error) if result.error else None,
-                _call(result),
-            )
-            for item in sorted(results, key=self._dataset.positions.__getitem__)
-            for result in [results[item]]
-        ]
+    def _named(self, arm: str) -> str:
+        return self._redactor.text(self._options.arm_prefix + arm)
+
+    def _name_for(self, arm: ImportedArm, first: Content) -> str:
+        """A log's name depends on the logs beside it. Once stored, it keeps the one that it got."""
+        name = self._named(arm.name)
+        if arm.plain_name is None or (name in self._current and first.is_in(self._current[name])):
+            return name
+        plain, file = self._named(arm.plain_name), self._redactor.text(arm.file)
+        for other, run in self._current.items():
+            alike = f"{other} ".startswith(f"{plain} ") and run.record.instrument.adapter == file
+            if alike and other not in self._claimed and first.is_in(run):
+                self._claimed.add(other)
+                return other
+        return name
+
+    def _passes_to_keep(
+        self, name: str, arm: ImportedArm, passes: list[Content]
+    ) -> dict[int, Entry[Run]]:
+        """The arm's stored passes by their numbers, or none where it is to be stored anew."""
+        current, goal = self._current.get(name), self._ledger.goal
+        if current is None:
+            return {}
+        stored = {r.record.pass_number: r for r in [current, *repeats_of(self._ledger, current)]}
+        same = all(each.is_in(stored[n]) for n, each in enumerate(passes, 1) if n in stored)
+        outside = self._round and name not in select_round(self._ledger, self._round).runs
+        if self._options.replace:
+            diverged = self._ledger.diverged(subjects.first_pass(name, self._dataset.name))
+            return stored if same and not diverged and not outside else {}
+        if not same:
+            message = f"{name} is in goal {goal} already, with other content than {arm.file} has"
+            fix = "add --replace, or give it another name with --arm or --arm-prefix"
+            raise EvhError("arm-exists", message, fix)
+        if is_retired(self._ledger, name):
+            fix = command("retire", "--goal", goal, "--arm", name, "--undo")
+            self.notes.append(Finding("arm-retired", f"{name} stays retired in {goal}", fix))
+        elif self._round and outside:
+            message = f"{name} is in goal {goal}, but not in round {self._round.name}"
+            self.notes.append(Finding("not-in-round", message, "add --replace to enter it"))
+        return stored
 
     def _input_blobs(self, rows: list[OutputRow]) -> list[bytes]:
         if (ids := [row.id for row in rows]) != self._inputs[0]:  # Most arms have the same items.
             self._inputs = (ids, measuring.input_blobs(self._dataset, self._redactor, rows))
         return self._inputs[1]
 
-    def _ready_scores(
-        self, arm: ImportedArm, rows: list[OutputRow], results: dict[str, Result]
-    ) -> Scores | None:
-        if arm.scorer is None:
-            return None
-        scorer = Scorer(id=hash_value([arm.tool, arm.scorer]), source=f"imported:{arm.tool}")
-        collector = self.scoring.collector().take(
-            [[_score_row(row, results[row.id]) for row in rows]]
-        )
-        positions = (self._dataset.positions[row.id] for row in rows)
-        return collector.scores(scorer, self._dataset.reference(positions))
-
     def _own_scores(self, arm: str, outputs: list[bytes], count: int) -> Scores:
-        if source := self._scorers.for_goal():
-            return self.scoring.score(source, self._dataset, arm, outputs, count)
+        if self._source:
+            return self.scoring.score(self._source, self._dataset, arm, outputs, count)
         return self.scoring.unevaluated(self._dataset, outputs, measuring.NO_SCORER)
 
     def _plan_rescores(self) -> Rescoring | None:
-        """Ready scores stay the measured ones. A goal's own scorer gives a re-score of them."""
-        source = self._scorers.for_goal()
-        if source is None:
+        """Ready scores stay the measured ones. A goal's own scorer gives a re-score of them.
+
+        So it does for runs that were imported before there was a scorer, or by an import that
+        was interrupted before its re-scores.
+        """
+        if self._source is None:
             return None
         rescoring = Rescoring(self.scoring, why="scored on import", dataset=self._dataset)
         rescoring.ledger = self._ledger.including(self._drafts)
-        runs = [
-            run
-            for run in rescoring.ledger.of(Run)
-            if run in self._drafts or self._is_unfinished(run)
-        ]
-        return rescoring.plan(
-            r for r in runs if r.record.scorer_id != source.id and r.record.has_outputs
-        )
-
-    def _is_unfinished(self, run: Entry[Run]) -> bool:
-        """Whether an interrupted import stored the run, but not yet its re-score."""
-        imported = run.record.scorer is not None and run.record.scorer.source.startswith(
-            "imported:"
-        )
-        return (
-            imported and run.record.arm in self._unchanged and scores_of(self._ledger, run) is run
-        )
+        unscored = [run for run in self._kept if scores_of(self._ledger, run) is run]
+        rescoring.plan(run for run in [*unscored, *self._drafts] if _lacks_own_scores(run.record))
+        self.notes += rescoring.notes()
+        return rescoring
 
     def _measures(self) -> list[str]:
-        rescored = self._rescoring.drafts if self._rescoring else []
-        found = [name for each in rescored or self._drafts for name in each.record.summary.measures]
-        return found if rescored or not self._ready else self._ready
+        if self._rescoring and self._has_outputs:
+            scored = [*self._drafts, *self._rescoring.drafts]
+            records = (each.record for each in scored if not _lacks_own_scores(each.record))
+            return list({name: None for each in records for name in each.summary.measures})
+        return self._ready
 
 
-def _same_content(stored: Run, rows: list[OutputRow], ready: Scores | None) -> bool:
-    same_scores = ready is None or hashes_of(ready.blobs).scores == stored.blobs.scores
-    return same_scores and measuring.fingerprint(rows) == stored.fingerprint
+def write_all(plans: Sequence[Import]) -> list[ImportedGoal]:
+    """Each plan read its dataset as it was, so a second one would undo what the first adds."""
+    for path in {plan.dataset_written for plan in plans} - {None}:
+        if len(goals := [p.scoring.goal.name for p in plans if p.dataset_written == path]) > 1:
+            message = f"the tasks of {listed(goals)} would all go into {path}"
+            raise EvhError("usage", message, "leave out --dataset, or import one task at a time")
+    return [plan.write() for plan in plans]
 
 
-def _call(result: Result) -> Call | None:
-    parts = (result.input_tokens, result.output_tokens)
-    tokens = result.tokens if parts[0] is None or parts[1] is None else parts[0] + parts[1]
-    call = Call(result.seconds, tokens, *parts, result.cost_usd)
-    return None if call == Call() else call
-
-
-def _score_row(output: OutputRow, result: Result) -> ScoreRow:
-    row = ScoreRow(output.id, "error" if output.error else "completed")
-    row.measures = {name: plain_number(float(value)) for name, value in result.measures.items()}
-    if output.error and not row.measures:
-        row.gap = output.error
-    elif result.gaps:
-        row.gaps = {name: Gap("unscored", reason) for name, reason in result.gaps.items()}
-    elif not row.measures:
-        row.status, row.gap = "unevaluated", Gap("unscored", "the file has no score for this item")
-    return row
+def _lacks_own_scores(record: Scored) -> bool:
+    return record.scorer is None or record.scorer.source.startswith("imported:")

@@ -6,14 +6,15 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from evh.actions.import_goal import goal_for
-from evh.actions.imports import Import, Imported, ImportOptions
+from evh.actions.import_goal import goal_for, scorer_named
+from evh.actions.imports import Import, Imported, ImportOptions, write_all
 from evh.cli import session
 from evh.cli.options import AsJson, Commit, Jobs, KeepGoing, RoundName, Scheduler
+from evh.errors import listed
 from evh.evidence.evidence import evidence_for
 from evh.evidence.reader import Reader
+from evh.importers.columns import Columns
 from evh.importers.sources import read_sources
-from evh.importers.table import Columns
 from evh.project.project import Project
 from evh.render.doc import Doc
 from evh.render.listings import draw_imported
@@ -77,7 +78,8 @@ def import_files(
         str, Option(metavar="TEXT", help="Put this before each arm's name.")
     ] = "",
     scorer: Annotated[
-        str | None, Option(metavar="FILE", help="Score the outputs with this.")
+        str | None,
+        Option(metavar="FILE", help="Score the outputs: a .py file, a rubric or builtin:NAME."),
     ] = None,
     better: Annotated[
         Literal["higher", "lower"] | None, Option(help="A new goal's direction. Default: higher.")
@@ -101,9 +103,9 @@ def import_files(
         id_field, inputs or (), expected, context, meta or (), outputs or (), scores or (),
         arm, arm_field, repeat_field, where or (),
     )  # fmt: skip
-    tasks, notes = read_sources(files, columns, goal)
-    if scorer and Path(scorer).exists():
-        scorer = project.relative(Path(scorer))
+    scorer = scorer and scorer_named(project, scorer, Path.cwd())
+    known = project.goal(goal) if goal and goal in project.goal_names() else None
+    tasks, notes = read_sources(files, columns, goal, project.redactor(known).text)
     options = ImportOptions(better, round_name, arm_prefix, replacing)
     with project.store.locked():
         goals = {name: goal_for(project, name, scorer, dataset, better) for name in tasks}
@@ -113,7 +115,7 @@ def import_files(
                 Import(replace(scoring, goal=goals[name][0]), task, options)
                 for name, task in tasks.items()
             ]
-        done = [plan.write() for plan in plans]
+        done = write_all(plans)
     notes += [note for _, said in goals.values() for note in said]
     notes += [note for plan in plans for note in plan.notes]
     reply = Imported(goals=done, written=[entry.path for entry in project.store.added], notes=notes)
@@ -125,7 +127,10 @@ def import_files(
 def _draw(project: Project, reply: Imported) -> Doc:
     doc = draw_imported(Doc(), reply)
     for each in reply.goals:
-        if each.arms:
+        if each.rescored:
+            doc.line(f"Scored with the scorer of {each.goal}: {listed(each.rescored)}.")
+    for each in reply.goals:
+        if each.arms or each.rescored:
             view = evidence_for(Reader(project, project.goal(each.goal))).view
             draw_view(doc.heading(view.goal), view)
             reply.notes += view.notes

@@ -1,7 +1,7 @@
 """From files and folders of other tools' logs to tasks and their arms."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -28,7 +28,11 @@ def is_log(path: Path) -> bool:
 
 
 def read_logs(
-    paths: Sequence[Path], *, id_field: str | None = None, input_field: str | None = None
+    paths: Sequence[Path],
+    *,
+    id_field: str | None = None,
+    input_field: str | None = None,
+    redact: Callable[[str], str] = str,
 ) -> tuple[list[ImportedTask], list[Finding]]:
     """The tasks in some files and folders, and notes on the logs that held nothing."""
     fields = Fields(id_field, input_field)
@@ -54,9 +58,11 @@ def read_logs(
                 raise
             empty.append(error)
     if not tasks:
-        where = listed(map(str, paths))
-        raise (empty or [EvhError("no-logs", f"{where} holds no log of {_TOOLS}", "name a log")])[0]
-    return [_task(name, tasks[name]) for name in sorted(tasks)], [each.finding for each in empty]
+        message = f"{listed(map(str, paths))} holds no log of {_TOOLS}"
+        fix = "name a log; for tables, name the files and not their folder"
+        raise (empty or [EvhError("no-logs", message, fix)])[0]
+    found = [_task(name, tasks[name], redact) for name in sorted(tasks)]
+    return found, [each.finding for each in empty]
 
 
 def _log_files(paths: Sequence[Path]) -> Iterator[tuple[Path, Kind]]:
@@ -106,8 +112,8 @@ def _same_run(one: Log, other: Log) -> bool:
     )
 
 
-def _task(name: str, logs: list[Log]) -> ImportedTask:
-    name_arms(logs)
+def _task(name: str, logs: list[Log], redact: Callable[[str], str]) -> ImportedTask:
+    name_arms(logs, redact)
     # The arms of a tool lose the same fields, so that their inputs stay equal.
     labels: dict[str, frozenset[str]] = defaultdict(frozenset)
     for log in logs:

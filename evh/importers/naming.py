@@ -12,11 +12,14 @@ from evh.importers.reading import Log
 Trait = Callable[[Log], str]
 
 
-def name_arms(logs: list[Log]) -> None:
+def name_arms(logs: list[Log], redact: Callable[[str], str]) -> None:
     """Add to a shared name only what tells its arms apart."""
+    for log in logs:
+        log.arm.plain_name = log.arm.name
     for trait in _traits(logs):
         for group in _namesakes(logs):
-            words = [_short(trait(log)) for log in group]
+            # Redacted first: a key that is cut short no longer looks like one.
+            words = [_short(redact(trait(log))) for log in group]
             if len(set(words)) > 1:
                 for log, word in zip(group, words, strict=True):
                     log.arm.name = f"{log.arm.name} {word}".strip()

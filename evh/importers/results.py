@@ -53,6 +53,8 @@ class ImportedArm(Struct, kw_only=True):
     """The log's base name."""
     scorer: Any
     """The tool's description of its scorer: equal for logs scored alike, None if unscored."""
+    plain_name: str | None = None
+    """For a log: its name before anything was added to tell it from others."""
 
 
 class ImportedTask(Struct, kw_only=True):

@@ -1,40 +1,51 @@
 """From what was named on the command line to tasks, by the names of their goals."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import chain, count
 from pathlib import Path
 
-from evh.errors import EvhError, Finding
+from evh.errors import EvhError, Finding, listed
+from evh.importers.columns import Columns
 from evh.importers.logs import is_log, read_logs
 from evh.importers.results import ImportedTask
-from evh.importers.table import Columns, read_tables
-from evh.records.ids import slug
+from evh.importers.table import read_tables
+from evh.records.ids import digest, slug
+
+_LONGEST_NAME = 44
+"""A goal's name may have 48 characters, which leaves room for a number."""
 
 
 def read_sources(
-    paths: Sequence[Path], columns: Columns, goal: str | None
+    paths: Sequence[Path], columns: Columns, goal: str | None, redact: Callable[[str], str]
 ) -> tuple[dict[str, ImportedTask], list[Finding]]:
     if not any(path.is_dir() or is_log(path) for path in paths):
-        task = read_tables(paths, columns)
-        return {goal or slug(task.name, 48): task}, []
+        task = read_tables(list({path.resolve(): path for path in paths}.values()), columns)
+        return {goal or _goal_name(None, redact(task.name)): task}, []
+    input_field = columns.inputs[0] if columns.inputs else None
+    tasks, notes = read_logs(paths, id_field=columns.id, input_field=input_field, redact=redact)
     if len(columns.inputs) > 1 or columns != Columns(columns.id, columns.inputs, arm=columns.arm):
         message = "a log names its own outputs, scores and labels"
         raise EvhError("usage", message, "keep only --id, one --input, --arm and --arm-prefix")
-    input_field = columns.inputs[0] if columns.inputs else None
-    tasks, notes = read_logs(paths, id_field=columns.id, input_field=input_field)
-    if columns.arm:
-        if any(len(task.arms) > 1 for task in tasks):
-            raise EvhError(
-                "usage", "--arm names one arm, and these logs hold several", "use --arm-prefix"
-            )
-        for task in tasks:
-            task.arms[0].name = columns.arm
+    for task in tasks if columns.arm else ():
+        if len(task.arms) > 1:
+            arms = listed(redact(arm.name) for arm in task.arms)
+            message = f"--arm names one arm, and these logs hold several: {arms}"
+            raise EvhError("usage", message, "use --arm-prefix")
+        task.arms[0].name, task.arms[0].plain_name = columns.arm or "", None
     if goal and len(tasks) == 1:
         return {goal: tasks[0]}, notes
     named: dict[str, ImportedTask] = {}
     for task in tasks:
-        stem = "-".join(filter(None, (goal, slug(task.name, 45))))[:45]
-        name = next(
-            n for n in (stem, *(f"{stem}-{i}" for i in range(2, len(tasks) + 1))) if n not in named
-        )
-        named[name] = task
+        stem = _goal_name(goal, redact(task.name))
+        names = chain([stem], (f"{stem}-{number}" for number in count(2)))
+        named[next(name for name in names if name not in named)] = task
     return named, notes
+
+
+def _goal_name(prefix: str | None, task: str) -> str:
+    """A long name is cut between words. Tasks of a suite differ at the end, hence the digest."""
+    name = "-".join(filter(None, (prefix, slug(task, 200))))
+    if len(name) <= _LONGEST_NAME:
+        return name
+    start = name[: _LONGEST_NAME - 6]
+    return f"{start[: max(start.rfind('-'), start.rfind('_'), 24)].rstrip('-_')}-{digest(name)[:6]}"

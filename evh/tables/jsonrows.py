@@ -1,6 +1,6 @@
 """Rows from JSON Lines and from JSON arrays."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from io import BytesIO
 from typing import Any, BinaryIO
 
@@ -20,7 +20,24 @@ def read_jsonl(name: str, file: BinaryIO, wanted: Sequence[str]) -> Table:
     if start.startswith(b"[") and start[1:].lstrip().startswith(b"{"):
         file.seek(0)
         return read_json(name, file, wanted)
-    return Table(name, lambda: _lines(name, file))
+    return Table(name, lambda: _spelled_alike(_lines(name, file)))
+
+
+def _spelled_alike(rows: Iterable[tuple[int, Row]]) -> Iterator[tuple[int, Row]]:
+    """A row that someone added with `Expected`, among others with `expected`, keeps its label."""
+    first: dict[str, str] = {}
+    usual: set[str] = set()
+    for number, row in rows:
+        if not usual.issuperset(row):
+            names = {}
+            for key in row:
+                earlier = first.setdefault(folded(key), key)
+                if key in usual or earlier in row or earlier in names.values():
+                    usual.add(key)  # Side by side in one row, they are two fields.
+                else:
+                    names[key] = earlier
+            row = {names.get(key, key): value for key, value in row.items()} if names else row
+        yield number, row
 
 
 def _lines(name: str, file: BinaryIO) -> Iterator[tuple[int, Row]]:
@@ -52,14 +69,14 @@ def _lines(name: str, file: BinaryIO) -> Iterator[tuple[int, Row]]:
 def read_json(name: str, file: BinaryIO, wanted: Sequence[str]) -> Table:
     data = file.read().removeprefix(_BOM)
     if not data.strip() or _is_json_lines(data):
-        return Table(name, lambda: _lines(name, file))
+        return Table(name, lambda: _spelled_alike(_lines(name, file)))
     rows = _rows_in(parse_json(data, name), name, wanted)
     for number, row in enumerate(rows, 1):
         place = f"{name} row {number}"
         check_nesting(_object(row, place), place)
         if len(data) > MAX_ITEM_BYTES:
             check_size(len(msgspec.json.encode(row)), place)
-    return Table(name, lambda: enumerate(rows, 1), unit="row")
+    return Table(name, lambda: _spelled_alike(enumerate(rows, 1)), unit="row")
 
 
 def _is_json_lines(data: bytes) -> bool:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
+from functools import lru_cache
 
 _WORDS: dict[str, float | None] = {
     **dict.fromkeys(("true", "yes", "pass", "passed"), 1.0),
@@ -20,6 +21,7 @@ _GROUPED = re.compile(
 )
 
 
+@lru_cache(maxsize=1024)  # Most columns of scores hold few distinct texts.
 def parse_number(cell: str, decimal_mark: str) -> float | None:
     """None where the cell says that there is no value. A ValueError says what is wrong with it."""
     text = unicodedata.normalize("NFKC", cell).strip().lower().replace("\u2212", "-")

@@ -44,6 +44,15 @@ class Table:
     def place(self, line: int) -> str:
         return f"{self.name} {self._unit} {line}"
 
+    @property
+    def names(self) -> list[str]:
+        """The fields of the header or of the first rows."""
+        return list({key: None for row in self._first_rows for key in row})
+
+    def refuse_if_empty(self) -> None:
+        if len(self._first_rows) <= (self._header is not None):
+            raise self._no_rows()
+
     def has(self, name: str) -> bool:
         """Whether the field is in the header or in the first rows."""
         return self._find(name, self._first_rows) is not None
@@ -128,9 +137,12 @@ class Table:
                 return paths[0]
         return None
 
+    def _no_rows(self) -> EvhError:
+        return EvhError("no-rows", f"{self.name} has no rows", "add at least one row")
+
     def _no_field(self, name: str) -> EvhError:
         if not any(self._first_rows):
-            return EvhError("no-rows", f"{self.name} has no rows", "add at least one row")
+            return self._no_rows()
         names = dict.fromkeys(
             each for row in self._first_rows for each in _names(row, name.count("."))
         )
