@@ -1,0 +1,130 @@
+"""Reading a project from Python, in a notebook or a test. Nothing here writes a record."""
+
+import warnings
+from collections.abc import Sequence
+from contextlib import closing
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from evh.actions.import_goal import scorer_named
+from evh.errors import EvhError
+from evh.evidence.evidence import Evidence, evidence_for
+from evh.evidence.export import item_sheet, summary_sheet
+from evh.evidence.notes import PROVISIONAL
+from evh.evidence.reader import Reader
+from evh.evidence.rounds import find_round
+from evh.evidence.scope import choose_goal
+from evh.evidence.view import View
+from evh.project import project as projects
+
+if TYPE_CHECKING:
+    from evh.actions.preview import Preview
+
+__all__ = ["Project", "open_project"]
+
+
+def open_project(path: str | PathLike[str] = ".", *, at: str | None = None) -> "Project":
+    """The project in this folder or the nearest above it, in the work tree or at a Git revision."""
+    folder = Path(path).expanduser()
+    if not folder.exists():
+        raise EvhError("no-project", f"{folder} does not exist", "check the path")
+    found = projects.Project.open(folder, revision=at)
+    return Project(found.root, found.revision)
+
+
+class Project:
+    """Each call reads the files afresh, so one object serves a whole notebook.
+
+    `goal` may be left out where only one goal fits.
+    """
+
+    def __init__(self, root: Path, revision: str | None) -> None:
+        self._root = root
+        self._revision = revision
+
+    def __repr__(self) -> str:
+        at = f", at={self._revision!r}" if self._revision else ""
+        return f"evh.open_project({str(self._root)!r}{at})"
+
+    def goals(self) -> list[str]:
+        """The goals' names."""
+        return self._open().goal_names()
+
+    def view(self, goal: str | None = None, *, round: str | None = None) -> View:
+        """The arms, best first, and the decision: what `evh goals --json` gives."""
+        return self._evidence(goal, round, []).view
+
+    def rows(
+        self,
+        goal: str | None = None,
+        *,
+        round: str | None = None,
+        arm: str | Sequence[str] = (),
+        each_pass: bool = False,
+    ) -> list[dict[str, Any]]:
+        """A row for each arm and item: what `evh export` gives. A gap is None."""
+        arms = _names(arm)
+        evidence = _warned(self._evidence(goal, round, arms))
+        return list(item_sheet(evidence, arms, each_pass=each_pass).rows)
+
+    def summary(
+        self, goal: str | None = None, *, round: str | None = None, arm: str | Sequence[str] = ()
+    ) -> list[dict[str, Any]]:
+        """A row for each arm and measure: what `evh export --summary` gives."""
+        arms = _names(arm)
+        return list(summary_sheet(_warned(self._evidence(goal, round, arms)), arms).rows)
+
+    def preview(
+        self,
+        goal: str | None = None,
+        *,
+        round: str | None = None,
+        scorer: str | PathLike[str] | None = None,
+        keep_going: bool = False,
+    ) -> "Preview":
+        """What a re-score would change: what `evh score-preview --json` gives.
+
+        `scorer` is tried in place of the goal's: a path from the root, or `builtin:NAME`.
+        """
+        from evh.actions.preview import preview
+        from evh.scoring.executors import executor_for
+        from evh.scoring.path import Scoring
+
+        if self._revision:
+            message = "a preview runs the work tree's scorer, and this project is a commit"
+            raise EvhError("usage", message, "open the project without `at`")
+        project = self._open(keeps_index=False)
+        meant = choose_goal(project, goal, round_name=round)
+        if scorer is not None:
+            meant = replace(meant, scorer=scorer_named(project, scorer, project.root))
+        chosen = find_round(project.store.ledger(meant.name), round) if round else None
+        with closing(executor_for(project.root)) as executor:
+            return preview(Scoring(project, meant, executor, keep_going), chosen).preview
+
+    def _open(self, *, keeps_index: bool = True) -> projects.Project:
+        return projects.Project.open(self._root, revision=self._revision, keeps_index=keeps_index)
+
+    def _evidence(self, goal: str | None, round: str | None, arms: list[str]) -> Evidence:
+        project = self._open()
+        meant = choose_goal(project, goal, arm=arms[0] if arms else None, round_name=round)
+        reader = Reader(project, meant)
+        evidence = evidence_for(reader, find_round(reader.ledger, round) if round else None)
+        # A command would exit with 1. A caller must not take the remaining arms for all of them.
+        if damage := next((note for note in evidence.view.notes if note.code == "damaged"), None):
+            raise EvhError(damage.code, damage.message, damage.fix)
+        return evidence
+
+
+def _names(arm: str | Sequence[str]) -> list[str]:
+    return [arm] if isinstance(arm, str) else list(arm)
+
+
+def _warned(evidence: Evidence) -> Evidence:
+    """Rows have no place for the notes that say their numbers cannot be compared."""
+    for note in evidence.view.notes:
+        if note.code in PROVISIONAL:
+            warnings.warn(f"[{note.code}] {note.message} (fix: {note.fix})", stacklevel=3)
+    return evidence

@@ -1,0 +1,111 @@
+"""evh export"""
+
+import io
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Struct
+from typer import Option
+
+from evh.cli import output, session
+from evh.cli.options import AsJson, At, GoalName, RoundName
+from evh.errors import EvhError, Finding, counted
+from evh.evidence.evidence import evidence_for
+from evh.evidence.export import Row, Sheet, item_sheet, summary_sheet
+from evh.evidence.reader import Reader
+from evh.evidence.rounds import find_round
+from evh.evidence.scope import choose_goal
+from evh.render.doc import Doc, one_line
+from evh.render.sheets import Format, text_lines, write_sheet
+
+_SUFFIXES: dict[str, Format] = {
+    ".csv": "csv",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".parquet": "parquet",
+}
+
+
+class Exported(Struct, kw_only=True):
+    goal: str
+    round: str | None
+    columns: list[str]
+    count: int = 0
+    rows: list[Row] | None = None
+    """None where they went into a file."""
+    written: list[str] = []
+    notes: list[Finding]
+
+
+def export(
+    goal_name: GoalName = None,
+    round_name: RoundName = None,
+    arms: Annotated[
+        list[str] | None, Option("--arm", metavar="ARM", help="Only this arm. Repeatable.")
+    ] = None,
+    summary: Annotated[
+        bool, Option("--summary", help="A row for each arm and measure, not for each item.")
+    ] = False,
+    each_pass: Annotated[
+        bool, Option("--each-pass", help="Give repeats rows of their own; do not average them.")
+    ] = False,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Write this file. Default: standard output.")
+    ] = None,
+    asked: Annotated[
+        Format | None, Option("--format", help="Default: by the suffix of --out, else csv.")
+    ] = None,
+    at: At = None,
+    as_json: AsJson = False,
+) -> int:
+    """Write a row for each arm and item, as the views read them, as CSV, JSONL or Parquet."""
+    if summary and each_pass:
+        raise EvhError("usage", "--summary and --each-pass each choose the rows", "drop one")
+    kind = _format(asked, out, as_json)
+    project = session.project_to_read(at)
+    if out and out.resolve().is_relative_to((project.root / project.store.folder).resolve()):
+        message = f"{out} lies in the store, where it could replace a dataset or be taken for one"
+        raise EvhError("usage", message, f"write it outside {project.store.folder}/")
+    goal = choose_goal(project, goal_name, arm=arms[0] if arms else None, round_name=round_name)
+    reader = Reader(project, goal)
+    evidence = evidence_for(reader, find_round(reader.ledger, round_name) if round_name else None)
+    if summary:
+        sheet = summary_sheet(evidence, arms or ())
+    else:
+        sheet = item_sheet(evidence, arms or (), each_pass=each_pass)
+    view = evidence.view
+    reply = Exported(goal=view.goal, round=view.round, columns=[*sheet.columns], notes=view.notes)
+    doc = Doc()
+    if out:
+        reply.count, reply.written = write_sheet(sheet, kind, out), [str(out)]
+        doc.line(f"Wrote {counted(reply.count, 'row')} to {out}.")
+    elif as_json:
+        reply.rows = list(sheet.rows)
+        reply.count = len(reply.rows)
+    else:
+        _print(sheet, kind)
+    output.answer(reply, lambda _: doc, as_json, reply.notes)
+    return output.exit_code(reply.notes, [])
+
+
+def _format(asked: Format | None, out: Path | None, as_json: bool) -> Format:
+    if out is None:
+        if asked == "parquet" or (asked and as_json):
+            cause = "--json takes standard output" if as_json else "Parquet is not text"
+            raise EvhError("usage", f"{cause}, so the rows need a file", f"add --out rows.{asked}")
+        return asked or "csv"
+    if kind := asked or _SUFFIXES.get(out.suffix.lower()):
+        return kind
+    fix = "end it in .csv, .jsonl or .parquet, or add --format"
+    raise EvhError("usage", f"the name {out} does not say which format to write", fix)
+
+
+def _print(sheet: Sheet, kind: Format) -> None:
+    lines = text_lines(sheet, kind)
+    if sys.stdout.isatty():
+        lines = (one_line(line.rstrip("\r\n")) + "\n" for line in lines)
+    elif isinstance(sys.stdout, io.TextIOWrapper):  # A pipe gets data, whatever the locale.
+        sys.stdout.reconfigure(encoding="utf-8", newline="")
+    for line in lines:
+        output.write(line)

@@ -1,0 +1,90 @@
+"""Rows as CSV, JSON Lines or Parquet."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from evh.errors import missing_extra
+from evh.evidence.export import Sheet
+from evh.records.ids import as_text
+
+Format = Literal["csv", "jsonl", "parquet"]
+
+# A spreadsheet acts on these, in their full-width forms too. A negative number is just that.
+_FORMULA = re.compile(r"[\t\r]|[\s\0]*(?!-[0-9]+(\.[0-9]+)?\Z)[=+\-@\uff1d\uff0b\uff0d\uff20]")
+_EXACT_IN_A_FLOAT = 2**53
+
+
+def text_lines(sheet: Sheet, kind: Format) -> Iterator[str]:
+    """Each row with its line end, after the header if the format has one."""
+    if kind == "csv":
+        yield _csv_line(sheet.columns)
+        yield from (_csv_line(row.values()) for row in sheet.rows)
+    else:
+        yield from (msgspec.json.encode(row).decode() + "\n" for row in sheet.rows)
+
+
+def write_sheet(sheet: Sheet, kind: Format, path: Path) -> int:
+    """Returns the number of rows."""
+    if kind == "parquet":
+        return _write_parquet(sheet, path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # Without the byte-order mark, Excel takes UTF-8 for the system's code page.
+    with path.open("w", encoding="utf-8-sig" if kind == "csv" else "utf-8", newline="") as file:
+        return sum(1 for _ in map(file.write, text_lines(sheet, kind))) - (kind == "csv")
+
+
+def _csv_line(values: Iterable[Any]) -> str:
+    line = io.StringIO()
+    csv.writer(line).writerow(map(_cell, values))
+    return line.getvalue()
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, str):
+        return f"'{value}" if _FORMULA.match(value) else value
+    return "" if value is None else as_text(value)
+
+
+def _write_parquet(sheet: Sheet, path: Path) -> int:
+    try:
+        import pyarrow
+        import pyarrow.parquet
+    except ImportError:
+        raise missing_extra("parquet", f"writing {path}") from None
+
+    types = {
+        str: pyarrow.string(),
+        bool: pyarrow.bool_(),
+        int: pyarrow.int64(),
+        float: pyarrow.float64(),
+        list: pyarrow.list_(pyarrow.string()),
+    }
+    rows, arrays = list(sheet.rows), {}
+    for name, stated in sheet.columns.items():
+        values = [row[name] for row in rows]
+        kind = _shared_type(values) if stated is object else stated
+        if kind in (str, float):
+            convert = as_text if kind is str else float
+            values = [None if value is None else convert(value) for value in values]
+        arrays[name] = pyarrow.array(values, types[kind])
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:  # Given a name, pyarrow would take `s3://...` for an address.
+        pyarrow.parquet.write_table(pyarrow.table(arrays), file)
+    return len(rows)
+
+
+def _shared_type(values: list[Any]) -> type:
+    """A Parquet column has one type. Text holds whatever no other type holds without loss."""
+    kinds = {type(value) for value in values if value is not None}
+    if kinds == {bool}:
+        return bool
+    huge = any(type(value) is int and abs(value) > _EXACT_IN_A_FLOAT for value in values)
+    if not kinds or huge or not kinds <= {int, float}:
+        return str
+    return float if float in kinds else int
