@@ -1,5 +1,7 @@
 """evh log, evh diff"""
 
+import io
+import sys
 from typing import Annotated, Literal
 
 from typer import Argument, Option
@@ -10,6 +12,7 @@ from evh.errors import EvhError
 from evh.evidence import diff as diffing
 from evh.evidence import history
 from evh.evidence.scope import choose_goal
+from evh.project.project import Project
 from evh.render.diff import draw_diff, draw_findings, draw_log
 from evh.render.markdown import markdown
 
@@ -37,7 +40,7 @@ def diff(
     goal_name: GoalName = None,
     form: Annotated[
         Literal["text", "markdown", "html"],
-        Option("--format", help="Markdown is a pull-request comment."),
+        Option("--format", help="Markdown is a pull-request comment; HTML is one page."),
     ] = "text",
     at: At = None,
     as_json: AsJson = False,
@@ -45,14 +48,22 @@ def diff(
     """Show what a branch changes in the results, and why each number moved."""
     if head and at:
         raise EvhError("usage", "HEAD and --at both say which commit to read", "give one of them")
-    reply = diffing.diff(session.project_to_read(head or at), base, goal_name)
+    project = session.project_to_read(head or at)
+    reply = diffing.diff(project, base, goal_name)
     notes = [note for goal in reply.goals for note in goal.notes]
     if as_json or form == "text":
         output.answer(reply, draw_diff, as_json, notes)
     elif form == "markdown":
         output.write(markdown(draw_findings(draw_diff(reply), "Notes", [*reply.errors, *notes])))
     else:
-        from evh.render.html.diff import diff_page
-
-        output.write(diff_page(reply))
+        _write_page(project, reply)
     return output.exit_code(notes, reply.errors)
+
+
+def _write_page(project: Project, reply: diffing.Diff) -> None:
+    from evh.evidence.report import sides_of
+    from evh.render.html.diff import diff_page
+
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # As the page says it is, whatever the locale.
+    output.write(diff_page(reply, sides_of(project, reply)))

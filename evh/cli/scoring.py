@@ -16,12 +16,21 @@ from evh.records.runs import Run
 def score_preview(
     goal_name: GoalName = None,
     round_name: RoundName = None,
+    html: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Also write the preview as a page, with its items."),
+    ] = None,
     keep_going: KeepGoing = False,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show what the working tree's scorer, labels and limits would change. Writes nothing."""
+    """Show what the working tree's scorer, labels and limits would change. Stores nothing."""
+    if html:
+        from evh.render.html.diff import preview_page
+        from evh.render.html.files import check_free, write_page
+
+        check_free(html, "--html")
     project = session.project_to_read(keeps_index=False)
     goal = choose_goal(project, goal_name, round_name=round_name)
     chosen = find_round(project.store.ledger(goal.name), round_name) if round_name else None
@@ -30,8 +39,13 @@ def score_preview(
         from evh.actions.preview import preview
         from evh.render.scoring import draw_preview
 
-        reply = preview(scoring, chosen).preview
-    output.answer(reply, draw_preview, as_json, [*reply.notes, *reply.after.notes])
+        previewed = preview(scoring, chosen)
+    reply = previewed.preview
+    drawn = draw_preview(reply)
+    if html:
+        write_page(html, preview_page(previewed))
+        drawn.line(f"This preview as a page: {html}")
+    output.answer(reply, lambda _: drawn, as_json, [*reply.notes, *reply.after.notes])
 
 
 def rescore(

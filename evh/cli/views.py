@@ -1,16 +1,32 @@
 """evh goals, evh rounds"""
 
+from typing import Annotated
+
+from typer import Option
+
 from evh.cli import output, session
 from evh.cli.options import AsJson, At, GoalName, RoundName
 from evh.evidence import overview
 from evh.render.views import draw_goals, draw_rounds
 
+By = Annotated[
+    list[str] | None,
+    Option("--by", metavar="META_FIELD", help="Split the items by this field. Repeatable."),
+]
 
-def goals(goal_name: GoalName = None, at: At = None, as_json: AsJson = False) -> int:
+
+def goals(goal_name: GoalName = None, by: By = None, at: At = None, as_json: AsJson = False) -> int:
     """Show each goal's arms, best first, and the decision between them."""
-    reply = overview.goals(session.project_to_read(at), goal_name)
+    project = session.project_to_read(at)
+    if by:
+        from evh.evidence.slices import goals_by
+        from evh.render.slices import draw_sliced_goals
+
+        reply, draw = goals_by(project, goal_name, by), draw_sliced_goals
+    else:
+        reply, draw = overview.goals(project, goal_name), draw_goals
     notes = [note for view in reply.goals for note in view.notes]
-    output.answer(reply, draw_goals, as_json, notes)
+    output.answer(reply, draw, as_json, notes)
     return output.exit_code(notes, reply.errors)
 
 

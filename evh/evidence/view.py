@@ -111,6 +111,23 @@ class Decision(Struct, kw_only=True):
     unsettled: Unsettled | None = None
 
 
+class ArmSlice(Struct, kw_only=True):
+    arm: str
+    measures: dict[str, Measure]
+    """The goal's axes."""
+
+
+class Slice(Struct, kw_only=True):
+    """The items that share a value of a `meta` field."""
+
+    field: str
+    value: str | None
+    """None for the items that lack the field."""
+    items: int
+    arms: list[ArmSlice]
+    """In the view's order."""
+
+
 class View(Struct, kw_only=True):
     goal: str
     question: str | None
@@ -127,6 +144,8 @@ class View(Struct, kw_only=True):
     retired: list[str]
     decision: Decision
     notes: list[Finding]
+    slices: list[Slice] = []
+    """With `--by`."""
 
     def arm(self, name: str) -> ArmView | None:
         return next((arm for arm in self.arms if arm.arm == name), None)

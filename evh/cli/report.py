@@ -1,0 +1,70 @@
+"""evh report"""
+
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Struct
+from typer import Option
+
+from evh.cli import output, session
+from evh.cli.options import AsJson, At, GoalName
+from evh.cli.views import By
+from evh.errors import Finding, counted
+from evh.render.doc import Doc
+
+
+class Reported(Struct, kw_only=True):
+    index: str
+    """The page to open first."""
+    written: list[str]
+    notes: list[Finding]
+    errors: list[Finding]
+    """Goals that could not be read."""
+
+
+def report(
+    out: Annotated[Path, Option(metavar="DIR", help="The folder to write the pages in.")],
+    goal_name: GoalName = None,
+    by: By = None,
+    open_it: Annotated[bool, Option("--open", help="Open the pages in a browser.")] = False,
+    at: At = None,
+    as_json: AsJson = False,
+) -> int:
+    """Write each goal, round and item as HTML pages that need no server and no network."""
+    from evh.evidence.overview import each_goal
+    from evh.evidence.report import goal_report
+    from evh.evidence.slices import refuse_unused
+    from evh.render.html import files, site
+
+    project = session.project_to_read(at)
+    reports, errors = each_goal(project, goal_name, lambda reader: [goal_report(reader, by)])
+    views = [each.evidence.view for each in reports]
+    refuse_unused(views, by or ())
+    pages = {out / name: text for name, text in site.site(reports, errors, project.revision)}
+    for path in pages:
+        files.check_free(path, "--out")
+    for path, text in pages.items():
+        files.write_page(path, text)
+    for view in views:  # What an earlier report said of a round must not outlive it.
+        for path in (out / view.goal).glob(site.ROUND_PAGES):
+            if path not in pages and files.is_page(path):
+                path.unlink()
+
+    index = (out / views[0].goal if len(views) == 1 and not errors else out) / site.INDEX
+    of_rounds = (each.round.evidence for goal in reports for each in goal.rounds)
+    damage = [note for view in of_rounds for note in view.notes if note.code == "damaged"]
+    notes = list(dict.fromkeys([*(note for view in views for note in view.notes), *damage]))
+    if open_it:
+        notes += _open(index)
+    reply = Reported(index=str(index), written=list(map(str, pages)), notes=notes, errors=errors)
+    said = Doc().line(f"Wrote {counted(len(pages), 'page')}. Start at:").quote("", reply.index)
+    output.answer(reply, lambda _: said, as_json, notes)
+    return output.exit_code(notes, errors)
+
+
+def _open(index: Path) -> list[Finding]:
+    import webbrowser
+
+    if webbrowser.open(address := index.resolve().as_uri()):
+        return []
+    return [Finding("no-browser", "no browser could be started", f"open {address} yourself")]

@@ -1,0 +1,1 @@
+"""Static pages. Each is one file that needs no server and no network."""

@@ -1,0 +1,124 @@
+"""What the pages say beside each arm's numbers."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from evh.errors import counted, listed
+from evh.evidence.cautions import Caution, cautions_of
+from evh.evidence.diff import ArmChange
+from evh.evidence.evidence import Evidence
+from evh.evidence.limits import is_covered
+from evh.evidence.view import ArmView, AxisView, Decision, Measure, View
+from evh.records.steps import Verdict
+from evh.render import words
+from evh.render.html.scales import shortened
+
+_TROUBLES = {
+    "judge_skipped": "judge skipped",
+    "golden_output_error": "unresolved golden",
+    "other_input": "answered another input",
+}
+_LONGEST_REASON = 240
+
+
+class Alert(NamedTuple):
+    label: str
+    reason: str = ""
+    has_items: bool = False
+    """Whether the explorer's gap filter lists the items."""
+
+
+class ArmRow(NamedTuple):
+    arm: ArmView
+    alerts: list[Alert]
+
+
+def rows(evidence: Evidence) -> list[ArmRow]:
+    """A baseline that is no longer its arm's current run gets a row of its own."""
+    view = evidence.view
+    shown = [(arm, evidence.readings[arm.arm]) for arm in view.arms]
+    if evidence.baseline and view.baseline_run and view.baseline_run.standing == "baseline":
+        shown.append((view.baseline_run, evidence.baseline))
+    return [
+        ArmRow(arm, [*_about_scoring(evidence, arm), *map(_about_items, cautions_of(reading))])
+        for arm, reading in shown
+    ]
+
+
+def trouble_name(code: str) -> str:
+    return _TROUBLES.get(code, code.replace("_", " "))
+
+
+def certainty(view: View) -> tuple[str, str]:
+    """How sure the decision is, in a word or two, and the tone to say it in."""
+    decision = view.decision
+    if decision.provisional:
+        return "Provisional", "bad"
+    if decision.leader is None:
+        return "No decision", "plain"
+    if decision.contenders:
+        return "Not separated", "warn"
+    alone = sum(arm.eligible for arm in view.arms) == 1
+    return ("Only eligible arm", "plain") if alone else ("Clear lead", "good")
+
+
+def has_moved(then: Decision | Verdict, now: Decision) -> bool:
+    return (then.leader, then.recommendation) != (now.leader, now.recommendation)
+
+
+def other_measures(view: View) -> dict[str, str]:
+    """The columns after the deciding measure: the other axes, the other scores and the cost."""
+    axes = {axis.measure: words.axis_name(axis) for axis in view.axes}
+    names = (name for arm in view.arms for name in arm.measures)
+    rest = {name: name for name in names if name not in (*axes, "seconds", "tokens")}
+    return {name: title for name, title in (axes | rest).items() if name != view.decides}
+
+
+def scorers(view: View) -> list[str]:
+    return [
+        name for name, _ in Counter(words.scorer_name(a.scorer) for a in view.arms).most_common()
+    ]
+
+
+def _about_scoring(evidence: Evidence, arm: ArmView) -> list[Alert]:
+    view, goal, found = evidence.view, evidence.reader.goal, []
+    codes = {note.code for note in view.notes}
+    if "mixed-scorers" in codes and arm.scorer:
+        found.append(Alert(f"mixed scorers: {words.scorer_name(arm.scorer)}"))
+    if arm.stale:
+        found.append(Alert(f"stale {listed(arm.stale)}"))
+    for axis in goal.axes:
+        measure = arm.measures[axis.measure]
+        counts = axis.measure == view.decides or axis.limit is not None
+        if counts and not is_covered(measure, goal):
+            total = counted(measure.n + measure.unscored, "item")
+            found.append(Alert("low coverage", f"{axis.measure} on {measure.n:,} of {total}", True))
+    return found
+
+
+def _about_items(caution: Caution) -> Alert:
+    first, *others = caution.reasons or [""]
+    more = f" (and {counted(len(others), 'other reason')})" if others else ""
+    label = f"{trouble_name(caution.code)} on {counted(caution.items, 'item')}"
+    return Alert(label, shortened(first, _LONGEST_REASON) + more, has_items=True)
+
+
+def coverage(measure: Measure) -> str:
+    """Rounded down, so that 100% means all."""
+    if not measure.unscored:
+        return "100%" if measure.n else words.NONE
+    tenths = 1000 * measure.n // (measure.n + measure.unscored)
+    return f"{tenths / 10:g}% ({counted(measure.unscored, 'gap')})"
+
+
+def are_tested(changes: Sequence[ArmChange], axis: AxisView) -> bool:
+    """A diff tests each change and tells its causes; a preview has one cause."""
+    found = (arm.measures.get(axis.measure) for arm in changes)
+    return any(change and change.test for change in found)
+
+
+def limit_move(before: Evidence | None, after: Evidence | None, name: str, axis: AxisView) -> str:
+    found = (side.view.arm(name) for side in (before, after) if side)
+    checks = (c for arm in found if arm for c in arm.limits if c.measure == axis.measure)
+    return " \u2192 ".join(dict.fromkeys("within" if c.within else "outside" for c in checks))

@@ -1,0 +1,142 @@
+"""The layout of the forest plot, the slope chart and the best result by round."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+from evh.evidence.limits import same_value
+from evh.evidence.overview import RoundView
+from evh.evidence.view import ArmView, AxisView, Measure, Slice
+from evh.records.steps import Shift
+from evh.render import words
+from evh.render.html.arms import ArmRow, scorers
+from evh.render.html.scales import Scale
+
+_ROWS_IN_SIGHT = 20
+_FEW_SLOPES, _MOST_SLOPE_LABELS = 5, 12
+_LINE_PIXELS = 17
+
+
+class Forest(NamedTuple):
+    scale: Scale
+    in_sight: list[ArmRow]
+    folded: list[ArmRow]
+    leader: Measure | None
+    limit: float | None
+    name_letters: int
+    value_letters: int
+
+
+def forest(rows: Sequence[ArmRow], axis: AxisView) -> Forest:
+    measures = [row.arm.measures[axis.measure] for row in rows]
+    limit = None if isinstance(axis.limit, str) else axis.limit
+    in_sight: list[ArmRow] = []
+    folded: list[ArmRow] = []
+    for position, row in enumerate(rows):
+        matters = position < _ROWS_IN_SIGHT or row.arm.is_baseline
+        (in_sight if matters or len(rows) <= _ROWS_IN_SIGHT + 5 else folded).append(row)
+    leader = measures[0] if rows[0].arm.standing == "leader" else None
+    names = max(map(_letters, (row.arm for row in rows)))
+    values = max(len(words.number(m.value) + words.interval(m.ci)) for m in measures)
+    scale = Scale([*_ends(measures), limit])
+    return Forest(scale, in_sight, folded, leader, limit, max(names, 22), max(values, 18))
+
+
+def _letters(arm: ArmView) -> int:
+    """About how wide an arm's name is, with its tags."""
+    broken = [check.measure for check in arm.limits if not check.within]
+    tags = [words.standing(arm), "baseline" if arm.is_baseline else "", *broken]
+    return len(arm.arm) + sum(len(tag) + 1 for tag in tags)
+
+
+class Slope(NamedTuple):
+    arm: str
+    before: float
+    after: float
+    way: str
+    """`better`, `worse`, `moved` or `same`."""
+
+
+class Slopes(NamedTuple):
+    scale: Scale
+    pixels: int
+    lines: list[Slope]
+    left: list[tuple[float, Slope]]
+    """The labelled lines, each with its label's place."""
+    right: list[tuple[float, Slope]]
+
+
+def slopes(shifts: Sequence[Shift], better: str | None) -> Slopes:
+    """`better` is None for a measure that the goal no longer has."""
+    lines = [
+        Slope(each.arm, each.before, each.after, way(each.before, each.after, better))
+        for each in shifts
+        if each.before is not None and each.after is not None
+    ]
+    lines.sort(key=lambda line: abs(line.after - line.before))  # The steepest are drawn on top.
+    moved = [line for line in lines if line.way != "same"]
+    labelled = (lines if len(lines) <= _FEW_SLOPES or not moved else moved)[-_MOST_SLOPE_LABELS:]
+    scale = Scale((end for line in lines for end in (line.before, line.after)), upward=True)
+    pixels = max(200, len(labelled) * (_LINE_PIXELS + 7))
+    starts = {words.number(line.before): line for line in labelled}.values()
+    left = _spread([(scale.at(line.before), line) for line in starts], pixels)
+    right = _spread([(scale.at(line.after), line) for line in labelled], pixels)
+    return Slopes(scale, pixels, lines, left, right)
+
+
+def way(before: float, after: float, better: str | None) -> str:
+    if same_value(before, after):
+        return "same"
+    if better is None:
+        return "moved"
+    return "better" if (after > before) == (better == "higher") else "worse"
+
+
+def _spread(wanted: list[tuple[float, Slope]], pixels: int) -> list[tuple[float, Slope]]:
+    """Labels keep their order, and move apart until none covers another."""
+    wanted, gap = sorted(wanted), 100 * _LINE_PIXELS / pixels
+    # Each label less its share of the gaps, pushed down and pushed up; it goes midway between.
+    bare = [place - n * gap for n, (place, _) in enumerate(wanted)]
+    down, up = accumulate(bare, max), reversed(list(accumulate(reversed(bare), min)))
+    lowest = 100 - gap * (len(wanted) - 1)
+    middle = (min(max((a + b) / 2, 0), lowest) for a, b in zip(down, up, strict=True))
+    return [(round(place + n * gap, 2), wanted[n][1]) for n, place in enumerate(middle)]
+
+
+def slice_scale(slices: Sequence[Slice], axis: AxisView) -> Scale:
+    measures = (arm.measures[axis.measure] for part in slices for arm in part.arms)
+    return Scale(_ends(measures))
+
+
+def _ends(measures: Iterable[Measure]) -> Iterator[float | None]:
+    return (end for each in measures for end in (each.value, *(each.ci or ())))
+
+
+class Step(NamedTuple):
+    at: float
+    round: str
+    leader: ArmView
+    measure: Measure
+    follows: bool
+    """Whether the step before has the same dataset and scorers, so that a line may join them."""
+
+
+class Trend(NamedTuple):
+    scale: Scale
+    steps: list[Step]
+
+
+def trend(rounds: Sequence[RoundView]) -> Trend:
+    views = [each.evidence for each in rounds if each.evidence.decision.leader is not None]
+    terms = [(view.dataset, set(scorers(view))) for view in views]
+    steps = [
+        Step(
+            at=round(100 * (n + 0.5) / len(views), 2),
+            round=view.round or words.NONE,
+            leader=view.arms[0],
+            measure=view.arms[0].measures[view.decides],
+            follows=n > 0 and terms[n] == terms[n - 1],
+        )
+        for n, view in enumerate(views)
+    ]
+    return Trend(Scale(_ends(step.measure for step in steps), upward=True), steps)

@@ -1,0 +1,72 @@
+"""The pages that set two sides against each other: a diff, and a preview."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from evh.actions.preview import Previewed
+from evh.evidence.diff import ArmChange, Diff, GoalDiff, MeasureChange
+from evh.evidence.evidence import Evidence
+from evh.evidence.outcomes import Outcomes
+from evh.records.steps import Shift
+from evh.render.html.explorer import ROOM, Explorer, explorer
+from evh.render.html.page import page
+
+
+class Sides(NamedTuple):
+    """What the template draws of one goal."""
+
+    before: Evidence | None
+    after: Evidence | None
+    arms: Sequence[ArmChange]
+    shifts: list[Shift]
+    explorer: Explorer | None
+
+
+def diff_page(reply: Diff, sides: dict[str, tuple[Evidence | None, Evidence | None]]) -> str:
+    """`sides` has the evidence before and after for each goal that changed."""
+    changed: list[GoalDiff] = [goal for goal in reply.goals if goal.goal in sides]
+    room = ROOM // max(len(changed), 1)
+    drawn = [(goal, _sides(*sides[goal.goal], goal.arms, room)) for goal in changed]
+    return page("diff.html", reply=reply, changed=drawn, revision=reply.head)
+
+
+def preview_page(previewed: Previewed) -> str:
+    reply, before, after = previewed
+    arms = [
+        ArmChange(
+            arm=new.arm,
+            status="changed",
+            measures={
+                axis.measure: MeasureChange(
+                    before=old.measures.get(axis.measure), after=new.measures[axis.measure]
+                )
+                for axis in reply.after.axes
+            },
+            flipped=reply.changed[new.arm],
+        )
+        for new in reply.after.arms
+        if (old := reply.before.arm(new.arm))
+    ]
+    return page("preview.html", reply=reply, sides=_sides(before, after, arms, ROOM), revision=None)
+
+
+def _sides(
+    before: Evidence | None, after: Evidence | None, arms: Sequence[ArmChange], room: int
+) -> Sides:
+    if before is None or after is None:
+        return Sides(before, after, arms, [], None)
+    measure = after.view.decides
+    shifts = [
+        Shift(
+            arm=arm.arm,
+            measure=measure,
+            before=change.before.value,
+            after=change.after.value,
+            scorer_before=before.readings[arm.arm].scored.record.scorer_id,
+            scorer_after=after.readings[arm.arm].scored.record.scorer_id,
+        )
+        for arm in arms
+        if (change := arm.measures.get(measure)) and change.before and change.after
+    ]
+    outcomes = Outcomes(after, before)
+    return Sides(before, after, arms, shifts, explorer(outcomes, room) if outcomes.items else None)

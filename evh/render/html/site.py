@@ -1,0 +1,45 @@
+"""The pages of `evh report`, each with its path in the output folder."""
+
+from collections.abc import Iterator, Sequence
+
+from evh.errors import Finding
+from evh.evidence.evidence import Evidence
+from evh.evidence.outcomes import Outcomes
+from evh.evidence.report import GoalReport
+from evh.render.html.explorer import explorer
+from evh.render.html.page import page
+
+INDEX = "index.html"
+ROUND_PAGES = "round-*.html"
+_ITEMS = "items.html"
+
+
+def site(
+    reports: Sequence[GoalReport], errors: Sequence[Finding], revision: str | None
+) -> Iterator[tuple[str, str]]:
+    yield INDEX, page("index.html", reports=reports, errors=errors, revision=revision)
+    for report in reports:
+        for name, text in _goal_pages(report, revision):
+            yield f"{report.evidence.view.goal}/{name}", text
+
+
+def _goal_pages(report: GoalReport, revision: str | None) -> Iterator[tuple[str, str]]:
+    rounds = [each.round for each in report.rounds]
+
+    def draw(template: str, evidence: Evidence, **context: object) -> str:
+        shared = {"evidence": evidence, "view": evidence.view, "rounds": rounds}
+        return page(template, revision=revision, **shared, **context)
+
+    whole = report.evidence
+    items = explorer(Outcomes(whole))
+    yield INDEX, draw("goal.html", whole, explorer=items, items_page=_ITEMS)
+    yield _ITEMS, draw("items.html", whole, explorer=items)
+    for each, evidence in report.rounds:
+        same_runs = evidence.selection.runs == whole.selection.runs
+        items_page = _ITEMS if same_runs else f"round-{each.round}-{_ITEMS}"
+        yield (
+            f"round-{each.round}.html",
+            draw("round.html", evidence, round=each, items_page=items_page),
+        )
+        if not same_runs:
+            yield items_page, draw("items.html", evidence, explorer=explorer(Outcomes(evidence)))

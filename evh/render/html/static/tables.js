@@ -1,0 +1,23 @@
+"use strict";
+
+// A click on a heading sorts by its column. Cells with no value stay last either way.
+for (const table of document.querySelectorAll("table.sortable")) {
+  const headings = [...table.tHead.rows[0].cells];
+  const rows = [...table.tBodies[0].rows];
+  const collator = new Intl.Collator("en", { numeric: true });
+
+  headings.forEach((heading, column) => {
+    heading.querySelector("button").addEventListener("click", () => {
+      const sign = heading.getAttribute("aria-sort") === "ascending" ? -1 : 1;
+      const compare = (one, other) => {
+        const [a, b] = [one.cells[column], other.cells[column]];
+        if (!("value" in a.dataset)) return sign * collator.compare(a.textContent, b.textContent);
+        const [x, y] = [a.dataset.value, b.dataset.value];
+        return x === "" || y === "" ? (x === "") - (y === "") : sign * (x - y);
+      };
+      table.tBodies[0].append(...[...rows].sort(compare));
+      for (const each of headings) each.removeAttribute("aria-sort");
+      heading.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
+    });
+  });
+}
