@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from evh.api import open_project as open_project
     from evh.errors import EvhError as EvhError
+    from evh.errors import JudgeRequiredError as JudgeRequiredError
     from evh.models.output import Output as Output
     from evh.project.items import Item as Item
     from evh.records.rows import Call as Call
     from evh.records.rows import Classes as Classes
-    from evh.scoring.judge import JudgeRequiredError as JudgeRequiredError
-    from evh.scoring.measures import Unscored as Unscored
+    from evh.records.rows import Unscored as Unscored
 
 # Loaded on first use: every command, and every scorer's process, imports this package.
 _HOMES = {
@@ -19,9 +19,9 @@ _HOMES = {
     "Classes": "evh.records.rows",
     "EvhError": "evh.errors",
     "Item": "evh.project.items",
-    "JudgeRequiredError": "evh.scoring.judge",
+    "JudgeRequiredError": "evh.errors",
     "Output": "evh.models.output",
-    "Unscored": "evh.scoring.measures",
+    "Unscored": "evh.records.rows",
     "open_project": "evh.api",
 }
 __all__ = list(_HOMES)

@@ -29,6 +29,10 @@ class EvhError(Exception):
         return f"{self.finding.message} (fix: {self.finding.fix})"
 
 
+class JudgeRequiredError(EvhError, RuntimeError):
+    """The goal sets `judge_required`, and the judge gave no verdict on some item."""
+
+
 def command(*words: str) -> str:
     """An evh command line that is safe to paste into a shell, whatever the names in it hold."""
     return " ".join(["evh", *map(_shell_word, words)])

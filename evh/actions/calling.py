@@ -14,16 +14,15 @@ from evh.project.instruments import ArmState
 from evh.records.ids import hash_value
 from evh.records.rows import Gap, InputRow, OutputRow
 from evh.running import adapters, python_adapter
+from evh.running.asking import Asking
 from evh.running.budget import Budget
-from evh.running.journal import Journal
 from evh.running.plan import is_answered
-from evh.running.runner import Outcome, Runner
+from evh.running.runner import REMOTE_CONCURRENCY, Outcome, Runner
 from evh.scoring.batch import NOT_RUN
 from evh.scoring.cluster import Cluster
 from evh.scoring.path import Scoring
 from evh.store import layout
-
-_REMOTE_CONCURRENCY = 4
+from evh.store.journal import Journal
 
 
 class Noted(Struct):
@@ -38,8 +37,11 @@ class Calling:
     budget: Budget
 
     def __post_init__(self) -> None:
-        self.pace = self.scoring.goal.run
-        executor = self.scoring.executor
+        scoring = self.scoring
+        self.pace, executor = scoring.goal.run, scoring.executor
+        self.asking = scoring.asker = Asking(
+            scoring.project, scoring.goal, self.budget, scoring.progress
+        )
         self._cluster = executor.client if isinstance(executor, Cluster) else None
 
     def journal(self, arm: str, state: ArmState, *occasion: object) -> Journal[Noted]:
@@ -97,7 +99,7 @@ class Calling:
 
     def _pace_of(self, name: str) -> Pace:
         is_remote = self._cluster or self.scoring.goal.arms[name].kind in ("http", "chat")
-        usual = _REMOTE_CONCURRENCY if is_remote else 1
+        usual = REMOTE_CONCURRENCY if is_remote else 1
         return replace(self.pace, concurrency=self.pace.concurrency or usual)
 
     def _adapter(self, name: str, state: ArmState) -> adapters.Adapter:

@@ -16,7 +16,7 @@ from evh.records.ids import canonical
 from evh.records.rows import Call, Gap, InputRow, OutputRow
 from evh.records.runs import Run
 from evh.scoring.batch import EVALUATION_ERROR
-from evh.scoring.path import Scoring
+from evh.scoring.path import Scoring, judge_required_error
 from evh.scoring.scores import Scores
 from evh.store.entry import BlobData, hashes_of
 
@@ -67,7 +67,8 @@ def first_scores(
     """Scores for paid outputs. If scoring fails, they say so, and the error is returned."""
     try:
         if source := Scorers(scoring.project.tree, scoring.goal).for_arm(arm):
-            return scoring.score(source, dataset, arm, outputs, count), None
+            scores = scoring.score(source, dataset, arm, outputs, count)
+            return scores, judge_required_error(scoring.goal, arm, scores)
     except EvhError as error:
         gap = Gap(EVALUATION_ERROR, error.finding.message)
         return scoring.unevaluated(dataset, outputs, gap), error

@@ -86,6 +86,7 @@ def replay(calling: Calling, run: Entry[Run], max_drift: float | None) -> Replay
     )
     entry = project.store.add(project.store.draft(record, blobs))
     journal.discard()
+    scoring.replies.release()
 
     before, _ = measuring.first_scores(
         scoring, dataset, arm, list(run.blobs("outputs")), len(stored)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from evh.actions.aside import aside_folder, set_aside_in
 from evh.actions.measuring import round_fields
-from evh.errors import EvhError, Finding, listed
+from evh.errors import EvhError, Finding, command, counted, listed
 from evh.evidence.rounds import Round
 from evh.evidence.selection import scores_of
 from evh.project.datasets import Dataset, read_dataset
@@ -19,7 +19,8 @@ from evh.project.scorers import Scorers, ScorerSource
 from evh.records import subjects
 from evh.records.ids import short
 from evh.records.runs import Before, Derivation, Rescore, Run, Scored, Tally
-from evh.scoring.path import Scoring
+from evh.scoring.path import Scoring, judge_required_error
+from evh.scoring.replies import is_poorer
 from evh.scoring.scores import Scores
 from evh.store import layout
 from evh.store.entry import Entry, draft, hashes_of
@@ -48,6 +49,10 @@ class Rescored(Struct, kw_only=True):
     moved: list[Moved]
     unchanged: int
     skipped: list[str]
+    lacking: int
+    """How many replies of a judge or an embedding model are not stored."""
+    held_back: list[str]
+    """The arms that keep their judged scores, as the new ones would lack replies."""
     notes: list[Finding]
     commit: str | None = None
 
@@ -68,6 +73,10 @@ class Rescoring:
         self.scorers = Scorers(project.tree, goal)
         self.used: dict[str, None] = {}
         self.unchanged = 0
+        self.lacking: dict[str, set[str]] = {}
+        """For each arm, the keys of the replies that it has yet to get."""
+        self._held_back: list[str] = []
+        self._dataset_notes: list[Finding] = []
         self._skipped: dict[str, list[str]] = {"no-outputs": [], "no-scorer": []}
         self._aside = aside_folder(project, self.out) if self.out else None
         self._set_aside = set_aside_in(project, self._aside) if self._aside else []
@@ -75,6 +84,10 @@ class Rescoring:
     @property
     def scorer(self) -> str | None:
         return next(iter(self.used)) if len(self.used) == 1 else None
+
+    @property
+    def replies_lacking(self) -> int:
+        return len(set().union(*self.lacking.values()))
 
     def plan(self, runs: Iterable[Entry[Run]]) -> "Rescoring":
         """Score the runs, and keep a draft of each re-score that would change something."""
@@ -91,13 +104,22 @@ class Rescoring:
                     "unkept-run", message, f"add --out {run.path.rsplit('/', 2)[0]}-rescored"
                 )
             self.used[source.id] = None
-            self._consider(run, source, self.scores(run, source))
+            scores = self.scores(run, source)
+            if self._is_judged_enough(run, scores):
+                self._consider(run, source, scores)
         if self._skipped["no-scorer"] and not self.used:
             goal = self.scoring.goal
             message = f"{goal.path} names no scorer, and no arm has a score() of its own"
             raise EvhError(
                 "no-scorer", message, f'add scorer = "scorers/{goal.name}.py" at its top'
             )
+        return self
+
+    def count_lacking(self, runs: Iterable[Entry[Run]]) -> "Rescoring":
+        for run in runs:
+            if source := self.source_for(run):
+                self.used[source.id] = None
+                self.scores(run, source)
         return self
 
     def source_for(self, run: Entry[Run]) -> ScorerSource | None:
@@ -107,21 +129,33 @@ class Rescoring:
     def scores(self, run: Entry[Run], source: ScorerSource) -> Scores:
         record, scoring = run.record, self.scoring
         dataset = self.dataset or scoring.project.dataset(scoring.goal, record.dataset)
+        self._dataset_notes += dataset.notes
         scores = scoring.score(
-            source, dataset, record.arm, run.blobs("outputs"), record.summary.items
+            source,
+            dataset,
+            record.arm,
+            run.blobs("outputs"),
+            record.summary.items,
+            scores_of(self.ledger, run),
         )
+        if scores.lacking:
+            self.lacking.setdefault(record.arm, set()).update(each.key for each in scores.lacking)
         if scores.summary.items == 0:
             message = f"{dataset.path} has none of the items that {record.arm} was run on"
             raise EvhError("no-shared-items", message, "give its items the ids that they had")
         return scores
 
     def write(self) -> Rescored:
-        store, measure = self.scoring.project.store, self.scoring.goal.deciding.measure
-        runs = self.ledger.by_id
+        written = [self.scoring.project.store.add(each).path for each in self.drafts]
+        self.scoring.replies.release()
+        return self.report(written)
+
+    def report(self, written: list[str]) -> Rescored:
+        runs, measure = self.ledger.by_id, self.scoring.goal.deciding.measure
         return Rescored(
             goal=self.ledger.goal,
             scorer=self.scorer,
-            written=[store.add(each).path for each in self.drafts],
+            written=written,
             moved=[
                 Moved(
                     arm=record.arm,
@@ -136,23 +170,44 @@ class Rescoring:
             ],
             unchanged=self.unchanged,
             skipped=sorted({arm for arms in self._skipped.values() for arm in arms}),
+            lacking=self.replies_lacking,
+            held_back=self._held_back,
             notes=self.notes(),
         )
 
     def notes(self) -> list[Finding]:
+        goal = self.scoring.goal
         words = {
             "no-outputs": ("came with scores and no outputs", "import them with --output"),
-            "no-scorer": ("have no scorer", f"name a `scorer` in {self.scoring.goal.path}"),
+            "no-scorer": ("have no scorer", f"name a `scorer` in {goal.path}"),
         }
-        return [
-            Finding(
-                code,
-                f"skipped, as they {words[code][0]}: {listed(dict.fromkeys(arms), 20)}",
-                words[code][1],
-            )
-            for code, arms in self._skipped.items()
-            if arms
-        ]
+        notes = list(dict.fromkeys(self._dataset_notes))
+        for code, (cause, fix) in words.items():
+            if arms := dict.fromkeys(self._skipped[code]):
+                notes.append(Finding(code, f"skipped, as they {cause}: {listed(arms, 20)}", fix))
+        if self.lacking:
+            replies = counted(self.replies_lacking, "reply is", "replies are")
+            message = f"{replies} lacking for {listed(self.lacking)}"
+            if self._held_back:
+                message += f"; the judged scores of {listed(self._held_back)} stay as they are"
+            scope = ("--goal", goal.name, *(("--round", self.round.name) if self.round else ()))
+            fix = command("judge", *scope)
+            if self._held_back and self.scoring.asker:
+                fix += "; with --keep-going it stores the gaps"
+            notes.append(Finding("replies-lacking", message, fix))
+        return notes
+
+    def _is_judged_enough(self, run: Entry[Run], scores: Scores) -> bool:
+        """A judged result is never replaced by a poorer one, unless `evh judge` is told to."""
+        scoring, arm = self.scoring, run.record.arm
+        if scoring.asker and scoring.keep_going:
+            return True
+        if error := judge_required_error(scoring.goal, arm, scores):
+            raise error
+        if not self._aside and is_poorer(scores.lacking, scores_of(self.ledger, run)):
+            self._held_back += {arm}.difference(self._held_back)
+            return False
+        return True
 
     def _consider(self, run: Entry[Run], source: ScorerSource, scores: Scores) -> None:
         project, read = self.scoring.project, scores_of(self.ledger, run)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
 
-from msgspec import UNSET, Struct
+from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import replace
 
 from evh.actions import measuring
@@ -16,10 +16,10 @@ from evh.project.instruments import ArmState, Instruments
 from evh.records.ids import digest, short
 from evh.records.rows import OutputRow
 from evh.records.runs import Run, Tally
-from evh.running.journal import Journal
 from evh.running.plan import Action, Job, Planner, Request, arms_meant
 from evh.scoring.batch import NOT_RUN
 from evh.store.entry import Entry, draft
+from evh.store.journal import Journal
 
 
 class Step(Struct, kw_only=True):
@@ -45,6 +45,8 @@ class Ran(Struct, kw_only=True):
     view: View | None = None
     notes: list[Finding]
     errors: list[Finding]
+    error: Finding | UnsetType = UNSET
+    """The first of them, where every failure has it."""
     commit: str | None = None
 
 
@@ -88,8 +90,9 @@ class Running:
             dry_run=self.dry_run,
             plan=steps,
             written=[entry.path for entry in self._store.added],
-            notes=list(dict.fromkeys(self._notes)),
+            notes=list(dict.fromkeys([*self._notes, *self.calling.asking.notes])),
             errors=list(dict.fromkeys(self._errors)),
+            error=next(iter(self._errors), UNSET),
         )
 
     def _passes(self, arm: str, state: ArmState) -> Iterator[Step]:
@@ -134,6 +137,7 @@ class Running:
         state = state._replace(instrument=replace(state.instrument, code=code))
         stored = self._store_run(arm, state, job, first, rows)
         journal.discard()
+        self._scoring.replies.release()
         step.run, step.cost_usd = stored.id, _cost(rows)
         step.tally = stored.record.summary.measures.get(self._goal.deciding.measure)
         return step, stored

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from evh.errors import Finding
 from evh.evidence import notes
+from evh.evidence.alarms import alarms
 from evh.evidence.decision import decide
 from evh.evidence.limits import judge_eligibility, limit_words
 from evh.evidence.panel import Panel
@@ -70,6 +71,7 @@ def weigh(reader: Reader, selection: Selection) -> Evidence:
         *notes.mixed(reader, selection, panel.readings),
         *staleness.notes(),
         *notes.about_axes(reader, selection, panel),
+        *alarms(reader, selection, panel),
         *notes.about_gaps(goal.name, selection, list(views.values())),
     ]
     decision.provisional = any(note.code in notes.PROVISIONAL for note in findings)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from evh.errors import EvhError, Finding
+from evh.project.goldens import Goldens
 from evh.project.items import DerivedIds, Item, label_digest
 from evh.records.ids import digest
 from evh.records.runs import Reference
@@ -91,9 +92,12 @@ class Dataset:
 
 def read_dataset(name: str, path: str, tree: Tree, fields: "Fields", roots: list[str]) -> Dataset:
     dataset = Dataset(name, path)
+    goldens = Goldens(tree, path, roots)
     with tree.open(path) as file:
         table = read_table(path, file, [*_named(fields), *_PARTS])
-        dataset.fill(_items(table, fields, dataset))
+        dataset.fill(_items(table, fields, dataset, goldens))
+    dataset.files += goldens.files
+    dataset.notes += goldens.notes()
     if not dataset:
         raise EvhError("empty-dataset", f"{path} has no items", "add one item a line")
     return dataset
@@ -107,7 +111,7 @@ def input_reader(table: Table, names: Sequence[str]) -> Any:
     return lambda row: {name: get(row) for name, get in getters.items()}
 
 
-def _items(table: Table, fields: "Fields", dataset: Dataset) -> Iterator[Item]:
+def _items(table: Table, fields: "Fields", dataset: Dataset, goldens: Goldens) -> Iterator[Item]:
     def optional(given: str | None, default: str) -> Any:
         return table.field(given or default, required=given is not None) or (lambda row: None)
 
@@ -136,15 +140,9 @@ def _items(table: Table, fields: "Fields", dataset: Dataset) -> Iterator[Item]:
             message = f"{table.place(line)} has the id {item_id!r} again, after {first}"
             raise EvhError("duplicate-id", message, "give each item an id of its own")
         lines.append(line)
+        item = Item(item_id, value, get_expected(row), get_context(row), get_meta(row))
         golden = get_golden(row)
-        yield Item(
-            item_id,
-            value,
-            get_expected(row),
-            get_context(row),
-            get_meta(row),
-            None if golden is None else str(golden),
-        )
+        yield item if golden in (None, "") else goldens.resolve(item, str(golden).strip())
 
 
 def _meta_reader(table: Table, fields: "Fields") -> Any:

@@ -7,6 +7,7 @@ from msgspec import Meta
 from msgspec.structs import asdict
 
 from evh.errors import EvhError
+from evh.project import rubrics
 from evh.project.arms import Arm, ArmsFile, expand_arms
 from evh.project.config import Table, convert, parse_toml
 from evh.records.ids import Name, is_name
@@ -82,7 +83,8 @@ class Goal(GoalFile, frozen=True, kw_only=True):
     @property
     def axes(self) -> list[Axis]:
         """The deciding axis, then the others in the file's order."""
-        return sorted(self.axis, key=lambda axis: not axis.decides) or [Axis(measure="score")]
+        usual = rubrics.TOTAL if (self.scorer or "").endswith(rubrics.SUFFIXES) else "score"
+        return sorted(self.axis, key=lambda axis: not axis.decides) or [Axis(measure=usual)]
 
     @property
     def deciding(self) -> Axis:

@@ -22,8 +22,8 @@ _ROOT_PACKAGE = "_evh_project"
 _EVH = Path(__file__).resolve().parent.parent
 
 
-def load(code: Code, root: Path, *, sealed: bool) -> ModuleType:
-    """Import the code's entry file. It replaces whatever project code was loaded before.
+def load(code: Code, root: Path, *, sealed: bool, file: str | None = None) -> ModuleType:
+    """Import the code's entry, or another `file` of it, in place of project code loaded before.
 
     With `sealed`, importing a project file that the code's id does not cover is an error.
     """
@@ -32,9 +32,10 @@ def load(code: Code, root: Path, *, sealed: bool) -> ModuleType:
     sys.dont_write_bytecode = True
     finder = _Finder(code, root, sealed)
     sys.meta_path.insert(0, finder)
-    *folders, stem = code.entry.removesuffix(".py").replace(".", "_").split("/")
+    file = file or code.entry
+    *folders, stem = file.removesuffix(".py").replace(".", "_").split("/")
     # Its packages are imported only if it asks for them, by a relative import.
-    spec = finder.spec(".".join([_ROOT_PACKAGE, *folders, stem]), code.entry)
+    spec = finder.spec(".".join([_ROOT_PACKAGE, *folders, stem]), file)
     module = sys.modules[spec.name] = module_from_spec(spec)
     finder.exec_module(module)
     return module

@@ -1,29 +1,61 @@
 """Which scorer would judge an arm now, and what its id is."""
 
+import ast
 from collections.abc import Iterable
+from functools import cached_property
 
-from msgspec import Struct
+from msgspec import Struct, to_builtins
+from msgspec.structs import replace
 
-from evh.errors import EvhError
-from evh.project import syntax
+from evh.errors import EvhError, hint
+from evh.project import rubrics, syntax
+from evh.project.builtins import MODULES, modules_used_by
 from evh.project.code import Code, declared_files, existing_file, gather
 from evh.project.goals import Goal
+from evh.project.grading import Grading, grading_for
+from evh.project.rubrics import Rubric
+from evh.records.ids import hash_value
 from evh.records.runs import Run, Scorer
 from evh.store.tree import Tree
 
+BUILTIN = "builtin:"
 
-class ScorerSource(Struct, frozen=True):
+
+class ScorerSource(Struct, frozen=True, dict=True):
     """All that a worker needs in order to score, with no access to the project's files."""
 
-    id: str
     name: str
     code: Code
+    grading: Grading
     timeout: float
+    rubric: Rubric | None = None
+
+    @cached_property
+    def id(self) -> str:
+        settings = self.grading.settings()
+        return hash_value([self.code.id, settings]) if settings else self.code.id
+
+    @property
+    def builtin(self) -> str | None:
+        return self.name.removeprefix(BUILTIN) if self.name.startswith(BUILTIN) else None
+
+    @property
+    def digests(self) -> dict[str, str]:
+        """Of the project's files that the id covers."""
+        codes = filter(None, (self.code, self.grading.judge_code))
+        return {path: code.digests[path] for code in codes for path in sorted(code.files)}
 
     def describe(self) -> Scorer:
         """What a record keeps of the scorer."""
-        packages = _package_versions(self.code.outside)
-        return Scorer(id=self.id, source=self.name, files=self.code.digests, packages=packages)
+        return Scorer(
+            id=self.id,
+            source=self.name,
+            files=self.digests,
+            settings=self.grading.settings(),
+            packages=_package_versions(self.code.outside),
+            uses_judge=self.grading.uses_judge,
+            warnings=self.grading.warnings,
+        )
 
 
 class Scorers:
@@ -53,15 +85,70 @@ class Scorers:
 
     def _source(self, name: str) -> ScorerSource | None:
         goal, tree = self._goal, self._tree
+        if name.startswith(BUILTIN):
+            return self._builtin(name)
+        if goal.scorer_options:
+            message = f"{goal.path} has `scorer_options`, which only a built-in scorer takes"
+            raise EvhError("bad-scorer", message, "remove them")
         path = existing_file(tree, name, goal.path)
-        if not path.endswith(".py"):
-            message = f"{goal.path} names the scorer {name}, which is not a Python file"
-            raise EvhError("bad-scorer", message, "name a .py file that has score(item, output)")
-        if not goal.scorer and not syntax.defines(syntax.parse(tree.read(path), path), "score"):
-            return None
         declared = declared_files(tree, goal.scorer_files, f"`scorer_files` in {goal.path}")
+        if path.endswith(rubrics.SUFFIXES):
+            return self._rubric(path, declared)
+        if not path.endswith(".py"):
+            message = f"{goal.path} names the scorer {name}, which is neither Python nor a rubric"
+            raise EvhError(
+                "bad-scorer", message, "name a .py, .yaml or .toml file, or builtin:NAME"
+            )
+        module = syntax.parse(tree.read(path), path)
+        if not goal.scorer and not syntax.defines(module, "score"):
+            return None
         code = gather(tree, path, declared)
-        return ScorerSource(code.id, path, code, goal.scorer_timeout)
+        return self._finished(path, code, set(), self._takes_judge(module, "score"))
+
+    def _builtin(self, name: str) -> ScorerSource:
+        grader = name.removeprefix(BUILTIN)
+        if grader not in MODULES:
+            message = f"{self._goal.path} names {name}, and there is no such built-in"
+            raise EvhError("unknown-grader", message, hint(grader, MODULES))
+        code = Code(name, {}, {name: hash_value(name)}, ())
+        return self._finished(
+            name, code, {f"graders.{MODULES[grader]}"}, MODULES[grader] == "judged"
+        )
+
+    def _rubric(self, path: str, declared: list[str]) -> ScorerSource:
+        tree = self._tree
+        rubric = rubrics.read_rubric(tree.read(path), path)
+        named = filter(None, (each.function for each in rubric.criteria))
+        functions = [(existing_file(tree, file, path), function) for file, function in named]
+        code = gather(tree, path, [*declared, *(file for file, _ in functions)])
+        # Its comments, layout, title and metadata change no score.
+        meaning = hash_value(to_builtins([rubric.criteria, rubric.thresholds, rubric.missing]))
+        code = replace(code, digests=code.digests | {path: meaning})
+        modules = {f"graders.{MODULES[each.builtin]}" for each in rubric.criteria if each.builtin}
+        uses_judge = "graders.judged" in modules or any(
+            self._takes_judge(syntax.parse(code.files[file], file), function)
+            for file, function in functions
+        )
+        return self._finished(path, code, {*modules, "graders.weighing"}, uses_judge, rubric)
+
+    def _finished(
+        self,
+        name: str,
+        code: Code,
+        modules: set[str],
+        uses_judge: bool,
+        rubric: Rubric | None = None,
+    ) -> ScorerSource:
+        modules |= modules_used_by(code)
+        grading = grading_for(self._tree, self._goal, modules, uses_judge=uses_judge)
+        return ScorerSource(name, code, grading, self._goal.scorer_timeout, rubric)
+
+    def _takes_judge(self, module: ast.Module, function: str) -> bool:
+        """Where the source does not show the function's parameters, a `[judge]` table decides."""
+        for node in reversed(module.body):
+            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name == function:
+                return any(each.arg == "judge" for each in (*node.args.args, *node.args.kwonlyargs))
+        return self._goal.judge is not None
 
 
 def _package_versions(imported: Iterable[str]) -> dict[str, str]:

@@ -6,6 +6,15 @@ from msgspec import UNSET, Struct
 
 USAGE_MEASURES = ("cost_usd", "seconds", "tokens")
 """The measures that come from the run, not from the scorer."""
+FLAGS = (
+    "clamped",
+    "golden_output_error",
+    "judge_skipped",
+    "missing_criteria",
+    "renormalized",
+    "too_slow",
+)
+"""The diagnostics that call for attention, and that every view counts."""
 
 
 class Gap(Struct, frozen=True, gc=False):
@@ -26,6 +35,17 @@ class Classes(Struct, frozen=True, gc=False):
 
 
 Value = int | float | Classes
+Fact = bool | int | float | str
+
+
+class Unscored(Struct, frozen=True):
+    """Return this, for an item or for one measure, where there is no honest number to give."""
+
+    reason: str
+    code: str = "unscored"
+
+    def __bool__(self) -> bool:
+        raise TypeError(f"a gap is neither true nor false; return it as it is ({self.reason})")
 
 
 class Call(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -76,7 +96,7 @@ class ScoreRow(Struct, omit_defaults=True, gc=False):
     """Why the item has no measures at all."""
     gaps: dict[str, Gap] | None = None
     """The measures that apply to the item and could not be taken."""
-    diagnostics: dict[str, bool | int | float | str] | None = None
+    diagnostics: dict[str, Fact] | None = None
     """Facts about the scoring that are not measures, such as `judge_skipped`."""
 
 
@@ -88,5 +108,7 @@ class ReplyRow(Struct, frozen=True, omit_defaults=True):
     key: str
     """The hash of the prompt, the model and its parameters."""
     measure: str
-    reply: str
+    reply: str = ""
     call: Call | None = None
+    error: Gap | None = None
+    """Why there is no reply to use. It is kept so that a re-score gives the same gap."""

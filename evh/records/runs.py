@@ -19,6 +19,8 @@ class Scorer(Part, frozen=True, kw_only=True):
     """A path from the project's root, `builtin:NAME`, or `imported:TOOL`."""
     files: dict[str, str] = {}
     """The digest of each file that the id covers."""
+    settings: dict[str, Any] = {}
+    """What else the id covers: built-in graders, their options, the band, the models."""
     packages: dict[str, str] = {}
     """The versions of the installed packages that it imports. They are not in the id."""
     uses_judge: bool = False

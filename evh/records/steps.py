@@ -98,8 +98,10 @@ class Calibration(Record, frozen=True, kw_only=True, tag="calibrate"):
     labels: str
     """The label file's name."""
     labels_digest: Id
-    threshold: float
-    """From this value on, the measure counts as a yes."""
+    threshold: float | None
+    """From this value on, the measure counts as a yes. None where it is a class."""
+    positive: str
+    """The label that counts as a yes."""
     n: int
     """Labelled outputs that have a verdict."""
     no_verdict: int

@@ -67,7 +67,7 @@ def content_of(record: Record) -> object:
         case RoundClose():
             return (record.conclusion, record.decision, record.scorers)
         case Calibration():
-            return (record.labels_digest, record.threshold, record.n, record.kappa)
+            return (record.labels_digest, record.threshold, record.positive, record.n, record.kappa)
     return record
 
 

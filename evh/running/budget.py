@@ -26,6 +26,11 @@ class Budget:
             return not (self._unpriced or in_flight) and self._limit > 0
         return self.spent * (1 + (in_flight + 1) / self._priced) <= self._limit * (1 + 1e-9)
 
+    @property
+    def total(self) -> float | None:
+        """None where nothing was bought, or where some call's cost is unknown."""
+        return self.spent if self._priced and not self._unpriced else None
+
     def words(self) -> str:
         if not self._priced:
             return ""

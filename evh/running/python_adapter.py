@@ -4,7 +4,7 @@ import json
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import chdir, contextmanager, redirect_stdout
 from copy import deepcopy
 from functools import cache
@@ -29,16 +29,23 @@ _on_this_worker: dict[str, Any] = {}
 
 
 def python_adapter(code: Code, root: Path, config: dict[str, Any], timeout: float) -> Adapter:
+    run = python_function(code, root, "run(item, config)", timeout)
+    return lambda item: run(item, deepcopy(config))
+
+
+def python_function(
+    code: Code, root: Path, signature: str, timeout: float
+) -> Callable[..., Output]:
     try:
-        function = loading.load(code, root, sealed=False).run
+        function = getattr(loading.load(code, root, sealed=False), signature.partition("(")[0])
     except (Exception, SystemExit) as error:
-        message = f"the adapter {code.entry} could not be loaded: {loading.describe(error)}"
-        fix = f"edit {code.entry}; it needs a function run(item, config)"
+        message = f"{code.entry} could not be loaded: {loading.describe(error)}"
+        fix = f"edit {code.entry}; it needs a function {signature}"
         raise EvhError("adapter-failed", message, fix, loading.own_traceback(error)) from None
 
-    def call(item: InputRow) -> Output:
+    def call(*arguments: Any) -> Output:
         try:
-            answer = function(item, deepcopy(config))
+            answer = function(*arguments)
             if hasattr(answer, "__await__"):
                 answer = _awaited(answer, timeout)
         except BaseException as error:

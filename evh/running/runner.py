@@ -21,6 +21,7 @@ from evh.project.endpoints import Pace, Price
 from evh.records.rows import Call
 from evh.running.budget import Budget
 
+REMOTE_CONCURRENCY = 4
 FIRST_BACKOFF = 0.5
 _LONGEST_BACKOFF = 30
 _LONGEST_RETRY_AFTER = 300

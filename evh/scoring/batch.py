@@ -1,19 +1,20 @@
 """Scoring a batch of stored outputs: the only place where a scorer is called."""
 
-import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import msgspec
 from msgspec import UNSET, Struct
 
+from evh.graders.basis import NoEvidence, current
 from evh.project import loading
 from evh.project.items import Item
 from evh.project.scorers import ScorerSource
 from evh.records.codec import encode_rows
-from evh.records.rows import Call, Gap, OutputRow, ScoreRow
+from evh.records.rows import Fact, Gap, OutputRow, ReplyRow, ScoreRow
+from evh.scoring.functions import functions_of
 from evh.scoring.measures import to_row
+from evh.scoring.questions import Question, Questions
 
 EVALUATION_ERROR = "evaluation_error"
 NOT_RUN = "not_run"
@@ -30,6 +31,7 @@ class Batch(Struct):
     settled: dict[str, Gap]
     """Items that are gaps already, which the scorer is not asked about."""
     keep_going: bool
+    replies: dict[str, ReplyRow] = {}
 
 
 class Failure(Struct):
@@ -43,6 +45,7 @@ class BatchScores(Struct):
     rows: bytes = b""
     failure: Failure | None = None
     """What stopped the batch. There are then no rows."""
+    asked: list[Question] = []
 
 
 def gap_row(output: OutputRow, gap: Gap) -> ScoreRow:
@@ -54,52 +57,67 @@ def gap_row(output: OutputRow, gap: Gap) -> ScoreRow:
 
 class LoadedScorer:
     def __init__(self, source: ScorerSource, root: Path) -> None:
-        module = loading.load(source.code, root, sealed=True)
-        if not callable(getattr(module, "score", None)):
-            raise TypeError(f"{source.name} has no function score(item, output)")
-        self._score = module.score
-        self._score_error = getattr(module, "score_error", None)
-        self._wants_call = "call" in inspect.signature(module.score).parameters
-        self._loop: Any = None
+        grading = source.grading
+        self._questions = Questions(grading)
+        is_remote = grading.embeddings and grading.embeddings.is_remote
+        current.grading, current.measure = grading, ""
+        current.stored_cosine = self._questions.cosine if is_remote else None
+        self._score, self._score_error = functions_of(source, root, self._questions.judge)
 
     def score(self, batch: Batch, entering: Callable[[int], None]) -> BatchScores:
         """`entering` gets each item's position, so that a crash or a hang can be pinned on it."""
-        rows = []
+        rows, questions, facts = [], self._questions, current.facts
+        questions.replies, questions.asked = batch.replies, []
         items, outputs = _items.decode_lines(batch.items), _outputs.decode_lines(batch.outputs)
         for position, (item, output) in enumerate(zip(items, outputs, strict=True)):
             entering(position)
             if item.id in batch.settled:
                 rows.append(ScoreRow(item.id, "unevaluated", gap=batch.settled[item.id]))
                 continue
+            questions.item = item.id
+            facts.clear()
             try:
-                rows.append(self._row(item, output))
+                row = self._row(item, output)
+            except NoEvidence as lack:
+                row = to_row(item.id, lack.gap)
             except BaseException as error:  # sys.exit() in a scorer is a failure like any other.
                 reason = printable(loading.describe(error))
-                if not batch.keep_going:
+                if "judge_skipped" in facts or item.golden_output_error:
+                    row = ScoreRow(item.id, "unevaluated", gap=_lack(item, facts))
+                elif batch.keep_going:
+                    row = ScoreRow(item.id, "unevaluated", gap=Gap(EVALUATION_ERROR, reason))
+                else:
                     return BatchScores(
                         failure=Failure(item.id, reason, loading.own_traceback(error))
                     )
-                rows.append(ScoreRow(item.id, "unevaluated", gap=Gap(EVALUATION_ERROR, reason)))
-        return BatchScores(encode_rows(rows))
+            rows.append(_with_facts(row, item, facts) if facts or item.golden_output_error else row)
+        return BatchScores(encode_rows(rows), asked=questions.asked)
 
     def _row(self, item: Item, output: OutputRow) -> ScoreRow:
         if output.error and output.error.code != NOT_RUN and self._score_error:
-            row = to_row(item.id, self._result(self._score_error(item, output.error)))
+            row = to_row(item.id, self._score_error(item, output.error))
             row.status = "error"
             return row
         if output.error or output.output is UNSET:
             return gap_row(output, Gap("no_output", "no output was stored"))
-        extras = {"call": output.call or Call()} if self._wants_call else {}
-        return to_row(item.id, self._result(self._score(item, output.output, **extras)))
+        return to_row(item.id, self._score(item, output.output, output.call))
 
-    def _result(self, returned: Any) -> Any:
-        if not hasattr(returned, "__await__"):
-            return returned
-        if self._loop is None:
-            import asyncio
 
-            self._loop = asyncio.new_event_loop()
-        return self._loop.run_until_complete(returned)
+def _with_facts(row: ScoreRow, item: Item, facts: dict[str, Fact]) -> ScoreRow:
+    """A scorer that gives only numbers, though its judge failed it, has hidden that failure."""
+    if "judge_skipped" in facts and not (row.gap or row.gaps):
+        row = ScoreRow(item.id, "unevaluated", gap=_lack(item, facts))
+    row.diagnostics = dict(facts)
+    if item.golden_output_error:
+        row.diagnostics["golden_output_error"] = item.golden_output_error
+        row.diagnostics["expected_text_present"] = item.expected_text_present
+    return row
+
+
+def _lack(item: Item, facts: dict[str, Fact]) -> Gap:
+    if "judge_skipped" in facts:
+        return Gap(str(facts["judge_skip_code"]), str(facts["judge_skip_reason"]))
+    return Gap("golden_output_error", str(item.golden_output_error))
 
 
 def printable(text: str) -> str:

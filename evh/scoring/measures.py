@@ -5,25 +5,16 @@ from decimal import Decimal
 from numbers import Real
 from typing import Any
 
-from msgspec import Struct
-
-from evh.records.rows import USAGE_MEASURES, Classes, Gap, ScoreRow, Value
+from evh.records.rows import USAGE_MEASURES, Classes, Gap, ScoreRow, Unscored, Value
 
 _LARGEST = 1e100
 """Past this a number stands for infinity, and its square would overflow an interval."""
 
 
-class Unscored(Struct, frozen=True):
-    """Return this, for an item or for one measure, where there is no honest number to give."""
-
-    reason: str
-    code: str = "unscored"
-
-
 def to_row(item_id: str, returned: Any) -> ScoreRow:
     """Raises TypeError for anything that is not plainly a measure."""
     if not isinstance(returned, dict | Mapping):
-        only = _value("score", returned)
+        only = to_value("score", returned)
         if isinstance(only, Gap):
             return ScoreRow(item_id, "unevaluated", gap=only)
         return ScoreRow(item_id, measures={"score": only})
@@ -33,7 +24,7 @@ def to_row(item_id: str, returned: Any) -> ScoreRow:
             raise TypeError(f"score() returned the key {name!r}; a measure's name is text")
         if name in USAGE_MEASURES:
             raise TypeError(f"score() returned `{name}`, which comes from the run; rename it")
-        value = _value(name, given)
+        value = to_value(name, given)
         if isinstance(value, Gap):
             row.gaps = {**(row.gaps or {}), name: value}
         else:
@@ -46,7 +37,7 @@ def plain_number(number: float) -> int | float:
     return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
 
-def _value(name: str, given: Any) -> Value | Gap:
+def to_value(name: str, given: Any) -> Value | Gap:
     if given is True or given is False:
         return int(given)
     given = _unboxed(given)

@@ -3,20 +3,26 @@
 from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import msgspec
 
-from evh.errors import EvhError
+from evh.errors import EvhError, JudgeRequiredError, command, counted
 from evh.progress import SILENT, Progress
 from evh.project.datasets import Dataset
 from evh.project.goals import Goal
 from evh.project.project import Project
 from evh.project.scorers import ScorerSource
 from evh.records.rows import Gap, OutputHead, OutputRow, ScoreRow
+from evh.records.runs import Scored
 from evh.scoring.batch import Batch, Failure, gap_row
 from evh.scoring.executors import Executor
+from evh.scoring.questions import Question
+from evh.scoring.replies import Asker, Replies, Sheet
 from evh.scoring.scores import Collector, Scores
+from evh.store.entry import Entry
 
+JUDGE_UNMET = "judge_required_unmet"
 _INPUT_CHANGED = Gap("rehydration_error", "the item's input has changed since the run")
 _heads = msgspec.json.Decoder(OutputHead)
 _outputs = msgspec.json.Decoder(OutputRow)
@@ -37,26 +43,35 @@ class Scoring:
     keep_going: bool = False
     """Record an item that the scorer fails on as a gap, in place of stopping."""
     progress: Progress = SILENT
+    asker: Asker | None = None
+    """Buys the replies that are lacking. Without one, scoring spends nothing."""
+
+    @cached_property
+    def replies(self) -> Replies:
+        return Replies(self.project.store, self.goal.name)
 
     def score(
-        self, source: ScorerSource, dataset: Dataset, arm: str, outputs: Iterable[bytes], count: int
+        self,
+        source: ScorerSource,
+        dataset: Dataset,
+        arm: str,
+        outputs: Iterable[bytes],
+        count: int,
+        read: Entry[Scored] | None = None,
     ) -> Scores:
-        """`outputs` are the run's blobs, so the scorer sees each output as it is stored."""
-        self.progress.begin(f"scoring {arm}", count)
-        join = _Join(dataset)
-        # Small runs are cut finely too: an item may take a heavy scorer minutes.
-        batches = join.batches(outputs, max(1, min(count // 16, 2000)), self.keep_going)
+        """`outputs` are the run's blobs, so the scorer sees each output as it is stored.
 
-        def scored() -> Iterator[list[ScoreRow]]:
-            for answer in self.executor.map(source, batches):
-                if answer.failure:
-                    raise _failed(source, arm, answer.failure)
-                rows = _rows.decode_lines(answer.rows)
-                self.progress.advance(len(rows))
-                yield rows
-
-        collector = self.collector().take(scored())
-        return collector.scores(source.describe(), dataset.reference(join.joined), join.left_out)
+        `read` is the record that the run is now read from, whose replies go before others.
+        """
+        if not source.grading.asks_models:
+            return self._required(self._once(source, _Join(dataset, None), arm, outputs, count)[0])
+        outputs, sheet = list(outputs), Sheet(self.replies, read, self.asker)
+        while True:
+            scores, asked = self._once(source, _Join(dataset, sheet), arm, outputs, count)
+            if not sheet.fill(source, asked):
+                break
+        scores.blobs["replies"] = sheet.blobs(asked)
+        return self._required(scores._replace(lacking=sheet.lacking(asked)))
 
     def unevaluated(self, dataset: Dataset, outputs: Iterable[bytes], gap: Gap) -> Scores:
         """Scores for outputs that are stored with no scorer, or with one that would not load."""
@@ -67,10 +82,56 @@ class Scoring:
     def collector(self) -> Collector:
         return Collector(self.project.redactor(self.goal), str(self.project.root))
 
+    def _once(
+        self, source: ScorerSource, join: "_Join", arm: str, outputs: Iterable[bytes], count: int
+    ) -> tuple[Scores, list[Question]]:
+        self.progress.begin(f"scoring {arm}", count)
+        # Small runs are cut finely too: an item may take a heavy scorer minutes.
+        batches = join.batches(outputs, max(1, min(count // 16, 2000)), self.keep_going)
+        asked: list[Question] = []
+
+        def scored() -> Iterator[list[ScoreRow]]:
+            for answer in self.executor.map(source, batches):
+                if answer.failure:
+                    raise _failed(source, arm, answer.failure)
+                rows = _rows.decode_lines(answer.rows)
+                asked.extend(answer.asked)
+                self.progress.advance(len(rows))
+                yield rows
+
+        collector = self.collector().take(scored())
+        reference = join.dataset.reference(join.joined)
+        return collector.scores(source.describe(), reference, join.left_out), asked
+
+    def _required(self, scores: Scores) -> Scores:
+        skipped = scores.summary.flags.get("judge_skipped")
+        if not (skipped and self.goal.judge_required):
+            return scores
+        rows = (row for blob in scores.blobs["scores"] for row in _rows.decode_lines(blob))
+        facts = next(
+            row.diagnostics
+            for row in rows
+            if row.diagnostics and "judge_skipped" in row.diagnostics
+        )
+        reason = (
+            f"the goal sets judge_required, and the judge skipped {counted(skipped, 'item')} "
+            f"({facts['judge_skip_code']}: {facts['judge_skip_reason']})"
+        )
+        return scores._replace(evaluation_error=Gap(JUDGE_UNMET, reason))
+
+
+def judge_required_error(goal: Goal, arm: str, scores: Scores) -> JudgeRequiredError | None:
+    cause = scores.evaluation_error
+    if cause is None or cause.code != JUDGE_UNMET:
+        return None
+    fix = f"mend that, then: {command('judge', '--goal', goal.name)}"
+    return JudgeRequiredError(JUDGE_UNMET, f"{arm}: {cause.reason}", fix)
+
 
 class _Join:
-    def __init__(self, dataset: Dataset) -> None:
-        self._dataset = dataset
+    def __init__(self, dataset: Dataset, sheet: Sheet | None) -> None:
+        self.dataset = dataset
+        self._sheet = sheet
         self.joined = array("Q")
         self.left_out = 0
 
@@ -81,7 +142,7 @@ class _Join:
                 yield self._batch(lines[start : start + size], keep_going)
 
     def _batch(self, lines: list[bytes], keep_going: bool) -> Batch:
-        dataset, kept, positions, settled = self._dataset, [], [], {}
+        dataset, kept, positions, settled = self.dataset, [], [], {}
         for line in lines:
             head = _heads.decode(line)
             position = dataset.join(head.id, head.input_digest)
@@ -94,7 +155,10 @@ class _Join:
                 continue
             kept.append(line)
             positions.append(position)
-        return Batch(dataset.encoded(positions), b"\n".join(kept), settled, keep_going)
+        replies = (
+            self._sheet.for_items(_heads.decode(line).id for line in kept) if self._sheet else {}
+        )
+        return Batch(dataset.encoded(positions), b"\n".join(kept), settled, keep_going, replies)
 
 
 def _failed(source: ScorerSource, arm: str, failure: Failure) -> ScorerError:

@@ -3,16 +3,17 @@
 import math
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
 
 from evh.project.redaction import Redactor
 from evh.records.codec import split_blobs
-from evh.records.rows import Classes, Gap, ScoreRow
+from evh.records.rows import FLAGS, Classes, Gap, ScoreRow
 from evh.records.runs import BlobKind, Reference, Scorer, Summary, Tally
 from evh.scoring.batch import EVALUATION_ERROR
+from evh.scoring.questions import Question
 
 _encode = msgspec.json.Encoder(order="deterministic").encode_lines
 
@@ -23,6 +24,8 @@ class Scores(NamedTuple):
     summary: Summary
     evaluation_error: Gap | None
     blobs: dict[BlobKind, list[bytes]]
+    lacking: Sequence[Question] = ()
+    """What a judge or an embedding model has yet to answer."""
 
 
 class Collector:
@@ -89,7 +92,7 @@ class Collector:
                 name: self._clean(fact) if isinstance(fact, str) else fact
                 for name, fact in row.diagnostics.items()
             }
-            self._flags.update(name for name, fact in row.diagnostics.items() if fact is True)
+            self._flags.update(filter(row.diagnostics.get, FLAGS))
         gaps = [*filter(None, [row.gap]), *(row.gaps or {}).values()]
         self._codes.update({gap.code for gap in gaps})
         for gap in gaps:

@@ -1,0 +1,193 @@
+"""Holding a measure against given labels, and recording that for the scorer's id."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec import Struct
+
+from evh.errors import EvhError, Finding, command, counted, hint, listed
+from evh.evidence.evidence import Evidence
+from evh.evidence.reading import Reading
+from evh.project.labels import NO, YES, Label, plain_class
+from evh.records import subjects
+from evh.records.ids import hash_value
+from evh.records.steps import Calibration
+from evh.stats.agreement import agreement
+
+
+class Disagreement(Struct):
+    id: str
+    arm: str
+    label: str
+    verdict: str
+    value: float | str
+
+
+class Calibrated(Struct, kw_only=True):
+    goal: str
+    measure: str
+    scorer: str
+    n: int
+    """Labelled outputs that have a verdict. The figures are over these."""
+    agreed: int
+    agreement: float | None
+    kappa: float | None
+    true_positive_rate: float | None
+    true_negative_rate: float | None
+    positive: str
+    threshold: float | None
+    no_verdict: int
+    no_verdict_share: float
+    disagreements: list[Disagreement]
+    written: list[str]
+    notes: list[Finding]
+    commit: str | None = None
+
+
+@dataclass
+class Calibrating:
+    evidence: Evidence
+    measure: str
+    arm: str | None = None
+    threshold: float = 0.5
+    positive: str | None = None
+
+    def against(self, labels: Sequence[Label], file: Path) -> Calibrated:
+        store, goal = self.evidence.reader.project.store, self.evidence.reader.goal.name
+        labelled = [(label, reading) for label in labels if (reading := self._reading(label))]
+        joined = [(label, reading) for label, reading in labelled if label.item in reading.inputs]
+        if not joined:
+            message = f"{file} labels no item of the chosen arms of {goal}"
+            raise EvhError(
+                "no-shared-items", message, "give it the dataset's ids, or use --id FIELD"
+            )
+        scorer = self._one_scorer([reading for _, reading in joined])
+        values = [
+            (label, reading.arm, self._value(reading, label.item)) for label, reading in joined
+        ]
+        scored = [(label, arm, value) for label, arm, value in values if value is not None]
+        pairs, positive, threshold = self._pairs(
+            [(value, label.value) for label, _, value in scored]
+        )
+        record = Calibration(
+            goal=goal,
+            scorer=scorer,
+            measure=self.measure,
+            labels=file.name,
+            labels_digest=hash_value(
+                sorted((label.item, r.arm, label.value) for label, r in joined)
+            ),
+            threshold=threshold,
+            positive=positive,
+            n=len(pairs),
+            no_verdict=len(values) - len(pairs),
+            **agreement(pairs, positive)._asdict(),
+        )
+        rivals = store.ledger(goal).rivals(subjects.calibration_of(scorer, self.measure))
+        is_known = [subjects.content_of(each.record) for each in rivals] == [
+            subjects.content_of(record)
+        ]
+        strays = counted(len(labelled) - len(joined), "label")
+        left_out = Finding(
+            "unknown-item",
+            f"left out {strays} of items that no run has",
+            f"check the ids in {file}",
+        )
+        return Calibrated(
+            goal=goal,
+            measure=self.measure,
+            scorer=scorer,
+            n=record.n,
+            agreed=sum(verdict == label for verdict, label in pairs),
+            **agreement(pairs, positive)._asdict(),
+            positive=positive,
+            threshold=threshold,
+            no_verdict=record.no_verdict,
+            no_verdict_share=record.no_verdict / len(values),
+            disagreements=[
+                Disagreement(label.item, arm, label.value, verdict, value)
+                for (label, arm, value), (verdict, meant) in zip(scored, pairs, strict=True)
+                if verdict != meant
+            ],
+            written=[] if is_known else [store.add(store.draft(record)).path],
+            notes=[n for n in self.evidence.view.notes if n.code == "stale"]
+            + [left_out] * (labelled != joined),
+        )
+
+    def _reading(self, label: Label) -> Reading | None:
+        readings, arm = self.evidence.readings, label.arm or self.arm
+        if self.arm not in (None, arm):
+            return None
+        if arm is None and len(readings) != 1:
+            message = (
+                f"a label is about one arm's output, and there are {counted(len(readings), 'arm')}"
+            )
+            raise EvhError("usage", message, "add --arm ARM, or give the file a field `arm`")
+        if arm is not None and arm not in readings:
+            raise EvhError("unknown-arm", f"there is no run of an arm {arm!r}", hint(arm, readings))
+        return readings[arm or next(iter(readings))]
+
+    def _one_scorer(self, readings: Sequence[Reading]) -> str:
+        measures, goal = self.evidence.panel.measures, self.evidence.view.goal
+        scorers = {each.scored.record.scorer_id for each in readings}
+        if self.measure not in measures:
+            message = f"no arm of {goal} has the measure `{self.measure}`"
+            raise EvhError("unknown-measure", message, hint(self.measure, measures))
+        if len(scorers) > 1 or not (scorer := scorers.pop()):
+            message = "the labelled arms were not scored by one scorer"
+            raise EvhError("mixed-scorers", message, command("rescore", "--goal", goal))
+        return scorer
+
+    def _value(self, reading: Reading, item: str) -> float | str | None:
+        """Labels are about the outputs of the first pass."""
+        first = reading.passes[0]
+        if pairs := first.classes.get(self.measure, {}).get(item):
+            return pairs[0][0]
+        return first.numbers.get(self.measure, {}).get(item)
+
+    def _pairs(
+        self, given: list[tuple[float | str, str]]
+    ) -> tuple[list[tuple[str, str]], str, float | None]:
+        """Each verdict with its label, the positive class, and the threshold if one applied."""
+        labels = {label for _, label in given}
+        classes = [(plain_class(str(value)), label) for value, label in given]
+        positive = self.positive and plain_class(self.positive)
+        if positive and positive not in labels:
+            raise EvhError("usage", f"no label is {positive!r}", hint(positive, sorted(labels)))
+        is_share = all(_is_share(label) for label in labels)
+        numbers = [(value, label) for value, label in given if not isinstance(value, str)]
+        if len(numbers) < len(given) or (
+            not is_share and {value for value, _ in classes} <= labels
+        ):
+            if labels <= {YES, NO, "1", "0"}:
+                spelt = {"1": YES, "0": NO}
+                return (
+                    [(spelt.get(v, v), spelt.get(c, c)) for v, c in classes],
+                    spelt.get(positive or "", positive or YES),
+                    None,
+                )
+            return classes, positive or min(labels), None
+        if not (positive or is_share):
+            message = f"the labels are {listed(sorted(labels))}, and `{self.measure}` is a number"
+            raise EvhError(
+                "usage", message, "say which label a high number means: --positive LABEL"
+            )
+
+        def says_yes(label: str) -> bool:
+            if positive or label in (YES, NO):
+                return label == (positive or YES)
+            return float(label) >= self.threshold
+
+        words = {True: YES, False: NO}
+        pairs = [
+            (words[value >= self.threshold], words[says_yes(label)]) for value, label in numbers
+        ]
+        return pairs, YES, self.threshold
+
+
+def _is_share(label: str) -> bool:
+    try:
+        return label in (YES, NO) or 0 <= float(label) <= 1
+    except ValueError:
+        return False

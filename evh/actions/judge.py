@@ -1,0 +1,47 @@
+"""A re-score that may buy the replies that are lacking."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import asdict
+
+from evh.actions.rescore import Rescored, Rescoring
+from evh.actions.rounds import rescore_round
+from evh.errors import EvhError, command
+from evh.records.runs import Run
+from evh.running.asking import Asking
+from evh.running.budget import Budget
+from evh.store.entry import Entry
+
+
+class Judged(Rescored, kw_only=True):
+    dry_run: bool
+    calls: int
+    """Those made; in a dry run, those needed. One reply serves all arms that answered alike."""
+    by_arm: dict[str, int]
+    """How many replies each arm lacks."""
+    cost_usd: float | None
+
+
+def judge(
+    rescoring: Rescoring, runs: Sequence[Entry[Run]], budget: Budget, *, dry_run: bool
+) -> Judged:
+    scoring, goal = rescoring.scoring, rescoring.scoring.goal
+    sources = list(filter(None, map(rescoring.source_for, runs)))
+    if sources and not any(source.grading.asks_models for source in sources):
+        message = f"the scorer of {goal.name} uses no judge"
+        raise EvhError("no-judge", message, command("rescore", "--goal", goal.name))
+    asking = Asking(scoring.project, goal, budget, scoring.progress)
+    if dry_run:
+        done = rescoring.count_lacking(runs).report([])
+    else:
+        scoring.asker = asking
+        rescoring.plan(runs)
+        done = rescore_round(rescoring, rescoring.round) if rescoring.round else rescoring.write()
+    done.notes += dict.fromkeys(asking.notes)
+    return Judged(
+        **asdict(done),
+        dry_run=dry_run,
+        calls=done.lacking if dry_run else asking.calls,
+        by_arm={arm: len(keys) for arm, keys in rescoring.lacking.items()},
+        cost_usd=budget.total,
+    )

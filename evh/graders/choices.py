@@ -1,0 +1,35 @@
+"""The grader of multiple choice."""
+
+import re
+from typing import Any
+
+from evh.graders.basis import NoEvidence, accepted_texts, answer_of, grader
+from evh.project.goldens import output_text
+from evh.project.items import Item
+
+_ALONE = re.compile(r"\W*([A-Za-z])\W*")
+# A bare A or I may be a word, so no lower-case word may follow it.
+_LETTER = r"(?:\(([A-Z])\)|([B-HJ-Z])\b|([AI])\b(?!'| (?!or\b|and\b)[a-z]))"
+_DECLARED = re.compile(
+    rf"(?i:answer)(?: is)?[\s:*]*(?i:option )?{_LETTER}(\W*(?:or|and|/)\W*[A-Z]\b)?"
+)
+_MARKED = re.compile(r"\(([A-Z])\)|^\W{0,3}([A-Z])[.):](?:\s|$)", re.MULTILINE)
+
+
+@grader
+def choice(item: Item, output: Any) -> bool:
+    """Whether the answer picks the expected letter. One that hedges between letters picks none."""
+    wanted = set(map(_picked, accepted_texts(item))) - {None}
+    if not wanted:
+        raise NoEvidence("bad_expected", "the item's `expected` is not a letter, such as B or (B)")
+    return _picked(output_text(answer_of(output))) in wanted
+
+
+def _picked(text: str) -> str | None:
+    if alone := _ALONE.fullmatch(text):
+        return alone[1].upper()
+    if declared := _DECLARED.findall(text):
+        *letter, hedge = declared[-1]
+        return None if hedge else "".join(letter)
+    marked = {"".join(groups) for groups in _MARKED.findall(text)}
+    return marked.pop() if len(marked) == 1 else None

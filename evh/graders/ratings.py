@@ -1,0 +1,57 @@
+"""Asking a judge for a number from 0 to 1, and reading its reply. Doubt is a gap, never a guess."""
+
+import math
+import re
+from collections.abc import Callable
+
+from evh.graders.basis import NoEvidence, clamped, current, grader, judge_skipped
+
+Judge = Callable[[str], str]
+
+_NUMBER = r"[-+]?(?:0,\d{1,9}|\d{1,9}(?:\.\d{1,20})?|\.\d{1,20})"
+_RATING = rf"({_NUMBER})(?: ?(%)| ?(?:/|out of) ?({_NUMBER}))?"
+_ALONE = re.compile(rf"[\[(]{{0,2}}{_RATING}[\])]{{0,2}}\.?", re.IGNORECASE)
+_LABEL = r"\b(?:score|rating|grade)(?: ?[:=>] ?| is:? )\[{0,2}"
+_LABELLED = re.compile(
+    rf"{_LABEL}(?>{_RATING})(?P<more> ?(?:[-\u2013/.,e]|to|or|and) ?-?\d|\w)?", re.IGNORECASE
+)
+_REASONING_ENDS = re.compile(r"</(?:think|thinking|reasoning)>", re.IGNORECASE)
+_REASONING_BEGINS = re.compile(r"<(?:think|thinking|reasoning)>", re.IGNORECASE)
+
+
+@grader
+def rating(judge: Judge, prompt: str, measure: str = "") -> float:
+    """The judge's number for a prompt of your own. The reply is filed under `measure`."""
+    outer, current.measure = current.measure, current.measure or measure
+    try:
+        reply = str(judge(prompt))
+    except NoEvidence:
+        raise
+    except Exception as error:
+        raise judge_skipped("judge_error", f"{type(error).__name__}: {error}") from None
+    finally:
+        current.measure = outer
+    value = read_rating(reply)
+    if value is None:
+        raise judge_skipped("unparseable", f"no one number is the rating in {reply[:200]!r}")
+    return clamped(value)
+
+
+def read_rating(reply: str) -> float | None:
+    """A number that is labelled, or alone on the first or last line. All such must agree."""
+    verdict = _REASONING_ENDS.split(reply)[-1]
+    if _REASONING_BEGINS.search(verdict):  # It was cut off while still thinking.
+        return None
+    plain = (" ".join(line.split()) for line in re.sub(r"[*_`\"#]", "", verdict).splitlines())
+    lines = list(filter(None, plain))
+    labelled = [found for line in lines for found in _LABELLED.finditer(line)]
+    if any(found["more"] for found in labelled):  # Such as "Score: 0 to 1".
+        return None
+    alone = filter(None, map(_ALONE.fullmatch, lines[:1] + lines[-1:]))
+    values = {_value(*found.group(1, 2, 3)) for found in (*labelled, *alone)}
+    return values.pop() if len(values) == 1 else None
+
+
+def _value(number: str, percent: str | None, scale: str | None) -> float | None:
+    divisor = 100 if percent else float(scale.replace(",", ".")) if scale else 1
+    return round(float(number.replace(",", ".")) / divisor, 12) if 0 < divisor < math.inf else None

@@ -1,0 +1,53 @@
+"""How a scorer reaches a paid model: it does not. It gets stored replies, and the rest are noted.
+
+The command decides whether to buy those and score again, so a preview cannot spend.
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from evh.graders.basis import NoEvidence, current, judge_skipped
+from evh.project.grading import Grading
+from evh.records.ids import hash_value
+from evh.records.rows import Gap, ReplyRow
+
+Kind = Literal["judge", "cosine"]
+_NOT_STORED = Gap("not_configured", "no reply is stored; `evh judge` asks for it")
+
+
+class Question(Struct, frozen=True):
+    item: str
+    key: str
+    measure: str
+    kind: Kind
+    texts: tuple[str, ...]
+    """The prompt, or the two texts to embed. Empty where a reply was at hand."""
+
+
+class Questions:
+    def __init__(self, grading: Grading) -> None:
+        self._grading = grading
+        self.item = ""
+        self.replies: dict[str, ReplyRow] = {}
+        self.asked: list[Question] = []
+
+    def judge(self, prompt: str) -> str:
+        if self._grading.judge is None:
+            raise judge_skipped("not_configured", "the goal file has no [judge] table")
+        reply = self._reply("judge", self._grading.judge, str(prompt))
+        if isinstance(reply, Gap):
+            raise judge_skipped(reply.code, reply.reason)
+        return reply
+
+    def cosine(self, one: str, other: str) -> float:
+        reply = self._reply("cosine", self._grading.embedder, one, other)
+        if isinstance(reply, Gap):
+            raise NoEvidence("no_embeddings", reply.reason)
+        return float(reply)
+
+    def _reply(self, kind: Kind, model: object, *texts: str) -> str | Gap:
+        key = hash_value([kind, model, texts])[:32]
+        row = self.replies.get(key)
+        self.asked.append(Question(self.item, key, current.measure, kind, () if row else texts))
+        return _NOT_STORED if row is None else row.error or row.reply

@@ -1,0 +1,125 @@
+"""The replies that a goal has paid for, in its records and in the journal."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+
+from evh.errors import EvhError
+from evh.project.scorers import ScorerSource
+from evh.records.codec import encode_rows, split_blobs
+from evh.records.rows import ReplyRow
+from evh.records.runs import Scored
+from evh.scoring.questions import Question
+from evh.store import layout
+from evh.store.entry import Entry
+from evh.store.journal import Journal
+from evh.store.store import Store
+
+Asker = Callable[[ScorerSource, Sequence[Question], Callable[[ReplyRow], None]], None]
+"""Buys the replies, and hands over a row for each question as it arrives, a failure's too."""
+
+
+def is_paid(row: ReplyRow) -> bool:
+    """A reply that was cut off is of no use, and would be cut off again at the same price."""
+    return row.error is None or row.error.code == "unparseable"
+
+
+def is_poorer(lacking: Sequence[Question], read: Entry[Scored]) -> bool:
+    """Whether an item lacks a reply that had all of its replies in the record."""
+    rows = list(read.rows("replies", ReplyRow)) if lacking else []
+    judged = {row.id for row in rows} - {row.id for row in rows if not is_paid(row)}
+    return any(question.item in judged for question in lacking)
+
+
+class Replies:
+    def __init__(self, store: Store, goal: str) -> None:
+        self._store, self._goal = store, goal
+        self._folder = store.root / store.folder / layout.JOURNAL
+        self._journal = Journal(
+            self._folder / f"{goal}+replies-{os.urandom(6).hex()}.jsonl", ReplyRow
+        )
+
+    @cached_property
+    def known(self) -> dict[str, ReplyRow]:
+        """By key. Where branches bought one reply twice, the earlier stands."""
+        stored = self._stored(self._store.ledger(self._goal).of(Scored))
+        rows = [*stored, *(row for journal in self._journals() for row in journal.rows())]
+        return {row.key: row for row in reversed(rows) if is_paid(row)}
+
+    def keep(self, row: ReplyRow) -> None:
+        self._store.private_folder(layout.JOURNAL)
+        self.known[row.key] = row
+        self._journal.append(row)
+
+    def release(self) -> None:
+        """Drop each journal whose replies are all in records that Git keeps."""
+        if journals := self._journals():
+            every = self._store.ledger(self._goal).of(Scored)
+            kept = (each for each in every if each.record.role not in ("smoke", "tune"))
+            held = {row.key for row in self._stored(kept) if is_paid(row)}
+            for journal in journals:
+                if all(row.key in held for row in journal.rows()):
+                    journal.discard()
+
+    def _journals(self) -> list[Journal[ReplyRow]]:
+        return [
+            Journal(file, ReplyRow) for file in sorted(self._folder.glob(f"{self._goal}+replies-*"))
+        ]
+
+    @staticmethod
+    def _stored(entries: Iterable[Entry[Scored]]) -> Iterator[ReplyRow]:
+        for entry in {each.record.blobs.replies: each for each in entries}.values():
+            yield from entry.rows("replies", ReplyRow)
+
+
+class Sheet:
+    """The replies that one run is scored with."""
+
+    def __init__(self, replies: Replies, read: Entry[Scored] | None, asker: Asker | None) -> None:
+        self._replies, self._asker = replies, asker
+        self._rows: dict[str, dict[str, ReplyRow]] = defaultdict(dict)
+        self._bought: set[str] = set()
+        own = list(read.rows("replies", ReplyRow)) if read else []
+        failures = [] if asker else [row for row in own if not is_paid(row)]
+        for row in (*failures, *replies.known.values(), *filter(is_paid, own)):
+            self._rows[row.id][row.key] = row
+
+    def for_items(self, items: Iterable[str]) -> dict[str, ReplyRow]:
+        return {key: row for item in items for key, row in self._rows.get(item, {}).items()}
+
+    def fill(self, source: ScorerSource, asked: Sequence[Question]) -> bool:
+        """Find or buy what was not at hand. Returns whether scoring again would get further."""
+        if self._bought - {question.key for question in asked}:
+            message = f"{source.name} does not ask the same when it is given the same item"
+            raise EvhError("unsteady-prompt", message, "keep clocks and chance out of its prompts")
+        known = self._replies.known
+        waiting = [each for each in asked if each.key not in self._rows[each.item]]
+        found = {each.key: known[each.key] for each in waiting if each.key in known}
+        missing = {each.key: each for each in waiting if each.key not in found and each.texts}
+        self._bought = set()
+
+        def keep(row: ReplyRow) -> None:
+            found[row.key] = row
+            self._bought.add(row.key)
+            if is_paid(row):
+                self._replies.keep(row)
+
+        if self._asker and missing:
+            self._asker(source, list(missing.values()), keep)
+        answered = [each for each in waiting if each.key in found]
+        for each in answered:
+            self._rows[each.item][each.key] = found[each.key]
+        return any(each.texts for each in answered)
+
+    def lacking(self, asked: Iterable[Question]) -> list[Question]:
+        rows = ((each, self._rows[each.item].get(each.key)) for each in asked)
+        return [each for each, row in rows if row is None or not is_paid(row)]
+
+    def blobs(self, asked: Iterable[Question]) -> list[bytes]:
+        used = dict.fromkeys(
+            ReplyRow(each.item, each.key, each.measure, row.reply, row.call, row.error)
+            for each in asked
+            if (row := self._rows[each.item].get(each.key))
+        )
+        return split_blobs([encode_rows(used)])
