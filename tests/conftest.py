@@ -1,11 +1,13 @@
 import os
 
 import pytest
+from model_server import ModelServer
 from sandbox import Sandbox
 
 from evh.evidence.integrity import Audit
 from evh.progress import SILENT
 from evh.project.project import Project
+from evh.running import runner
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -32,3 +34,12 @@ def box(tmp_path):
     yield sandbox
     if not sandbox.damaged:
         assert list(Audit(Project.open(sandbox.root), SILENT).errors()) == []
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.setattr(runner, "FIRST_BACKOFF", 0.001)
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    started = ModelServer()
+    yield started
+    started.close()

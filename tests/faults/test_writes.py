@@ -13,8 +13,6 @@ import pytest
 from sandbox import Sandbox, right
 from stories import LENIENT, two_arms
 
-from evh.store import atomic
-
 TABLE = [
     {"id": f"i{n}", "input": f"q{n}", "expected": "yes", "pass": p, "output": "yes", "ok": n % 2}
     for n in range(3)
@@ -72,6 +70,16 @@ def with_labels(box):
     two_arms(box).write_rows("labels.jsonl", [{"id": f"i{n}", "label": n < 5} for n in range(10)])
 
 
+def with_a_judge(box):
+    box.goal(
+        items=2,
+        scorer="def score(item, output, judge):\n    return {'correct': len(judge(item.id))}",
+    )
+    box.write("j.py", "def judge(prompt):\n    return prompt")
+    box.edit("data/goals/g.toml", "[[axis]]", '[judge]\nfunction = "j.py"\n[[axis]]')
+    box.answer("a", ["yes", "no"])
+
+
 COMMANDS = {
     "init": (lambda box: None, "init"),
     "import": (
@@ -88,6 +96,7 @@ COMMANDS = {
     "purge": (purgeable, "retire --run {} --purge"),
     "resolve": (diverged, "resolve --keep {}"),
     "place": (set_aside, "place data/runs-trial"),
+    "judge": (with_a_judge, "judge"),
     "calibrate": (with_labels, "calibrate --measure correct --labels labels.jsonl --arm a"),
 }
 # A step that is whole when the command dies is not taken twice: the second try says so.
@@ -137,9 +146,23 @@ class FullDisk:
 
     def __init__(self, patch, nth):
         self.left = nth
-        for owner, name in ((os, "fsync"), (Path, "replace"), (Path, "write_bytes")):
+        for owner, name in ((os, "fsync"), (Path, "replace")):
             patch.setattr(owner, name, self.guarded(getattr(owner, name)))
-        patch.setattr(atomic, "_write_all", self.guarded(atomic._write_all))
+        real_open = Path.open
+
+        def opened(path, mode="r", *arguments, **options):
+            file = real_open(path, mode, *arguments, **options)
+            if mode in ("wb", "xb", "ab"):
+                file.write = self.torn(file.write)
+            return file
+
+        patch.setattr(Path, "open", opened)
+
+    def torn(self, write):
+        """A write that fails has put half of its bytes down."""
+        return lambda data: (
+            write(data[: len(data) // 2]) + self.guarded(write)(data[len(data) // 2 :])
+        )
 
     def guarded(self, operation):
         def call(*arguments):

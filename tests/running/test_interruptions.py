@@ -1,0 +1,109 @@
+"""No paid output is lost, and no secret is kept."""
+
+import errno
+import random
+import signal
+import threading
+from collections import Counter
+
+import pytest
+from arms import AXIS, calls, chat_arm, python_arm, rows
+from model_server import Reply, fails, says
+from sandbox import codes
+
+from evh.store.journal import Journal
+
+KEY = "sk-proj-" + "Zq3x" * 10
+OWN = "own-secret-value-42"
+
+
+def interrupt_after(box, server, count, sign, *flags):
+    reached = threading.Event()
+    goal = len(server.requests) + count
+
+    def answer(request):
+        if len(server.requests) >= goal:
+            reached.set()
+        return Reply("yes")
+
+    server.answer = answer
+    with box.spawn("run", *flags) as process:
+        assert reached.wait(60)
+        process.send_signal(sign)
+        process.communicate()
+    return process.returncode
+
+
+def test_killed_at_random_a_run_finishes_with_every_item_once(box, server):
+    box.goal(1000, f'{AXIS}[arms.a]\nurl = "{server.url}"')
+    moments, in_flight = random.Random(5).sample(range(1, 180), 5), 8
+    for count in moments:
+        interrupt_after(box, server, count, signal.SIGKILL, "--concurrency", in_flight)
+    box.evh("run", "--concurrency", in_flight)
+    assert list(rows(box)) == [f"i{n}" for n in range(1000)]
+    assert box.view()["arms"][0]["measures"]["correct"]["hits"] == 1000
+    assert len(server.requests) - 1000 <= len(moments) * in_flight
+    assert list(box.files("data/.journal/*.jsonl")) == []
+
+
+def test_ctrl_c_exits_130_and_the_same_command_goes_on(box, server):
+    box.goal(200, f'{AXIS}[arms.a]\nurl = "{server.url}"')
+    assert interrupt_after(box, server, 5, signal.SIGINT, "--rate", 20) == 130
+    box.evh("run")
+    assert len(server.requests) <= 201
+
+
+def test_a_full_disk_costs_only_the_line_that_did_not_fit(box, monkeypatch):
+    python_arm(box)
+    append = Journal.append
+
+    def filling(journal, row):
+        if len(journal.rows()) == 2:
+            with journal._file.open("ab") as file:
+                file.write(b'\n{"row": {"id": "i2", "inp')
+            raise OSError(errno.ENOSPC, "No space left on device")
+        append(journal, row)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Journal, "append", filling)
+        assert "No space left" in box.error("run")["message"]
+    box.evh("run")
+    assert Counter(calls(box)) == {"i0": 1, "i1": 1, "i2": 2, "i3": 1}
+
+
+@pytest.mark.parametrize("ending", [says("yes"), fails(401, f"bad key {KEY} {OWN}")])
+def test_a_planted_key_is_nowhere_in_the_store_nor_in_any_message(box, server, monkeypatch, ending):
+    monkeypatch.setenv("MY_KEY", OWN)
+    chat_arm(box, server, 4, f'api_key_env = "MY_KEY"\nconfig = {{user = "{KEY}"}}')
+    box.edit("data/datasets/g.jsonl", "q0", f"use {KEY}")
+    replies = [says(f"it is {KEY} or {OWN}"), fails(400, f"{KEY} {OWN}"), says("yes"), ending]
+    server.answer = lambda request: replies[len(server.requests) - 1]
+    said = [box.evh("run", "--concurrency", 1, "--commit", code=None)]
+    assert server.requests[0].prompt == f"use {KEY}"
+    if ending.status == 200:
+        assert "redacted" in codes(box.view()["notes"])
+        said += [box.evh("show", "--item", item) for item in ("i0", "i1")]
+        said.append([box.git("log")])
+    written = {
+        path: data
+        for path, data in box.files("data/**/*").items()
+        if path.split("/")[1] not in ("goals", "datasets")
+    }
+    everything = str(said) + str(written)
+    assert "[REDACTED]" in str(written)
+    assert KEY not in everything
+    assert OWN not in everything
+
+
+def test_purge_removes_a_run_with_its_rescores_and_leaves_a_valid_store(box):
+    python_arm(box, "def run(item, config):\n    return 'hunter2-got-through'")
+    run = box.json("run", "--commit")["plan"][0]["run"]
+    box.write("scorers/g.py", "def score(item, output):\n    return {'correct': 0.5}")
+    box.evh("rescore", "--commit")
+    base = box.git("rev-parse", "HEAD")
+    reply = box.json("retire", "--run", run[:12], "--purge", "--commit")
+    assert "rotate the key" in reply["notes"][0]["fix"]
+    assert b"hunter2" not in b"".join(box.files("data/**/*").values())
+    assert list(box.files("data/runs*/**/*")) == []
+    assert box.json("validate", "--base", base)["errors"] == []
+    assert box.git("status", "--porcelain") == ""

@@ -1,0 +1,148 @@
+"""Only what is needed runs."""
+
+import pytest
+from arms import COUNTING, calls, python_arm, record
+from sandbox import EXACT, codes, values_of
+
+ALL = ["i0", "i1", "i2", "i3"]
+FLAKY = COUNTING.replace(
+    "return", "assert item.id != 'i2' or __import__('os').path.exists('up')\n        return"
+)
+
+
+@pytest.fixture
+def ran(box):
+    box.write("prompts/p.txt", "one")
+    python_arm(box, more='files = ["prompts/*.txt"]\nversion = 1\nconfig = {k = 1}')
+    box.evh("run")
+    assert calls(box) == ALL
+    return box
+
+
+def test_a_second_run_calls_nothing_unless_told(ran):
+    assert ran.json("run")["written"] == []
+    assert calls(ran) == []
+    ran.evh("run", "--again")
+    assert calls(ran) == ALL
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "why"),
+    [
+        ("data/goals/g.toml", "k = 1", "k = 2", "config changed"),
+        ("data/goals/g.toml", "version = 1", "version = 2", "version changed"),
+        ("prompts/p.txt", "one", "two", "files changed"),
+    ],
+)
+def test_a_changed_arm_is_measured_and_a_dry_run_says_why(ran, file, old, new, why):
+    ran.edit(file, old, new)
+    before = ran.files()
+    (step,) = ran.json("run", "--dry-run")["plan"]
+    assert (step["why"], step["calls"]) == (why, 4)
+    assert ran.files() == before
+    ran.evh("run")
+    assert calls(ran) == ALL
+
+
+@pytest.mark.parametrize("flags", [["--stale"], ["--arm", "a"]])
+def test_changed_code_alone_buys_nothing_unasked(ran, flags):
+    ran.edit("adapters/a.py", '"yes"', '"no"')
+    assert "stale" in codes(ran.json("run")["notes"])
+    assert calls(ran) == []
+    assert values_of(ran.json("run", *flags)["view"]) == {"a": 0}
+
+
+def test_a_change_to_the_adapters_own_scoring_leaves_outputs_fresh(ran):
+    with (ran.root / "adapters/a.py").open("a") as file:
+        file.write(EXACT)
+    assert ran.json("run", "--stale")["written"] == []
+
+
+def test_a_grown_dataset_costs_its_new_items_and_repeats_follow(ran):
+    ran.evh("run", "--repeats", 2)
+    first = ran.view()["arms"][0]["run"]
+    calls(ran)
+    with (ran.root / "data/datasets/g.jsonl").open("a") as file:
+        file.write('{"id": "x", "input": "x", "expected": "no"}\n')
+    (path,) = ran.json("run")["written"]
+    assert calls(ran) == ["x"]
+    assert record(ran, path)["extends"] == first
+    (arm,) = ran.view()["arms"]
+    assert (arm["passes"], arm["measures"]["correct"]["value"]) == (2, 0.8)
+    ran.edit("data/datasets/g.jsonl", "q1", "Q1")
+    ran.evh("run")
+    assert calls(ran) == ["i1"]
+
+
+def test_failed_items_are_retried_and_stay_counted(box):
+    python_arm(box, FLAKY)
+    box.evh("run")
+    calls(box)
+    box.write("up", "")
+    (path,) = box.json("run")["written"]
+    assert calls(box) == ["i2"]
+    assert record(box, path)["earlier_failures"] == 1
+
+
+def test_a_poorer_run_supersedes_a_fuller_one_only_on_request(box):
+    python_arm(box, FLAKY)
+    box.write("up", "")
+    box.evh("run")
+    (box.root / "up").unlink()
+    assert box.error("run", "--again")["code"] == "fewer-outputs"
+    assert box.view()["arms"][0]["measures"]["correct"]["n"] == 4
+    calls(box)
+    box.evh("run", "--again", "--replace")
+    assert calls(box) == ["i2"]
+    assert box.view()["arms"][0]["measures"]["correct"]["n"] == 3
+
+
+def test_carried_arms_are_left_alone_unless_named(ran):
+    ran.evh("round-open", "--adopt")
+    ran.edit("data/goals/g.toml", "k = 1", "k = 2")
+    assert ran.json("run")["plan"][0]["why"] == "carried into r1"
+    (path,) = ran.json("run", "--arm", "a")["written"]
+    assert record(ran, path)["round"] == "r1"
+
+
+def test_repeats_lie_apart_and_say_how_far_they_disagree(box):
+    source = (
+        "seen = []\ndef run(item, config):\n    import os\n    return 'no' if item.id == 'i0' and "
+        "os.path.exists('data/runs') else 'yes'"
+    )
+    python_arm(box, source)
+    reply = box.json("run", "--repeats", 3)
+    assert [path.split("/")[1] for path in reply["written"]] == [
+        "runs",
+        "runs-repeats",
+        "runs-repeats",
+    ]
+    (arm,) = reply["view"]["arms"]
+    assert (arm["disagreement"], arm["measures"]["correct"]["n"]) == (0.25, 4)
+    assert box.json("run", "--repeats", 3)["written"] == []
+
+
+@pytest.mark.parametrize(
+    ("flags", "folder", "made"), [(["--smoke", 2], "runs-smoke", 2), (["--tune"], "runs-tune", 4)]
+)
+def test_trials_are_neither_read_nor_kept(box, flags, folder, made):
+    box.evh("init")
+    python_arm(box)
+    (path,) = box.json("run", "--goal", "g", *flags)["written"]
+    assert (path.split("/")[1], len(calls(box))) == (folder, made)
+    assert box.view()["arms"] == []
+    assert box.git("check-ignore", path) == path
+
+
+@pytest.mark.parametrize(
+    "scorer", ["def score(item, output):\n    raise KeyError(1)", "import absent", "def ("]
+)
+def test_a_run_is_stored_whatever_the_scorer_does_and_a_rescore_completes_it(box, scorer):
+    python_arm(box)
+    box.write("scorers/g.py", scorer)
+    (path,) = box.json("run", code=None)["written"]
+    assert record(box, path)["evaluation_error"]["code"] == "evaluation_error"
+    box.write("scorers/g.py", EXACT)
+    box.evh("rescore")
+    assert values_of(box.view()) == {"a": 1}
+    assert calls(box) == ALL
