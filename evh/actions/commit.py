@@ -23,18 +23,18 @@ def commit(project: Project, message: str) -> str | None:
     added = [entry for entry in store.added if entry.path in written]
     if not written:
         return None
-    wanted = list(dict.fromkeys([*written, *_dependencies(project, added)]))
     with store.locked():
-        ignored = git.ignored(wanted)
+        pending = git.uncommitted("../" * (git.prefix or "").count("/") or ".", ignored=False)
+        wanted = list(dict.fromkeys([*written, *_dependencies(project, added, pending)]))
+        ignored = git.ignored(written)
         if lost := next((path for path in written if path in ignored), None):
             message = f"{lost} is written, but Git ignores it, because of {ignored[lost]}"
             raise EvhError("ignored-store", message, "evh validate")
-        pending = git.uncommitted("../" * (git.prefix or "").count("/") or ".", ignored=False)
         paths = [path for path in wanted if path in pending]
         return git.commit(paths, message) if paths else None
 
 
-def _dependencies(project: Project, added: list[Entry[Record]]) -> Iterator[str]:
+def _dependencies(project: Project, added: list[Entry[Record]], pending: set[str]) -> Iterator[str]:
     if not added:
         return
     yield f"{project.store.folder}/.gitattributes"
@@ -44,7 +44,9 @@ def _dependencies(project: Project, added: list[Entry[Record]]) -> Iterator[str]
         yield "pyproject.toml"
     for entry in _with_forebears(project, added):
         yield from (entry.path, *entry.blob_files)
-    for record in (entry.record for entry in added):
+        if entry.path not in pending:  # What it rests on went in with it; later edits are not its.
+            continue
+        record = entry.record
         yield project.goal_path(record.goal)
         if isinstance(record, Run | Rescore | RoundOpen):
             yield from record.scorer.files if record.scorer else ()

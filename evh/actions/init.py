@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from evh.errors import Finding
+from evh.errors import EvhError, Finding
 from evh.evidence.integrity import ignored_store
 from evh.project.config import toml_string
 from evh.project.project import Project
@@ -24,7 +24,12 @@ class Initialised(Struct, kw_only=True):
 
 def project_to_init(folder: Path, store: str | None) -> Project:
     tree = WorkTree(folder)
-    return Project(tree.root, tree, read_settings(tree) or Settings(store=store or "data"))
+    settings = read_settings(tree) or Settings(store=store or "data")
+    if store not in (None, settings.store):
+        file = settings_file(tree)
+        message = f"{file} already puts the store in {settings.store}"
+        raise EvhError("usage", message, f"drop --store, or edit `store` in {file}")
+    return Project(tree.root, tree, settings)
 
 
 def init(project: Project, *, github: bool) -> Initialised:

@@ -39,6 +39,8 @@ def validate(
     """Check every record and blob. Exit 1 on damage; notes name what a command would clear."""
     if at and (fix or recompute):
         raise EvhError("usage", "--fix and --recompute act on the work tree", "drop --at")
+    if commit and not fix:
+        raise EvhError("usage", "only --fix writes something to commit", "add --fix")
     project = session.project_to_write(commit) if fix else session.project_to_read(at)
     restored, committed = [], None
     if fix:

@@ -1,7 +1,7 @@
 import sys
 
 import pytest
-from sandbox import Sandbox, right
+from sandbox import EXACT, Sandbox, right
 from stories import HOSTILE, LENIENT, two_arms
 
 
@@ -44,6 +44,16 @@ def test_a_rescore_adds_two_files_a_run_and_one_for_the_round(box):
         "g r1: re-score 2 arms",
         "g r1: open",
     ]
+
+
+def test_a_promoted_run_brings_its_dataset_and_scorer_but_not_a_later_edit(box):
+    two_arms(box).evh("promote", "--arm", "a", "--commit")
+    box.evh("validate", "--strict", "--at", "HEAD")
+    box.write("scorers/g.py", LENIENT)
+    box.evh("round-open", "--commit")
+    box.write("scorers/g.py", EXACT)
+    box.evh("round-close", "--conclusion", "Nothing ran", "--commit")
+    assert box.git("diff", "--name-only") == "scorers/g.py"
 
 
 def test_uncommitted_runs_come_along_with_their_rescore(box):

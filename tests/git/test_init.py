@@ -53,6 +53,7 @@ def test_settings_in_pyproject_are_respected(bare):
     written = bare.json("init")["written"]
     assert "evals/goals/starter.toml" in written
     assert "evh.toml" not in written
+    assert "already puts the store in evals" in bare.error("init", "--store", "data")["message"]
 
 
 @pytest.mark.parametrize("rule", ["data/", "/data", "*.jsonl", "runs/"])
