@@ -17,7 +17,7 @@ from evh.records.ids import short
 from evh.records.runs import Run
 from evh.store.entry import Entry
 
-_UNDECIDABLE = {"diverged", "damaged", "unknown-measure", "wrong-aggregate"}
+_UNDECIDABLE = {"diverged", "damaged", "unknown-measure", "unknown-class", "wrong-aggregate"}
 _UNSOUND = {
     "missing_criteria": ("missing-criteria", "criteria"),
     "golden_output_error": ("unresolved-golden", "the golden output"),
@@ -136,7 +136,10 @@ class _GoalGate:
         then, now = self._then, self._reader.dataset(self._goal.dataset)
         if then is None or now is None or self._goal.name not in then.goal_names():
             return ()
-        old = then.dataset(then.goal(self._goal.name))
+        earlier = then.goal(self._goal.name)
+        if then.dataset_path(earlier.dataset) is None:
+            return ()
+        old = then.dataset(earlier)
         new = {item for item in now.positions if now.input_digest(item) != old.input_digest(item)}
         if new:
             message = (

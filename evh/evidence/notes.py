@@ -9,6 +9,7 @@ from evh.evidence.reader import Reader
 from evh.evidence.reading import Reading
 from evh.evidence.selection import Selection, with_repeats
 from evh.evidence.view import ArmView
+from evh.project.goals import Axis
 from evh.records import subjects
 from evh.records.ids import short
 from evh.records.rows import USAGE_MEASURES
@@ -17,6 +18,7 @@ from evh.stats import CLASS_AGGREGATES
 from evh.store.ledger import Ledger
 
 PROVISIONAL = {"mixed-scorers", "mixed-references", "diverged", "damaged"}
+_ABOUT_ONE_CLASS = ("precision", "recall", "f1")
 
 
 def scope_words(goal: str, selection: Selection) -> list[str]:
@@ -118,6 +120,19 @@ def about_axes(reader: Reader, selection: Selection, panel: Panel) -> Iterator[F
                 f"{goal.name}: {axis.aggregate} needs classes, and `{axis.measure}` is a number"
             )
             yield Finding("wrong-aggregate", message, "return evh.Classes(predicted, actual)")
+        elif has_classes and axis.aggregate in _ABOUT_ONE_CLASS:
+            yield from _unknown_class(goal.name, axis, panel)
+
+
+def _unknown_class(goal: str, axis: Axis, panel: Panel) -> Iterator[Finding]:
+    seen: set[str] = set()
+    for reading in panel.readings:
+        for pairs in reading.classes.get(axis.measure, {}).values():
+            seen.update(*pairs)
+            if axis.positive in seen:
+                return
+    message = f"{goal}: no item of `{axis.measure}` has the `positive` class {axis.positive!r}"
+    yield Finding("unknown-class", message, hint(axis.positive, sorted(seen)))
 
 
 def about_gaps(goal: str, selection: Selection, arms: Sequence[ArmView]) -> Iterator[Finding]:

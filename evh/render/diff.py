@@ -31,7 +31,7 @@ def draw_findings(doc: Doc, title: str, findings: Iterable[Finding]) -> Doc:
     if every := list(dict.fromkeys(findings)):
         doc.heading(title)
         for each in every:
-            doc.line(f"{each.code}: {each.message}").quote("", each.fix)
+            doc.line(f"{each.code}: {each.message}. Fix:").quote("", f"  {each.fix}")
     return doc
 
 

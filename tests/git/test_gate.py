@@ -2,9 +2,8 @@ from xml.etree import ElementTree
 
 import pytest
 from sandbox import codes, right
-from stories import HOSTILE, LENIENT, paste, two_arms
+from stories import CORRECT, HOSTILE, LENIENT, paste, two_arms
 
-AXIS = '[[axis]]\nmeasure = "correct"\n'
 PAID = """
     from evh import Output
 
@@ -13,7 +12,7 @@ PAID = """
 """
 
 
-def against_base(box, before, after, settings=AXIS):
+def against_base(box, before, after, settings=CORRECT):
     box.goal(items=len(before), settings=settings)
     box.answer("a", before, "--commit")
     box.answer("a", after)
@@ -46,7 +45,7 @@ def refusals(reply):
     ],
 )
 def test_when_an_axis_regresses(box, before, after, keys, verdict, reason):
-    found, reasons = against_base(box, before, after, AXIS + keys)
+    found, reasons = against_base(box, before, after, CORRECT + keys)
     assert found == verdict
     assert [reason in each for each in reasons] == ([True] if reason else [])
 
@@ -67,7 +66,7 @@ def test_cost_gates_only_on_what_the_goal_sets(box, keys, code):
     for cost in (1, 2):
         box.commit()
         arm = f'[arms.a]\nadapter = "paid.py"\nconfig = {{ cost = {cost} }}\n'
-        box.goal(settings=f'{AXIS}[[axis]]\nmeasure = "cost_usd"\n{keys}\n{arm}')
+        box.goal(settings=f'{CORRECT}[[axis]]\nmeasure = "cost_usd"\n{keys}\n{arm}')
         box.evh("run")
     box.evh("gate", "--base", "HEAD", code=code)
 
@@ -154,6 +153,22 @@ def test_items_that_the_base_lacked_are_left_out_and_counted(box):
         10,
         ["new-items"],
     )
+
+
+def test_a_base_that_has_the_runs_but_not_their_dataset_is_gated(box):
+    two_arms(box).write(".gitignore", "data/datasets/\n")
+    box.commit()
+    box.answer("a", right(1, 10))
+    box.evh("gate", "--base", "HEAD", code=1)
+
+
+def test_a_regression_outranks_an_undecided_arm(box):
+    two_arms(box).commit()
+    box.answer("b", [None, *right(9, 9)])
+    said = box.evh("gate", "--base", "HEAD", code=2).out
+    paste(box, said.splitlines()[-1])
+    box.answer("a", right(1, 10))
+    box.evh("gate", "--base", "HEAD", code=1)
 
 
 def test_junit_has_a_case_for_each_axis_and_keeps_text_as_text(box):
