@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from msgspec import Struct
 
 from evh.evidence.reading import Reading
-from evh.records.rows import ScoreRow
+from evh.records.rows import FLAGS, ScoreRow
 
 
 class Caution(Struct, kw_only=True):
@@ -20,8 +20,8 @@ def troubles_of(row: ScoreRow) -> dict[str, str]:
     """Each gap and flag of a row, with its reason where it has one."""
     facts = row.diagnostics or {}
     found = {gap.code: gap.reason for gap in filter(None, [row.gap, *(row.gaps or {}).values()])}
-    if golden := facts.get("golden_output_error"):
-        found["golden_output_error"] = str(golden)
+    flags = {name: facts[name] for name in FLAGS if facts.get(name)}
+    found = {name: "" if fact is True else str(fact) for name, fact in flags.items()} | found
     if facts.get("judge_skipped"):
         # The skip and the gap that it leaves are one trouble.
         code = str(facts.get("judge_skip_code", ""))
@@ -29,7 +29,7 @@ def troubles_of(row: ScoreRow) -> dict[str, str]:
         if code not in ("golden_output_error", "rehydration_error"):
             found.pop(code, None)
         found["judge_skipped"] = ": ".join(filter(None, (code, str(reason))))
-    return {name: "" for name, fact in facts.items() if fact is True} | found
+    return found
 
 
 def troubled_rows(reading: Reading) -> list[ScoreRow]:

@@ -18,6 +18,9 @@ from evh.records.rows import USAGE_MEASURES
 class ArmOutcomes:
     scored: set[str] = field(default_factory=set)
     wrong: set[str] = field(default_factory=set)
+    """Short of a full score."""
+    failed: set[str] = field(default_factory=set)
+    """Of those, the items with the worst score that a share can have."""
     gap: set[str] = field(default_factory=set)
     """Items that lack a measure, or that carry a flag."""
     flipped: set[str] = field(default_factory=set)
@@ -53,7 +56,7 @@ class Outcomes:
     def _mark(self, axis: Axis) -> None:
         readings, of_axis = self.evidence.readings, self.evidence.panel.items(axis.measure)
         columns = {name: readings[name].numbers.get(axis.measure, {}) for name in self.arms}
-        full = _full_score(axis, set[float]().union(*(c.values() for c in columns.values())))
+        full, worst = _ends(axis, set[float]().union(*(c.values() for c in columns.values())))
         first: dict[str, float] = {}
         for name, column in columns.items():
             arm = self.arms[name]
@@ -63,6 +66,8 @@ class Outcomes:
                 if value != full:
                     arm.wrong.add(item)
                     self.shortfall[item] += abs(full - value)
+                if value == worst:
+                    arm.failed.add(item)
                 if first.setdefault(item, value) != value:
                     self._disagree.add(item)
 
@@ -105,7 +110,8 @@ def _right_or_wrong(evidence: Evidence) -> list[Axis]:
     return [*scored[:1], *(axis for axis in scored[1:] if evidence.panel.statistic(axis).binary)]
 
 
-def _full_score(axis: Axis, values: set[float]) -> float:
+def _ends(axis: Axis, values: set[float]) -> tuple[float, float | None]:
+    """The full score and the worst. Beyond shares, the best that any arm reached is full."""
     if all(0 <= value <= 1 for value in values):
-        return max(axis.sign, 0)
-    return max(values) if axis.sign > 0 else min(values)
+        return (1, 0) if axis.sign > 0 else (0, 1)
+    return max(values) if axis.sign > 0 else min(values), None

@@ -46,16 +46,20 @@ def _draw_slice(doc: Doc, view: View, part: Slice) -> None:
     best = best_in(view, part, deciding)
     ruled_out = {arm.arm: words.standing(arm) for arm in view.arms if not arm.eligible}
     doc.heading(f"{part.field} = {slice_name(part)}: {counted(part.items, 'item')}")
+    sizes = {
+        a.measure: words.size_of(arm.measures[a.measure].value for arm in part.arms)
+        for a in view.axes
+    }
     rows = []
     for arm in part.arms:
         measure = arm.measures[deciding.measure]
         cells = [
             arm.arm,
-            words.with_gaps(measure),
-            words.interval(measure.ci),
+            words.with_gaps(measure, sizes[deciding.measure]),
+            words.interval(measure.ci, beside=sizes[deciding.measure]),
             words.count(measure),
             "best here" if arm.arm in best else ruled_out.get(arm.arm, ""),
-            *(words.with_gaps(arm.measures[axis.measure]) for axis in others),
+            *(words.with_gaps(arm.measures[a.measure], sizes[a.measure]) for a in others),
         ]
         tone: Tone = "good" if arm.arm in best else "faint" if arm.arm in ruled_out else "plain"
         rows.append(Row(cells, tone))

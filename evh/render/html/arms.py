@@ -63,6 +63,11 @@ def certainty(view: View) -> tuple[str, str]:
     return ("Only eligible arm", "plain") if alone else ("Clear lead", "good")
 
 
+def size(view: View, measure: str) -> float:
+    """What sets the digits of a column, as in the terminal."""
+    return words.size_of(arm.measures[measure].value for arm in view.arms)
+
+
 def has_moved(then: Decision | Verdict, now: Decision) -> bool:
     return (then.leader, then.recommendation) != (now.leader, now.recommendation)
 
@@ -110,6 +115,17 @@ def coverage(measure: Measure) -> str:
         return "100%" if measure.n else words.NONE
     tenths = 1000 * measure.n // (measure.n + measure.unscored)
     return f"{tenths / 10:g}% ({counted(measure.unscored, 'gap')})"
+
+
+def by_movement(changes: Sequence[ArmChange], axis: AxisView) -> list[ArmChange]:
+    """Those that moved most come first, then the new and the removed, then the rest."""
+
+    def movement(arm: ArmChange) -> tuple[float, bool]:
+        change = arm.measures[axis.measure]
+        before, after = (side.value if side else None for side in (change.before, change.after))
+        return (0, False) if before is None or after is None else (-abs(after - before), True)
+
+    return sorted((arm for arm in changes if axis.measure in arm.measures), key=movement)
 
 
 def are_tested(changes: Sequence[ArmChange], axis: AxisView) -> bool:

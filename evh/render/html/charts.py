@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from evh.evidence.limits import same_value
 from evh.evidence.overview import RoundView
-from evh.evidence.view import ArmView, AxisView, Measure, Slice
+from evh.evidence.view import ArmView, AxisView, Interval, Measure, Slice
 from evh.records.steps import Shift
 from evh.render import words
 from evh.render.html.arms import ArmRow, scorers
@@ -17,29 +17,42 @@ _FEW_SLOPES, _MOST_SLOPE_LABELS = 5, 12
 _LINE_PIXELS = 17
 
 
-class Forest(NamedTuple):
+class Grove(NamedTuple):
+    """Rows on one scale."""
+
     scale: Scale
-    in_sight: list[ArmRow]
-    folded: list[ArmRow]
-    leader: Measure | None
+    rows: list[ArmRow]
+
+
+class Forest(NamedTuple):
+    in_sight: Grove
+    folded: Grove
+    leader: Interval | None
     limit: float | None
+    size: float
     name_letters: int
     value_letters: int
 
 
 def forest(rows: Sequence[ArmRow], axis: AxisView) -> Forest:
+    """Of many arms the best get a scale of their own, on which they can be told apart."""
     measures = [row.arm.measures[axis.measure] for row in rows]
+    leader = measures[0].ci if rows[0].arm.standing == "leader" else None
     limit = None if isinstance(axis.limit, str) else axis.limit
-    in_sight: list[ArmRow] = []
-    folded: list[ArmRow] = []
-    for position, row in enumerate(rows):
-        matters = position < _ROWS_IN_SIGHT or row.arm.is_baseline
-        (in_sight if matters or len(rows) <= _ROWS_IN_SIGHT + 5 else folded).append(row)
-    leader = measures[0] if rows[0].arm.standing == "leader" else None
-    names = max(map(_letters, (row.arm for row in rows)))
-    values = max(len(words.number(m.value) + words.interval(m.ci)) for m in measures)
-    scale = Scale([*_ends(measures), limit])
-    return Forest(scale, in_sight, folded, leader, limit, max(names, 22), max(values, 18))
+
+    def grove(*, in_sight: bool) -> Grove:
+        most = _ROWS_IN_SIGHT if len(rows) > _ROWS_IN_SIGHT + 5 else len(rows)
+        own = [r for n, r in enumerate(rows) if (n < most or r.arm.is_baseline) == in_sight]
+        ends = _ends(row.arm.measures[axis.measure] for row in own)
+        return Grove(Scale([*ends, *(leader or ()), limit]), own)
+
+    size = words.size_of(each.value for each in measures)
+    names = max(22, *(_letters(row.arm) for row in rows))
+    values = max(
+        18,
+        *(len(words.number(m.value, size) + words.interval(m.ci, beside=size)) for m in measures),
+    )
+    return Forest(grove(in_sight=True), grove(in_sight=False), leader, limit, size, names, values)
 
 
 def _letters(arm: ArmView) -> int:
@@ -77,7 +90,7 @@ def slopes(shifts: Sequence[Shift], better: str | None) -> Slopes:
     moved = [line for line in lines if line.way != "same"]
     labelled = (lines if len(lines) <= _FEW_SLOPES or not moved else moved)[-_MOST_SLOPE_LABELS:]
     scale = Scale((end for line in lines for end in (line.before, line.after)), upward=True)
-    pixels = max(200, len(labelled) * (_LINE_PIXELS + 7))
+    pixels = max(240, len(labelled) * (_LINE_PIXELS + 7))
     starts = {words.number(line.before): line for line in labelled}.values()
     left = _spread([(scale.at(line.before), line) for line in starts], pixels)
     right = _spread([(scale.at(line.after), line) for line in labelled], pixels)

@@ -14,7 +14,7 @@ from evh.evidence.items import Answer, ItemView, Judgement
 from evh.evidence.notes import scope_words
 from evh.evidence.outcomes import Outcomes
 from evh.evidence.slices import meta_values
-from evh.records.rows import USAGE_MEASURES
+from evh.records.rows import Call
 from evh.render import words
 from evh.render.html.arms import trouble_name
 
@@ -42,6 +42,10 @@ class Attempt(Struct, frozen=True, omit_defaults=True):
     troubles: tuple[Captioned, ...] = ()
     replies: tuple[Captioned, ...] = ()
     earlier: tuple[Captioned, ...] = ()
+
+
+_OTHER_INPUT = Attempt(troubles=((trouble_name("other_input"), "its output is left out"),))
+_NOT_SCORED = "not scored"
 
 
 class Card(Struct, frozen=True, omit_defaults=True):
@@ -115,7 +119,8 @@ def _embedded(value: Any) -> bytes:
 
 def _text(value: Any) -> str:
     if not isinstance(value, str):
-        value = msgspec.json.format(msgspec.json.encode(value), indent=2).decode()
+        encoded = msgspec.json.encode(value)
+        value = msgspec.json.format(encoded, indent=2 if len(encoded) > 60 else 0).decode()
     text: str = value[:LONGEST_TEXT]
     cut = len(value) - len(text)
     return f"{text}\n[{counted(cut, 'more character')} left out]" if cut else text
@@ -137,16 +142,12 @@ def _cards(outcomes: Outcomes, case: Case) -> list[Card]:
         attempts[answer.arm].append(_attempt(answer, before.get((answer.arm, answer.pass_number))))
     cards = []
     for name, arm in outcomes.arms.items():
-        gap = item in arm.gap
-        unscored = "gap" if gap else "none"
-        mark = "wrong" if item in arm.wrong else "right" if item in arm.scored else unscored
+        marks = {"wrong": arm.failed, "partial": arm.wrong, "right": arm.scored, "gap": arm.gap}
+        mark = next((mark for mark, items in marks.items() if item in items), "none")
         other_input = item in outcomes.evidence.readings[name].dropped
         shown = [_OTHER_INPUT] if other_input else attempts[name]
-        cards.append(Card(mark, gap, item in arm.flipped, tuple(shown)))
+        cards.append(Card(mark, item in arm.gap, item in arm.flipped, tuple(shown)))
     return cards
-
-
-_OTHER_INPUT = Attempt(troubles=((trouble_name("other_input"), "its output is left out"),))
 
 
 def _attempt(answer: Answer, before: Answer | None) -> Attempt:
@@ -161,18 +162,20 @@ def _attempt(answer: Answer, before: Answer | None) -> Attempt:
         earlier.append(("output before", _text(before.output)))
     troubles = troubles_of(now.scores) if now.scores else {}
     troubles |= {answer.error.code: answer.error.reason} if answer.error else {}
-    usage = {name: getattr(answer.call, name) for name in USAGE_MEASURES if answer.call}
     return Attempt(
         number=answer.pass_number,
         output=None if answer.output is None else _text(answer.output),
-        scores=scores,
-        usage=", ".join(
-            f"{name} {value:.4g}" for name, value in usage.items() if value is not None
-        ),
+        scores="" if scores == _NOT_SCORED else scores,
+        usage=_usage(answer.call or Call()),
         troubles=tuple((trouble_name(code), _text(why)) for code, why in troubles.items()),
-        replies=tuple((reply.measure, _text(reply.reply)) for reply in now.replies),
+        replies=tuple((reply.measure, _text(reply.reply)) for reply in now.replies if reply.reply),
         earlier=tuple(dict.fromkeys(earlier)),
     )
+
+
+def _usage(call: Call) -> str:
+    parts = ((call.cost_usd, "${:.3g}"), (call.tokens, "{:,} tokens"), (call.seconds, "{:.2f} s"))
+    return ", ".join(form.format(value) for value, form in parts if value is not None)
 
 
 def _scores(judgement: Judgement) -> str:
@@ -181,7 +184,7 @@ def _scores(judgement: Judgement) -> str:
     if row is None:
         return words.score_row(row)
     if not row.measures and troubles_of(row):
-        return "not scored"
+        return _NOT_SCORED
     if row.gaps or row.diagnostics:
         told = {*troubles_of(row), "judge_skip_code", "judge_skip_reason"}
         facts = {name: fact for name, fact in (row.diagnostics or {}).items() if name not in told}

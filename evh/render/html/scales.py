@@ -30,9 +30,6 @@ class Scale:
         share = (self._straight(value) - self._low) / (self._high - self._low)
         return round(100 * (1 - share if self._upward else share), 2)
 
-    def holds(self, value: float) -> bool:
-        return (value > 0 or not self.is_log) and 0 <= self.at(value) <= 100
-
     @property
     def ticks(self) -> list[Tick]:
         rough = (self._high - self._low) / 6

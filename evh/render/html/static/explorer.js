@@ -2,10 +2,10 @@
 // The item explorer. Its state is the address's fragment, so every filter and item is a link.
 // Users' text only ever becomes text nodes.
 
-const SIGNS = { right: "\u2713", wrong: "\u2717", gap: "?", none: "\u00b7" };
-const MARK_WORDS = { right: "right", wrong: "wrong", gap: "not scored", none: "no measure" };
+const SIGNS = { right: "\u2713", partial: "\u25d0", wrong: "\u2717", gap: "?", none: "\u00b7" };
+const MARK_WORDS = { right: "right", partial: "partial", wrong: "wrong", gap: "not scored", none: "no measure" };
 const ROWS_AT_ONCE = 100;
-const FEW_ARMS = 4;
+const FEW_CARDS = 4;
 const MOST_SIGNS = 8;
 const MOST_META_VALUES = 100;
 const MOST_META_FIELDS = 8;
@@ -26,7 +26,7 @@ function signs(cards) {
   if (cards.length <= MOST_SIGNS) {
     return cards.map((c) => element("span", `is-${c.mark}${c.flipped ? " flip" : ""}`, SIGNS[c.mark]));
   }
-  return ["right", "wrong", "gap"].map((mark) => {
+  return ["right", "partial", "wrong", "gap"].map((mark) => {
     const count = cards.filter((card) => card.mark === mark).length;
     return count && element("span", `is-${mark}`, SIGNS[mark] + count);
   });
@@ -41,17 +41,18 @@ function drawAttempt(attempt, _, all) {
     scores && element("p", "scores", scores),
     troubles.length && element("ul", "alerts", troubles.map(trouble)),
     earlier.map(([when, was]) => element("p", "earlier", element("span", "faint", `${when}: `), was)),
-    replies.map(([measure, reply]) => captioned(`the judge on ${measure}`, reply)),
+    replies.map(([measure, reply]) => captioned(`judge's reply, for ${measure}`, reply)),
     usage && element("p", "faint", usage));
 }
 
-function drawCard(arm, card) {
+function drawCard([card, arms]) {
   return element("section", `answer is-${card.mark}`,
     element("header", "",
-      element("h3", "", arm),
+      element("h3", "", arms.length > 1 ? `${arms.length} arms alike` : arms[0]),
       card.flipped && element("span", "tag", "flipped"),
       element("span", "", `${SIGNS[card.mark]} ${MARK_WORDS[card.mark]}`)),
-    card.attempts ? card.attempts.map(drawAttempt) : element("p", "", "Not run on this item."));
+    card.attempts ? card.attempts.map(drawAttempt) : element("p", "", "Not run on this item."),
+    arms.length > 1 && element("ul", "chips scroll tall", arms.map((arm) => element("li", "", arm))));
 }
 
 class Explorer {
@@ -111,7 +112,7 @@ class Explorer {
   go(key, value) {
     const link = this.link(key, value);
     this.take(link);
-    location.replace(link.length > 1 ? link : "#show=");
+    location.replace(link.length > 1 ? link : "#show="); // A bare # would scroll to the top.
   }
 
   follow() {
@@ -129,7 +130,7 @@ class Explorer {
 
   isOfKind(item, kind) {
     const card = item.cards[this.arms.indexOf(this.state.get("arm"))];
-    const ofArm = card && { wrong: card.mark === "wrong", gap: !!card.gap, flipped: !!card.flipped };
+    const ofArm = card && { wrong: ["wrong", "partial"].includes(card.mark), gap: !!card.gap, flipped: !!card.flipped };
     return !kind || (ofArm?.[kind] ?? item.kinds.includes(kind));
   }
 
@@ -198,11 +199,21 @@ class Explorer {
     list.scrollTop = Math.min(Math.max(list.scrollTop, lowest), highest);
   }
 
-  drawItem(item) {
+  /** Each card with its arms. Of many arms, those that did just the same share one card. */
+  cardsOf(item) {
     const chosen = this.state.get("arm");
-    const isMany = this.arms.length > FEW_ARMS;
-    const weight = (n) => (this.arms[n] === chosen ? 2 : isMany && item.cards[n].flipped ? 1 : 0);
-    const places = [...this.arms.keys()].sort((a, b) => weight(b) - weight(a));
+    const groups = new Map();
+    item.cards.forEach((card, n) => {
+      const key = this.arms.length > MOST_SIGNS && this.arms[n] !== chosen ? card : n;
+      if (!groups.has(key)) groups.set(key, [card, []]);
+      groups.get(key)[1].push(this.arms[n]);
+    });
+    const weight = ([card, arms]) => (arms[0] === chosen ? 2 : groups.size > FEW_CARDS && card.flipped ? 1 : 0);
+    return [...groups.values()].sort((a, b) => weight(b) - weight(a));
+  }
+
+  drawItem(item) {
+    const cards = this.cardsOf(item);
     const link = Object.assign(element("a", "", item.id), { href: this.link("item", item.id), title: "A link to this item" });
     return element("div", "",
       element("header", "",
@@ -210,7 +221,7 @@ class Explorer {
         element("ul", "chips", (item.meta ?? []).map(([field, value]) => element("li", "", `${field}: ${value}`)))),
       element("div", "given", item.input !== item.id && captioned("input", item.input), captioned("label", item.expected)),
       captioned("context", item.context),
-      element("div", isMany ? "cards many" : "cards", places.map((n) => drawCard(this.arms[n], item.cards[n]))));
+      element("div", cards.length > FEW_CARDS ? "cards many" : "cards", cards.map(drawCard)));
   }
 }
 

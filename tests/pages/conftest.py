@@ -1,0 +1,93 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """One for each module: while it lives, its event loop keeps other tests from running theirs."""
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if chromium is None:
+        pytest.skip("chromium is not on PATH")
+    api = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed")
+    with api.sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+class Tab:
+    """A page from disk, read as a reviewer reads it."""
+
+    def __init__(self, page):
+        self.page = page
+
+    def texts(self, selector):
+        return [" ".join(text.split()) for text in self.page.locator(selector).all_text_contents()]
+
+    def text(self, selector):
+        (only,) = self.texts(selector)
+        return only
+
+    def click(self, selector):
+        self.page.locator(selector).first.click()
+        self.page.wait_for_load_state()
+
+    def table(self, selector):
+        """For each row's name, each column's text."""
+        rows = self.page.locator(selector).first.evaluate(
+            "table => [...table.rows].map(row => [...row.cells].map(cell => cell.textContent))"
+        )
+        header, *body = ([" ".join(cell.split()) for cell in row] for row in rows)
+        return {row[0]: dict(zip(header[1:], row[1:], strict=True)) for row in body}
+
+    def listed(self):
+        return self.texts(".list li b")
+
+    def show(self, kind):
+        self.click(f".kinds button[value='{kind}']")
+        return self.listed()
+
+    def centre(self, selector):
+        box = self.page.locator(selector).bounding_box()
+        return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+    def fits(self):
+        return self.page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens pages, one at a time. The test fails if one logs anything, or asks for anything but a page."""
+    faults, page = [], browser.new_page()
+
+    def asked(request):
+        if not (request.is_navigation_request() and request.url.startswith("file:")):
+            faults.append(request.url)
+
+    def open_page(path, fragment="", width=1280, scheme="light"):
+        page.set_viewport_size({"width": width, "height": 900})
+        page.emulate_media(color_scheme=scheme)
+        address = Path(path).as_uri()
+        is_open = page.url.partition("#")[0] == address
+        page.goto(address + fragment)
+        if is_open:  # A new fragment alone loads nothing.
+            page.reload()
+        return Tab(page)
+
+    page.on("console", lambda message: faults.append(message.text))
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("request", asked)
+    yield open_page
+    page.close()
+    assert faults == []
+
+
+@pytest.fixture
+def report(box, tmp_path):
+    """Writes the box's pages, and gives the folder of goal g's."""
+
+    def write(*flags, code=0):
+        box.evh("report", "--out", tmp_path / "pages", *flags, code=code)
+        return tmp_path / "pages" / "g"
+
+    return write
