@@ -7,9 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from msgspec.structs import replace
-
-from evh.actions.import_goal import scorer_named
+from evh.actions.import_goal import scored_by, scorer_named
 from evh.errors import EvhError
 from evh.evidence.evidence import Evidence, evidence_for
 from evh.evidence.export import item_sheet, summary_sheet
@@ -99,7 +97,7 @@ class Project:
         project = self._open(keeps_index=False)
         meant = choose_goal(project, goal, round_name=round)
         if scorer is not None:
-            meant = replace(meant, scorer=scorer_named(project, scorer, project.root))
+            meant = scored_by(meant, scorer_named(project, scorer, project.root))
         chosen = find_round(project.store.ledger(meant.name), round) if round else None
         with closing(executor_for(project.root)) as executor:
             return preview(Scoring(project, meant, executor, keep_going), chosen).preview

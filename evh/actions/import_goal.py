@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from evh.errors import EvhError, Finding, listed
+from evh.project import rubrics
 from evh.project.code import existing_file
 from evh.project.config import toml_string
 from evh.project.goals import NAME_RULE, Goal
@@ -38,7 +39,14 @@ def goal_for(
         for key, (given, stated) in asked.items()
         if given not in (None, stated)
     ]
-    return replace(goal, scorer=scorer or goal.scorer, dataset=dataset or goal.dataset), notes
+    return replace(scored_by(goal, scorer), dataset=dataset or goal.dataset), notes
+
+
+def scored_by(goal: Goal, scorer: str | None) -> Goal:
+    """The goal with another scorer, which the options of its own are not meant for."""
+    return (
+        goal if scorer in (None, goal.scorer) else replace(goal, scorer=scorer, scorer_options={})
+    )
 
 
 def scorer_named(project: Project, given: str | PathLike[str], start: Path) -> str:
@@ -51,8 +59,8 @@ def scorer_named(project: Project, given: str | PathLike[str], start: Path) -> s
 
 
 def goal_text(goal: Goal, measures: list[str], better: str | None, has_outputs: bool) -> bytes:
-    is_rubric = (goal.scorer or "").lower().endswith((".yaml", ".yml"))
-    deciding = "weighted_score" if is_rubric else next(iter(measures), "score")
+    is_rubric = has_outputs and (goal.scorer or "").endswith(rubrics.SUFFIXES)
+    deciding = rubrics.TOTAL if is_rubric else next(iter(measures), "score")
     lines = [f"dataset = {toml_string(goal.dataset)}"]
     if goal.scorer:
         lines.append(f"scorer = {toml_string(goal.scorer)}")

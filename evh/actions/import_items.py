@@ -34,8 +34,17 @@ class ItemJoin:
             for item_id in known.positions:
                 self._by_input[known.input_digest(item_id)].append(item_id)
 
-    def identify(self, arm: ImportedArm, results: list[Result]) -> dict[str, Result]:
-        """One pass's results by the ids of their items."""
+    def passes_of(self, arm: ImportedArm) -> list[dict[str, Result]]:
+        """Each pass's results, by the ids of their items.
+
+        Views read the items of the first pass. So an item that only a later pass has moves up.
+        """
+        first, *later = (self._identify(arm, each) for each in arm.passes)
+        for results in later:
+            first |= {item: results.pop(item) for item in list(results) if item not in first}
+        return [first, *filter(None, later)]
+
+    def _identify(self, arm: ImportedArm, results: list[Result]) -> dict[str, Result]:
         found: dict[str, Result] = {}
         derived = DerivedIds()
         for result in results:

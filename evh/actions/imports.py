@@ -71,7 +71,7 @@ class Import:
         self._kept: list[Entry[Run]] = []
 
         join = ItemJoin(project, goal, self._round.dataset if self._round else goal.dataset)
-        arms = [(arm, [join.identify(arm, each) for each in arm.passes]) for arm in task.arms]
+        arms = [(arm, join.passes_of(arm)) for arm in task.arms]
         self._has_outputs = any(r.has_output for arm in task.arms for r in arm.passes[0])
         self._dataset, self._dataset_file = join.dataset()
         self.notes = [*join.notes(self._has_outputs), *task.notes]

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from evh.errors import EvhError, hint, listed
-from evh.tables.table import Getter, Row, Table
+from evh.errors import EvhError, Finding, hint, listed
+from evh.tables.table import Getter, Row, Table, folded
 
 _MOST_VALUES = 1000
 
@@ -120,8 +120,8 @@ class RowFilter:
             if not equals:
                 message = f"--where {condition} has no value"
                 raise EvhError("usage", message, "write --where FIELD=VALUE")
-            self._allowed[field].add(_folded(value.strip()))
-            self._unmet[field, _folded(value.strip())] = None
+            self._allowed[field].add(_plain(value.strip()))
+            self._unmet[field, _plain(value.strip())] = None
 
     def rows(self, table: Table) -> Iterator[tuple[int, Row]]:
         getters = {field: table.field(field) for field in self._allowed}
@@ -130,7 +130,7 @@ class RowFilter:
             for field, get in getters.items():
                 cell = get(row)
                 blank = cell is None or (isinstance(cell, str) and not cell.strip())
-                value = "" if blank else _folded(table.text(cell, line, field))
+                value = "" if blank else _plain(table.text(cell, line, field))
                 self._unmet.pop((field, value), None)
                 if len(self._seen[field]) < _MOST_VALUES:
                     self._seen[field][value] = None
@@ -144,7 +144,19 @@ class RowFilter:
             message = f"no row of {files} has {field}={value}, which --where asks for"
             raise EvhError("no-rows", message, hint(value, self._seen[field]))
 
+    def near_misses(self) -> Iterator[Finding]:
+        for field, allowed in self._allowed.items():
+            meant = set(map(loosely, allowed))
+            if near := [v for v in self._seen[field] if v not in allowed and loosely(v) in meant]:
+                message = f"--where left out the rows whose {field} is {listed(map(ascii, near))}"
+                yield Finding("near-miss", message, "if they are meant too, add a --where for each")
 
-def _folded(text: str) -> str:
+
+def loosely(name: str) -> str:
+    """Equal for names that may be one name, typed in two ways."""
+    return folded(name).rstrip(".")
+
+
+def _plain(text: str) -> str:
     """A spreadsheet saves `true` as `TRUE`."""
     return text.lower() if text.lower() in ("true", "false") else text

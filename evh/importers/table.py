@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from evh.errors import EvhError, listed
-from evh.importers.columns import ArmFields, Columns, RowFilter, arm_fields
+from evh.importers.columns import ArmFields, Columns, RowFilter, arm_fields, loosely
 from evh.importers.results import Case, ImportedArm, ImportedTask, Result
 from evh.project.datasets import input_reader
+from evh.records.ids import digest
 from evh.records.rows import USAGE_MEASURES
 from evh.tables import read_table
 from evh.tables.table import Getter, Row, Table
@@ -34,6 +35,8 @@ def read_tables(paths: Sequence[Path], columns: Columns) -> ImportedTask:
     if not passes:
         message = f"no row of {listed(map(str, paths), 3)} meets every --where at once"
         raise EvhError("no-rows", message, "drop one of the conditions")
+    if columns.arm_field:
+        _refuse_split_arms(passes)
     arms = [
         ImportedArm(
             name=arm,
@@ -46,7 +49,28 @@ def read_tables(paths: Sequence[Path], columns: Columns) -> ImportedTask:
         for arm, by_repeat in passes.items()
     ]
     every = list({name: None for names in measures.values() for name in names})
-    return ImportedTask(name=paths[0].stem, measures=every, arms=arms, notes=[])
+    return ImportedTask(
+        name=paths[0].stem, measures=every, arms=arms, notes=[*wanted.near_misses()]
+    )
+
+
+def _refuse_split_arms(passes: dict[str, dict[str, list[Result]]]) -> None:
+    """`Small` beside `small` is a slip, unless both answer some item."""
+
+    def items(arm: str) -> set[tuple[str, str]]:
+        cases = ((n, result.case) for n, results in passes[arm].items() for result in results)
+        return {(repeat, case.id or digest(case.input)) for repeat, case in cases}
+
+    spellings: dict[str, str] = {}
+    for arm in passes:
+        first = spellings.setdefault(loosely(arm), arm)
+        if first != arm and items(first).isdisjoint(items(arm)):
+            one, other = (
+                f"{name!a} ({next(iter(passes[name].values()))[0].case.place})"
+                for name in (first, arm)
+            )
+            message = f"the arms {one} and {other} look like one arm, spelled in two ways"
+            raise EvhError("ambiguous-arm", message, "spell them alike, or plainly apart")
 
 
 def _file_names(paths: Sequence[Path]) -> Sequence[str | None]:

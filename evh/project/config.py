@@ -1,6 +1,8 @@
 """Reading the TOML that people write into typed values, with errors that name the key."""
 
+import re
 import tomllib
+import unicodedata
 from collections.abc import Iterator
 from pathlib import PureWindowsPath
 from posixpath import normpath
@@ -19,12 +21,32 @@ class Table(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
 
 def parse_toml(data: bytes, path: str) -> dict[str, Any]:
     try:
-        return tomllib.loads(data.decode("utf-8-sig"))
+        return tomllib.loads(text := data.decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise EvhError("bad-toml", f"{path} is not UTF-8 text", "save it as UTF-8") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        mend = "mend that line: text goes in straight quotes, and paths use /"
-        raise EvhError("bad-toml", f"{path} is not valid TOML: {error}", mend) from None
+    except (ValueError, RecursionError) as error:  # A number of 5,000 digits is no TOMLDecodeError.
+        message = f"{path} is not valid TOML: {error}"
+        raise EvhError("bad-toml", message, _mend_for(text, str(error))) from None
+
+
+def _mend_for(text: str, error: str) -> str:
+    """The parser gives a column, which is no help where the character cannot be seen."""
+    place = re.search(r"line (\d+), column (\d+)", error)
+    rest = (
+        text.replace("\r\n", "\n").split("\n")[int(place[1]) - 1][int(place[2]) - 1 :]
+        if place
+        else ""
+    )
+    if rest.startswith("\r"):
+        return "save it with LF or CRLF line ends, not with CR alone"
+    if rest.startswith("```"):
+        return "delete the lines with ```, which belong to Markdown"
+    if rest.startswith("<<<<<<<"):
+        return "settle the merge conflict that starts there"
+    if rest and not rest[0].isascii():
+        name = unicodedata.name(rest[0], "character").lower()
+        return f"retype the {name} there (U+{ord(rest[0]):04X}): TOML has plain spaces and quotes"
+    return "mend that line: text goes in straight quotes, and paths use /"
 
 
 def convert(value: Any, kind: type[T], path: str) -> T:
@@ -38,7 +60,9 @@ def convert(value: Any, kind: type[T], path: str) -> T:
             message = f"{path} has an unknown key `{key}`; the nearest valid key is `{nearest}`"
             raise EvhError("unknown-key", message, f"use one of: {', '.join(valid)}") from None
         said = str(error).replace("`$.", "`").replace(" - at ", ", at ")
-        raise EvhError("bad-value", f"{path}: {said}", f"edit {path}") from None
+        quoted = re.match(r"Expected `(float|int|bool)( \| null)?`, got `str`", said)
+        mend = "write the value without quotes" if quoted else f"edit {path}"
+        raise EvhError("bad-value", f"{path}: {said}", mend) from None
 
 
 def project_path(path: str, place: str) -> str:

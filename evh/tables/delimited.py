@@ -19,7 +19,8 @@ _DECLARED = re.compile(r'"?sep=([^\r\n"])"?(?=[,;\t]*[\r\n])', re.IGNORECASE)
 
 
 def read_delimited(name: str, file: BinaryIO, wanted: Sequence[str]) -> Table:
-    text = decode(file.read(), name)
+    # Git and editors convert the line ends inside cells too, which must not change an input.
+    text = decode(file.read(), name).replace("\r\n", "\n")
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ITEM_BYTES))
     if declared := _DECLARED.match(text):
         separator, text = declared[1], text[declared.end() :]

@@ -29,7 +29,7 @@ def _spelled_alike(rows: Iterable[tuple[int, Row]]) -> Iterator[tuple[int, Row]]
     usual: set[str] = set()
     for number, row in rows:
         if not usual.issuperset(row):
-            names = {}
+            names: dict[str, str] = {}
             for key in row:
                 earlier = first.setdefault(folded(key), key)
                 if key in usual or earlier in row or earlier in names.values():

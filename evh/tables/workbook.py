@@ -110,7 +110,8 @@ def _shown(cell: Any) -> str:
         return value.date().isoformat() if value.time() == time() else value.isoformat(" ")
     if isinstance(value, date | time):
         return value.isoformat()
-    return _ESCAPED_CONTROL.sub(lambda match: chr(int(match[1], 16)), str(value))
+    text = _ESCAPED_CONTROL.sub(lambda match: chr(int(match[1], 16)), str(value))
+    return text.replace("\r\n", "\n")
 
 
 def _shown_number(value: float, pattern: str) -> str:

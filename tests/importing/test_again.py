@@ -1,7 +1,11 @@
 """Importing into a goal that has runs already, and imports that must leave nothing behind."""
 
+import errno
+
 import pytest
 from sandbox import EXACT, arms_of, codes, values_of
+
+from evh.store.store import Store
 
 TABLE = "id,input,expected,output,ok,cost_usd\nx,q1,a,a,1,0.5\ny,q2,b,c,0,0.25\n"
 
@@ -199,3 +203,23 @@ def test_keep_going_records_the_scorers_failures_as_gaps(box):
     take(box, GOOD, "--scorer", "fails.py", "--keep-going")
     measure = box.view()["arms"][0]["measures"]["score"]
     assert (measure["value"], measure["n"], measure["unscored"]) == (1, 1, 1)
+
+
+@pytest.mark.parametrize("writes", range(1, 15, 2))
+def test_an_import_that_stops_part_way_is_completed_by_the_next(box, monkeypatch, writes):
+    box.write("exact.py", EXACT)
+    table = "id,try,input,expected,output,ok\nx,1,q,a,a,0\nx,2,q,a,b,0\n"
+    flags = ("--repeat-field=try", "--score=ok", "--scorer=exact.py")
+    write, left = Store.write, iter(range(writes))
+
+    def until_the_disk_is_full(*arguments):
+        if next(left, None) is None:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        write(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Store, "write", until_the_disk_is_full)
+        assert take(box, table, *flags, code=2)["error"]["code"] == "file-error"
+    take(box, table, *flags)
+    view = box.view()
+    assert (view["decides"], values_of(view), view["notes"]) == ("correct", {"t": 0.5}, [])

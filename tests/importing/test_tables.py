@@ -96,6 +96,34 @@ def test_a_long_table_has_arms_repeats_and_rows_to_leave_out(box):
     ]
 
 
+def test_an_item_that_the_first_pass_lacks_still_counts(box):
+    take(box, "id,run,ok\nx,a,1\ny,b,0\nx,c,1\ny,c,1\n", "--repeat-field=run", "--score=ok")
+    (arm,) = box.view()["arms"]
+    assert (arm["passes"], arm["measures"]["ok"]["n"], arm["measures"]["ok"]["value"]) == (
+        2,
+        2,
+        0.75,
+    )
+
+
+@pytest.mark.parametrize("slip", ["CAFÉ", "café.", "cafe\u0301", "\uff43afé"])
+def test_a_name_that_is_spelled_in_two_ways_does_not_pass_unnoticed(box, slip):
+    box.write("t.csv", f"id,arm,ok\nx,café,1\ny,{slip},0\n")
+    error = box.error("import", "t.csv", "--arm-field", "arm", "--score", "ok")
+    assert (error["code"], "t.csv line 3" in error["message"]) == ("ambiguous-arm", True)
+    reply = box.json("import", "t.csv", "--where", "arm=café", "--score", "ok")
+    assert codes(reply["notes"]) == ["near-miss"]
+    reply = take(box, f"id,arm,ok\nx,café,1\nx,{slip},0\n", "--arm-field=arm", "--score=ok")
+    assert reply["goals"][0]["arms"] == ["café", slip]
+
+
+def test_line_ends_that_git_converted_inside_a_cell_change_no_input(box):
+    table = 'id,input,ok\nx,"two\nlines",1\n'
+    take(box, table, "--score", "ok")
+    (box.root / "t.csv").write_bytes(table.replace("\n", "\r\n").encode())
+    assert box.json("import", "t.csv", "--goal", "g", "--score", "ok")["written"] == []
+
+
 def test_conditions_on_one_field_are_alternatives_and_all_fields_must_be_met(box):
     where = ("--where", "seed=1", "--where", "split=test", "--where", "split=train")
     take(box, LONG, *where, "--where", "model=b", "--arm", "mine", "--score", "ok")
@@ -236,6 +264,21 @@ def test_a_new_dataset_without_inputs_or_labels_is_pointed_out(box):
 def test_a_built_in_scorer_decides_on_score(box):
     take(box, WIDE, *FIELDS, "--output", "large", "--scorer", "builtin:exact")
     assert (box.view()["decides"], values_of(box.view())) == ("score", {"large": 0.75})
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("r.yaml", "criteria: [{name: a, grader: exact}, {name: b, grader: contains, weight: 3}]"),
+        ("r.toml", (
+'criteria = [{name="a", grader="exact"}, {name="b", grader="contains", weight=3}]'
+)),
+    ],
+)  # fmt: skip
+def test_a_rubric_decides_on_its_weighted_score(box, name, text):
+    box.write(name, text)
+    take(box, "input,expected,output\nq1,yes,yes\nq2,yes,oh yes\n", "--scorer", name)
+    assert (box.view()["decides"], values_of(box.view())) == ("weighted_score", {"t": 0.875})
 
 
 def test_paths_are_taken_from_the_folder_that_the_command_runs_in(box):

@@ -85,3 +85,12 @@ def test_ids():
     for cell in (None, " ", [], {}):
         with pytest.raises(EvhError, match=r"t.jsonl line 3: id is"):
             jsonl().text(cell, 3, "id")
+
+
+def test_json_rows_that_spell_a_key_in_two_ways_have_one_field():
+    lines = b'{"label": 1, "A": 2, "a": 3}\n{"Label ": 4, "a": 5}\n{"LABEL": 6, "A": 7}\n'
+    assert [row for _, row in read_table("t.jsonl", io.BytesIO(lines))] == [
+        {"label": 1, "A": 2, "a": 3},
+        {"label": 4, "a": 5},
+        {"label": 6, "A": 7},
+    ]
