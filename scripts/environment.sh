@@ -15,4 +15,6 @@ use_environment() {
     echo "$stamp" > "$folder/stamp"
   fi
   export PATH="$PWD/$folder/bin:$PATH"
+  # As pip does for a wheel. Under PYTHONDONTWRITEBYTECODE each command would compile evh anew.
+  python -m compileall -q evh
 }
