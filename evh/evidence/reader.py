@@ -90,7 +90,9 @@ class Reader:
                 known_inputs is inputs or known_inputs == inputs
             ):
                 return reference
-        joined = map(dataset.join, inputs, inputs.values())
+        joined = dataset.join_all(inputs, inputs.values()) or map(
+            dataset.join, inputs, inputs.values()
+        )
         reference = dataset.reference(position for position in joined if position is not None)
         self._references.append((inputs, reference))
         return reference

@@ -1,45 +1,43 @@
-"""Datasets. Items wait in a temporary file, so a million of them take little memory."""
+"""Datasets: reading their files, and joining their items to outputs."""
 
-import threading
-import weakref
+import os
+import struct
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from tempfile import SpooledTemporaryFile
 from typing import TYPE_CHECKING, Any
 
 import msgspec
+from blake3 import blake3
 
 from evh.errors import EvhError, Finding
 from evh.project.goldens import Goldens
-from evh.project.items import DerivedIds, Item, label_digest
+from evh.project.items import DerivedIds, Item
+from evh.project.spool import Spool
 from evh.records.ids import digest
 from evh.records.runs import Reference
-from evh.store.tree import Tree
+from evh.store.cache import hashed
+from evh.store.store import Store
+from evh.store.tree import Tree, WorkTree
 from evh.tables import Table, read_table
 
 if TYPE_CHECKING:
     from evh.project.goals import Fields
 
-_IN_MEMORY_BYTES = 64_000_000
+_WORTH_CACHING_BYTES = 200_000
 _PARTS = ("id", "input", "expected", "context", "meta", "golden_output_path")
-_encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder(Item).decode
 
 
 class Dataset:
-    def __init__(self, name: str, path: str) -> None:
+    def __init__(self, name: str, path: str, spool: Spool) -> None:
         self.name = name
         self.path = path
         self.files = [path]
         """The dataset's file, and the golden files that it names."""
         self.notes: list[Finding] = []
-        self.positions: dict[str, int] = {}
-        self._offsets = array("Q", [0])
-        self._inputs = array("Q")
-        self._labels = array("Q")
-        self._spool = SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
-        self._reading = threading.Lock()
-        weakref.finalize(self, self._spool.close)
+        self.spool = spool
+        self.positions = spool.positions
+        self._inputs = spool.inputs
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -51,28 +49,7 @@ class Dataset:
         return map(self.__getitem__, self.positions)
 
     def __getitem__(self, item_id: str) -> Item:
-        return _decode(self.encoded([self.positions[item_id]]))
-
-    def fill(self, items: Iterable[Item]) -> "Dataset":
-        positions, offsets, write = self.positions, self._offsets, self._spool.write
-        self._spool.seek(offsets[-1])
-        for item in items:
-            positions[item.id] = len(positions)
-            offsets.append(offsets[-1] + write(_encode(item) + b"\n"))
-            self._inputs.append(int(digest(item.input), 16))
-            self._labels.append(int(label_digest(item), 16))
-        return self
-
-    def encoded(self, positions: Sequence[int]) -> bytes:
-        """Items as JSON Lines. Neighbours, which is the usual case, take one read."""
-        if not positions:
-            return b""
-        first, last = positions[0], positions[-1]
-        if last - first + 1 == len(positions) and list(positions) == list(range(first, last + 1)):
-            with self._reading:
-                self._spool.seek(self._offsets[first])
-                return self._spool.read(self._offsets[last + 1] - self._offsets[first])
-        return b"".join(self.encoded([position]) for position in positions)
+        return _decode(self.spool.lines([self.positions[item_id]]))
 
     def input_digest(self, item_id: str) -> str | None:
         position = self.positions.get(item_id)
@@ -84,22 +61,62 @@ class Dataset:
         same = position is not None and f"{self._inputs[position]:016x}" == input_digest
         return position if same else None
 
+    def join_all(self, ids: Iterable[str], input_digests: Iterable[str]) -> list[int] | None:
+        """The positions if every item joins, which is the usual case, and quick to tell."""
+        try:
+            positions = list(map(self.positions.__getitem__, ids))
+        except KeyError:
+            return None
+        known = struct.pack(f">{len(positions)}Q", *map(self._inputs.__getitem__, positions))
+        return positions if known.hex() == "".join(input_digests) else None
+
     def reference(self, positions: Iterable[int]) -> Reference:
         """A sum, so that the order of the items does not move it."""
-        total = sum(map(self._labels.__getitem__, positions))
+        total = sum(map(self.spool.labels.__getitem__, positions))
         return Reference(name=self.name, digest=f"{total % 2**64:016x}")
 
 
 def read_dataset(name: str, path: str, tree: Tree, fields: "Fields", roots: list[str]) -> Dataset:
-    dataset = Dataset(name, path)
-    goldens = Goldens(tree, path, roots)
+    dataset, goldens = Dataset(name, path, Spool()), Goldens(tree, path, roots)
     with tree.open(path) as file:
         table = read_table(path, file, [*_named(fields), *_PARTS])
-        dataset.fill(_items(table, fields, dataset, goldens))
+        dataset.spool.fill(_items(table, fields, dataset, goldens))
     dataset.files += goldens.files
     dataset.notes += goldens.notes()
     if not dataset:
         raise EvhError("empty-dataset", f"{path} has no items", "add one item a line")
+    return dataset
+
+
+def cached_dataset(
+    name: str, path: str, store: Store, fields: "Fields", roots: list[str]
+) -> Dataset:
+    """The cache is keyed on the file's content. It cannot see goldens, so it holds none."""
+
+    def content() -> str | None:
+        with store.tree.open(path) as file:
+            size = file.seek(0, os.SEEK_END)
+            return (
+                hashed(blake3(path.encode()), file, size).hex()
+                if size > _WORTH_CACHING_BYTES
+                else None
+            )
+
+    cache = store.cache_file(f"{name}-{digest(msgspec.to_builtins(fields))}.items")
+    key = content() if cache else None
+    if cache and key and (spool := Spool.load(cache, key)):
+        return Dataset(name, path, spool)
+    dataset = read_dataset(name, path, store.tree, fields, roots)
+    may_keep = store.keeps_index and isinstance(store.tree, WorkTree)
+    if (
+        cache
+        and key
+        and may_keep
+        and dataset.files == [path]
+        and not dataset.notes
+        and key == content()
+    ):
+        dataset.spool.save(cache, key)
     return dataset
 
 

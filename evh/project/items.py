@@ -4,8 +4,6 @@ from typing import Any
 
 from msgspec import Struct
 
-from evh.records.ids import digest
-
 
 class Item(Struct, frozen=True, omit_defaults=True):
     id: str
@@ -25,16 +23,16 @@ class Item(Struct, frozen=True, omit_defaults=True):
         return bool(self.golden_output_text) or self.expected not in (None, "")
 
 
-def label_digest(item: Item) -> str:
-    return digest(
-        (
-            item.id,
-            item.expected,
-            item.context,
-            item.meta or None,
-            item.golden_output_text,
-            item.golden_output_error is not None,
-        )
+def labels_of(item: Item) -> tuple[Any, ...]:
+    """What a reference's digest covers of one item."""
+    failed = item.golden_output_error is not None
+    return (
+        item.id,
+        item.expected,
+        item.context,
+        item.meta or None,
+        item.golden_output_text,
+        failed,
     )
 
 

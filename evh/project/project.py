@@ -6,7 +6,7 @@ from pathlib import Path
 
 from evh.errors import EvhError, hint, listed
 from evh.project.config import project_path
-from evh.project.datasets import Dataset, read_dataset
+from evh.project.datasets import Dataset, cached_dataset
 from evh.project.goals import Fields, Goal, read_goal
 from evh.project.redaction import Redactor
 from evh.project.settings import Settings, find_root, read_settings
@@ -93,8 +93,8 @@ class Project:
                 expected = f"{self.store.folder}/datasets/{name}.jsonl"
                 message = f"goal {goal.name} has no dataset {name!r}: add {expected} or .csv"
                 raise EvhError("unknown-dataset", message, hint(name, names))
-            self._datasets[name, goal.fields] = read_dataset(
-                name, path, self.tree, goal.fields, self.dataset_roots
+            self._datasets[name, goal.fields] = cached_dataset(
+                name, path, self.store, goal.fields, self.dataset_roots
             )
         return self._datasets[name, goal.fields]
 

@@ -1,6 +1,8 @@
 """Content ids, and the canonical JSON that digests of values are taken from."""
 
 import re
+import struct
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 import msgspec
@@ -13,6 +15,7 @@ Id = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{64}(?![\s\S])")]
 Name = Annotated[str, msgspec.Meta(pattern=NAME_PATTERN)]
 """A goal's, dataset's or round's name. It is part of paths, so it cannot climb or grow long."""
 
+_WHOLE_FLOAT = re.compile(rb"\.0(?![0-9])|[0-9]e")
 _sorting = msgspec.json.Encoder(order="sorted")
 
 
@@ -41,6 +44,14 @@ def hash_value(value: Any) -> str:
 def digest(value: Any) -> str:
     """16 hex digits: enough to see that one item's value changed, and short enough for a row."""
     return blake3(canonical(value)).hexdigest(8)
+
+
+def digest_numbers(values: Sequence[Any]) -> tuple[int, ...]:
+    """Many values' digests, as numbers. Most hold no whole float, and need no walk to find one."""
+    encoded = list(map(_sorting.encode, values))
+    if not all(type(value) is str for value in values) and _WHOLE_FLOAT.search(b",".join(encoded)):
+        encoded = list(map(canonical, values))
+    return struct.unpack(f">{len(values)}Q", b"".join([blake3(each).digest(8) for each in encoded]))
 
 
 def is_name(text: str) -> bool:

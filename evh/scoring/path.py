@@ -142,23 +142,24 @@ class _Join:
                 yield self._batch(lines[start : start + size], keep_going)
 
     def _batch(self, lines: list[bytes], keep_going: bool) -> Batch:
-        dataset, kept, positions, settled = self.dataset, [], [], {}
-        for line in lines:
-            head = _heads.decode(line)
-            position = dataset.join(head.id, head.input_digest)
-            if position is not None:
-                self.joined.append(position)
-            elif head.id in dataset:
-                position, settled[head.id] = dataset.positions[head.id], _INPUT_CHANGED
-            else:
-                self.left_out += 1
-                continue
-            kept.append(line)
-            positions.append(position)
-        replies = (
-            self._sheet.for_items(_heads.decode(line).id for line in kept) if self._sheet else {}
-        )
-        return Batch(dataset.encoded(positions), b"\n".join(kept), settled, keep_going, replies)
+        dataset, outputs, settled = self.dataset, b"\n".join(lines), {}
+        heads = _heads.decode_lines(outputs)
+        ids = [head.id for head in heads]
+        positions = joined = dataset.join_all(ids, [head.input_digest for head in heads])
+        if positions is None or joined is None:
+            outputs = b"\n".join(
+                line for line, item in zip(lines, ids, strict=True) if item in dataset
+            )
+            kept = [head for head in heads if head.id in dataset]
+            settled = {
+                h.id: _INPUT_CHANGED for h in kept if dataset.join(h.id, h.input_digest) is None
+            }
+            positions = [dataset.positions[head.id] for head in kept]
+            joined = [dataset.positions[head.id] for head in kept if head.id not in settled]
+        self.joined.extend(joined)
+        self.left_out += len(heads) - len(positions)
+        replies = self._sheet.for_items(ids) if self._sheet else {}
+        return Batch(dataset.spool.lines(positions), outputs, settled, keep_going, replies)
 
 
 def _failed(source: ScorerSource, arm: str, failure: Failure) -> ScorerError:

@@ -105,10 +105,15 @@ class Store:
         self.touched.append(path)
         self._ledgers.clear()
 
+    def cache_file(self, name: str) -> Path | None:
+        """None where a link would lead out of the cache."""
+        path = f"{self.folder}/{layout.CACHE}/{name}"
+        return self.root / path if WorkTree(self.root).real_path(path) == path else None
+
     def drop_index(self) -> None:
         cache = f"{self.folder}/{layout.CACHE}"
         for name in self.tree.listing(cache).files:
-            if name.endswith((".files", ".objects", ".tmp")):
+            if name.endswith((".files", ".objects", ".items", ".tmp")):
                 self._writable(f"{cache}/{name}").unlink(missing_ok=True)
 
     def private_folder(self, name: str) -> Path:
@@ -132,9 +137,7 @@ class Store:
 
     def _scan(self, goal: str) -> Ledger:
         kind = "files" if isinstance(self.tree, WorkTree) else "objects"
-        cache = f"{self.folder}/{layout.CACHE}/{goal}.{kind}"
-        in_place = WorkTree(self.root).real_path(cache) == cache
-        index = Index(self.root / cache if in_place else None)
+        index = Index(self.cache_file(f"{goal}.{kind}"))
         entries, damage = [], []
         for path in self.record_paths(goal):
             try:
