@@ -2,6 +2,7 @@
 
 import io
 import sys
+from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
@@ -107,5 +108,5 @@ def _print(sheet: Sheet, kind: Format) -> None:
         lines = (one_line(line.rstrip("\r\n")) + "\n" for line in lines)
     elif isinstance(sys.stdout, io.TextIOWrapper):  # A pipe gets data, whatever the locale.
         sys.stdout.reconfigure(encoding="utf-8", newline="")
-    for line in lines:
-        output.write(line)
+    while block := "".join(islice(lines, 256)):
+        output.write(block)

@@ -35,4 +35,6 @@ def _draw(reply: action.Initialised) -> Doc:
     doc = Doc().line("Wrote:").bullets(reply.written)
     if reply.kept:
         doc.line("Left as they were:").bullets(reply.kept)
-    return doc.line("Next: evh run, then evh goals. To bring results you have: evh import FILE")
+    if any(path.endswith("/goals/starter.toml") for path in reply.written):
+        doc.line("Next: evh run, then evh goals. To bring results you have: evh import FILE")
+    return doc

@@ -11,9 +11,11 @@ from evh.evidence.selection import Selection, with_repeats
 from evh.evidence.view import ArmView
 from evh.project.goals import Axis
 from evh.records import subjects
+from evh.records.base import Record
 from evh.records.ids import short
 from evh.records.rows import USAGE_MEASURES
 from evh.records.runs import Rescore, Run
+from evh.records.steps import Promotion, Retirement
 from evh.stats import CLASS_AGGREGATES
 from evh.store.ledger import Ledger
 
@@ -73,12 +75,24 @@ def divergence(ledger: Ledger, subject: subjects.Subject) -> Finding | None:
             what = f"re-scores of {record.arm}'s run {short(record.derived.run)}"
         case _:
             what = f"{subject[0]} records" + (f" of {record.round}" if record.round else "")
-    ids = [short(rival.id) for rival in rivals]
+    read = short(rivals[0].id)
+    named = listed(f"{short(rival.id)} ({_gist(rival.record)})" for rival in rivals)
     message = (
-        f"{ledger.goal}: {len(ids)} {what} are current and disagree ({listed(ids)}); {ids[0]} is "
-        "read"
+        f"{ledger.goal}: {len(rivals)} {what} are current and disagree: {named}; {read} is read"
     )
-    return Finding("diverged", message, command("resolve", "--keep", ids[0]))
+    return Finding("diverged", message, command("resolve", "--keep", read))
+
+
+def _gist(record: Record) -> str:
+    """Enough of a rival to choose by."""
+    match record:
+        case Promotion():
+            return record.arm
+        case Retirement():
+            return "retired" if record.retired else "brought back"
+        case Rescore():
+            return f"scorer {short(record.derived.scorer)}"
+    return f"{record.at:%Y-%m-%d %H:%M} UTC"
 
 
 def diverged(ledger: Ledger, selection: Selection) -> Iterator[Finding]:

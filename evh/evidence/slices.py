@@ -3,7 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
+
+from msgspec import json
 
 from evh import stats
 from evh.errors import EvhError, Finding, hint
@@ -79,14 +82,19 @@ def meta_values(meta: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str
 
 
 def _groups(evidence: Evidence) -> dict[str, Groups]:
+    """A field is given up once it has more values than can be shown."""
     reader, known = evidence.reader, defaultdict[str, Groups](lambda: defaultdict(list))
-    if not evidence.view.arms:
-        return {}
     redact = reader.project.redactor(reader.goal).value
-    for item in reader.dataset(evidence.view.dataset) or ():
-        if item.meta and item.id in evidence.panel.inputs:
-            for field, value in meta_values(redact(item.meta)):
-                if len(known[field]) <= MOST_VALUES:
+
+    @lru_cache(maxsize=4096)  # Values repeat, and redacting is slow.
+    def redacted(key: str, encoded: bytes) -> list[tuple[str, str]]:
+        return list(meta_values(redact({key: json.decode(encoded)})))
+
+    dataset = reader.dataset(evidence.view.dataset) if evidence.view.arms else None
+    for item in (item for item in dataset or () if item.id in evidence.panel.inputs):
+        for key, whole in item.meta.items():
+            if len(known.get(key, ())) <= MOST_VALUES:
+                for field, value in redacted(key, json.encode(whole)):
                     known[field][value].append(item.id)
     return dict(known)
 

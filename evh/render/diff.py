@@ -1,6 +1,6 @@
 """Diffs and logs."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from evh.errors import Finding, counted, listed
@@ -28,10 +28,14 @@ def draw_diff(reply: Diff) -> Doc:
 
 def draw_findings(doc: Doc, title: str, findings: Iterable[Finding]) -> Doc:
     """For a comment or a file, which has no standard error beside it."""
-    if every := list(dict.fromkeys(findings)):
+    alike = defaultdict(list)
+    for each in dict.fromkeys(findings):
+        alike[each.code, each.fix].append(each.message)
+    if alike:
         doc.heading(title)
-        for each in every:
-            doc.line(f"{each.code}: {each.message}. Fix:").quote("", f"  {each.fix}")
+    for (code, fix), (first, *others) in alike.items():
+        more = f", and {len(others):,} more like it" if others else ""
+        doc.line(f"{code}: {first}{more}. Fix:").quote("", f"  {fix}")
     return doc
 
 

@@ -1,5 +1,7 @@
 """Runs, scorers, single records and items, comparisons and checks."""
 
+import msgspec
+
 from evh.actions.imports import Imported
 from evh.errors import counted, listed
 from evh.evidence.compare import Comparison, MeasureComparison
@@ -15,6 +17,7 @@ def draw_runs(reply: Runs) -> Doc:
     doc = Doc()
     for goal in dict.fromkeys(run.goal for run in reply.runs):
         runs = [run for run in reply.runs if run.goal == goal]
+        size = words.size_of(run.tally.mean for run in runs if run.tally)
         doc.heading(goal).table(
             ["arm", "run", "round", f">mean {runs[0].decides}", ">items", "scorer", "state"],
             (
@@ -23,7 +26,7 @@ def draw_runs(reply: Runs) -> Doc:
                         run.arm,
                         short(run.run),
                         run.round or "",
-                        words.tally(run.tally),
+                        words.tally(run.tally, size),
                         f"{run.items:,}",
                         words.scorer_name(run.scorer),
                         _state(run),
@@ -59,18 +62,18 @@ def draw_scorers(reply: ScorerList) -> Doc:
 def draw_items(items: list[ItemView], total: int, what: str) -> Doc:
     doc = Doc()
     for item in items:
-        doc.heading(f"item {item.id}").quote("input", as_text(item.input))
+        doc.heading(f"item {item.id}").quote("input", _readable(item.input))
         labels = {"expected": item.expected, "context": item.context, "meta": item.meta or None}
         for label, value in labels.items():
             if value is not None:
-                doc.quote(label, as_text(value))
+                doc.quote(label, _readable(value))
         for answer in item.answers:
             repeat = f", pass {answer.pass_number}" if answer.pass_number > 1 else ""
             doc.line(f"{answer.arm} (run {short(answer.run)}{repeat})", "strong")
             if answer.error:
                 doc.quote("error", str(answer.error))
             elif answer.output is not None:
-                doc.quote("output", as_text(answer.output))
+                doc.quote("output", _readable(answer.output))
             for each in answer.judgements:
                 read = " (read)" if each.is_read and len(answer.judgements) > 1 else ""
                 doc.bullets(
@@ -147,6 +150,11 @@ def draw_validation(reply: Validation) -> Doc:
     if reply.uncommitted:
         doc.line(f"{counted(len(reply.uncommitted), 'record')} uncommitted.")
     return doc
+
+
+def _readable(value: object) -> str:
+    """JSON with spaces, so that a long value has places to break."""
+    return value if isinstance(value, str) else msgspec.json.format(as_text(value), indent=0)
 
 
 def _compared(each: MeasureComparison) -> Row:

@@ -89,6 +89,7 @@ def draw_rescored(reply: Rescored) -> Doc:
         doc.line(f"Nothing changed, so no re-score was written: {reason}.")
         return _with_entry(doc, reply)
     doc.heading(f"{reply.goal}: re-scored {counted(len(reply.written), 'run')}{with_scorer}")
+    size = words.size_of(each.after.mean for each in reply.moved if each.after)
     doc.table(
         ["arm", ">pass", f">mean {reply.moved[0].measure} before", ">after", ">items changed"],
         (
@@ -96,8 +97,8 @@ def draw_rescored(reply: Rescored) -> Doc:
                 [
                     each.arm,
                     str(each.pass_number) if each.pass_number > 1 else "",
-                    words.tally(each.before),
-                    words.tally(each.after),
+                    words.tally(each.before, size),
+                    words.tally(each.after, size),
                     f"{each.changed:,}",
                 ]
             )

@@ -1,10 +1,10 @@
 """Rows as CSV, JSON Lines or Parquet."""
 
 import csv
-import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, Literal
 
 import msgspec
@@ -23,8 +23,10 @@ _EXACT_IN_A_FLOAT = 2**53
 def text_lines(sheet: Sheet, kind: Format) -> Iterator[str]:
     """Each row with its line end, after the header if the format has one."""
     if kind == "csv":
-        yield _csv_line(sheet.columns)
-        yield from (_csv_line(row.values()) for row in sheet.rows)
+        # The writer returns what its file's `write` does, and this one gives the line back.
+        line = csv.writer(SimpleNamespace(write=str)).writerow
+        yield line(map(_cell, sheet.columns))
+        yield from (line(map(_cell, row.values())) for row in sheet.rows)
     else:
         yield from (msgspec.json.encode(row).decode() + "\n" for row in sheet.rows)
 
@@ -37,12 +39,6 @@ def write_sheet(sheet: Sheet, kind: Format, path: Path) -> int:
     # Without the byte-order mark, Excel takes UTF-8 for the system's code page.
     with path.open("w", encoding="utf-8-sig" if kind == "csv" else "utf-8", newline="") as file:
         return sum(1 for _ in map(file.write, text_lines(sheet, kind))) - (kind == "csv")
-
-
-def _csv_line(values: Iterable[Any]) -> str:
-    line = io.StringIO()
-    csv.writer(line).writerow(map(_cell, values))
-    return line.getvalue()
 
 
 def _cell(value: Any) -> str:

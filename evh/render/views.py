@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from evh.errors import counted, listed
-from evh.evidence.overview import Goals, Rounds, RoundView
+from evh.evidence.overview import Concluded, Goals, Rounds, RoundView, ScoringEntry
 from evh.evidence.view import ArmView, AxisView, View
 from evh.records.ids import short
 from evh.records.steps import Shift, Verdict
@@ -147,22 +147,28 @@ def draw_round(doc: Doc, each: RoundView) -> Doc:
     carrying = f", carrying {counted(len(each.carried), 'arm')}" if each.carried else ""
     doc.line(f"Opened {each.at:%Y-%m-%d}{scorer}{carrying}.").bullets(each.changes)
     draw_shifts(doc, each.shifts)
-    for entry in each.scoring:
-        runs = counted(len(entry.written), "run")
-        scorer = f" with {short(entry.scorer)}" if entry.scorer else ""
-        doc.line(f"Re-scored {entry.at:%Y-%m-%d}{scorer}: {runs}.")
-        doc.bullets(filter(None, [entry.why]))
+    steps = [(entry.at, _scoring_words(entry), entry.why) for entry in each.scoring]
     if concluded := each.concluded:
-        under = listed(map(short, concluded.scorers)) or "no scorer"
-        verdict = verdict_words(concluded.decision)
-        doc.line(f"Concluded {concluded.at:%Y-%m-%d} under {under}, {verdict}.")
-        doc.bullets([concluded.conclusion])
+        steps.append((concluded.at, _closing_words(concluded), concluded.conclusion))
+    for _, said, reason in sorted(steps, key=lambda step: step[0]):
+        doc.line(said).bullets(filter(None, [reason]))
     if view.arms:
         now = listed(sorted({words.scorer_name(arm.scorer) for arm in view.arms}))
         arms = counted(len(view.arms), "arm")
         doc.line(f"Now read with {now}; {each.rescored} of {arms} from a re-score.")
     draw_view(doc, view)
     return doc
+
+
+def _scoring_words(entry: ScoringEntry) -> str:
+    scorer = f" with {short(entry.scorer)}" if entry.scorer else ""
+    runs = counted(len(entry.written), "run") if entry.written else "its runs had those scores"
+    return f"Re-scored {entry.at:%Y-%m-%d}{scorer}: {runs}."
+
+
+def _closing_words(concluded: Concluded) -> str:
+    under = listed(map(short, concluded.scorers)) or "no scorer"
+    return f"Concluded {concluded.at:%Y-%m-%d} under {under}, {verdict_words(concluded.decision)}."
 
 
 def draw_shifts(doc: Doc, shifts: Sequence[Shift]) -> None:

@@ -72,10 +72,11 @@ def with_count(measure: Measure) -> str:
     )
 
 
-def tally(found: Tally | None) -> str:
+def tally(found: Tally | None, beside: float = 0) -> str:
     if found is None:
         return NONE
-    return number(found.mean) + (f" ({counted(found.unscored, 'gap')})" if found.unscored else "")
+    gaps = f" ({counted(found.unscored, 'gap')})" if found.unscored else ""
+    return number(found.mean, beside) + gaps
 
 
 def axis_name(axis: AxisView) -> str:

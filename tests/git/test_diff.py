@@ -53,6 +53,15 @@ def test_a_new_scorer_or_label_is_all_scoring(based):
     assert parts(changes(based)["a"]) == (0.3, 0, 0)
 
 
+def test_arms_that_did_not_move_share_one_line(based):
+    based.answer("steady", right(5, 10), "--commit")
+    based.write("scorers/g.py", LENIENT)
+    based.evh("rescore")
+    lines = [line for line in based.evh("diff", "HEAD").out.splitlines() if "steady" in line]
+    assert lines[-1] == "The same on every item: steady."
+    assert not any(line.startswith("steady") for line in lines)
+
+
 def test_removed_items_are_all_items(based):
     based.goal(items=8)
     based.evh("rescore")

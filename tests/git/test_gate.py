@@ -98,6 +98,13 @@ def test_a_change_of_scoring_alone_passes_once_it_is_stored(box):
     assert check["axes"][0]["reference"]["value"] == check["axes"][0]["candidate"]["value"] == 0
 
 
+def test_a_mend_that_many_arms_share_is_said_once(box):
+    two_arms(box).commit()
+    box.write("scorers/g.py", LENIENT)
+    said = box.evh("gate", "--base", "HEAD", "--format", "markdown", code=2).out
+    assert (said.count("evh rescore --goal g --base HEAD"), "1 more like it" in said) == (1, True)
+
+
 def test_a_softer_scorer_cannot_hide_worse_outputs(box):
     box.goal()
     box.answer("a", ["yes"] * 5 + ["YES"] * 5, "--commit")

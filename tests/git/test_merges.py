@@ -68,6 +68,7 @@ def test_two_busy_branches(box):
     subjects = ["runs of c", "re-scores of a", "re-scores of b", "baseline", "both open"]
     assert [sum(what in message for message in diverged) for what in subjects] == [1] * 5
     assert len(diverged) == 5
+    assert any("(a)" in message and "(b)" in message for message in diverged)
     assert goals["goals"][0]["decision"]["provisional"]
     assert "diverged" in codes(box.json("gate", "--arm", "a", code=2)["refusals"])
     assert box.error("round-close", "--conclusion", "Which?")["code"] == "ambiguous-round"

@@ -2,7 +2,7 @@
 
 import pytest
 from sandbox import arms_of, codes, right, values_of
-from stories import LENIENT, last_round, one, passes, running, two_arms
+from stories import LENIENT, one, passes, running, two_arms
 
 
 @pytest.mark.parametrize("out", ["data/runs-trial", "../trial"])
@@ -62,14 +62,14 @@ def test_a_retired_arm_leaves_decisions_and_gates_until_it_is_brought_back(box):
 
 
 def test_closed_rounds_keep_a_retired_arm_and_open_ones_do_not(box):
+    def arms_by_round():
+        return [list(arms_of(each["evidence"])) for each in box.json("rounds")["rounds"]]
+
     two_arms(box).evh("round-open", "--adopt")
     box.evh("round-close", "--conclusion", "a leads")
-    box.evh("retire", "--arm", "a", "--why", "Too dear")
     box.evh("round-open", "--from", "r1")
-    assert list(arms_of(last_round(box)["evidence"])) == ["b"]
+    box.evh("retire", "--arm", "a", "--why", "Too dear")
+    assert arms_by_round() == [["a", "b"], ["b"]]
     box.evh("round-close", "--conclusion", "b is left")
     box.evh("retire", "--arm", "a", "--undo")
-    assert [list(arms_of(each["evidence"])) for each in box.json("rounds")["rounds"]] == [
-        ["a", "b"],
-        ["b"],
-    ]
+    assert arms_by_round() == [["a", "b"], ["b"]]
