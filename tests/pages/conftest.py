@@ -57,7 +57,7 @@ class Tab:
 
 @pytest.fixture
 def visit(browser):
-    """Opens pages, one at a time. The test fails if one logs anything, or asks for anything but a page."""
+    """Opens pages one at a time. One that logs, or asks for more than a page, fails the test."""
     faults, page = [], browser.new_page()
 
     def asked(request):

@@ -1,0 +1,148 @@
+"""The public surface as files: JSON Schemas, and every command's help. Run it to rewrite them."""
+
+import ast
+import inspect
+import json
+from itertools import pairwise
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import get_args
+
+import msgspec
+import typer.main
+
+from evh.cli.main import COMMANDS, build
+from evh.errors import Finding
+from evh.records import codec
+
+REPOSITORY = Path(__file__).resolve().parent.parent
+ROWS = {
+    "inputs": "records.rows:InputRow",
+    "outputs": "records.rows:OutputRow",
+    "scores": "records.rows:ScoreRow",
+    "replies": "records.rows:ReplyRow",
+}
+FILES = {
+    "goal": "project.goals:GoalFile",
+    "rubric": "project.rubrics:Rubric",
+    "settings": "project.settings:Settings",
+}
+REPLIES = {
+    "calibrate": "actions.calibrate:Calibrated",
+    "compare": "evidence.compare:Comparison",
+    "diff": "evidence.diff:Diff",
+    "export": "cli.export:Exported",
+    "gate": "evidence.gate:Gate",
+    "goals": "evidence.overview:Goals",
+    "import": "actions.imports:Imported",
+    "init": "actions.init:Initialised",
+    "judge": "actions.judge:Judged",
+    "log": "evidence.history:Log",
+    "place": "cli.session:Written",
+    "promote": "cli.session:Written",
+    "replay": "actions.replay:Replayed",
+    "report": "cli.report:Reported",
+    "rescore": "actions.rescore:Rescored",
+    "resolve": "cli.session:Written",
+    "retire": "cli.session:Written",
+    "round-close": "cli.rounds:RoundStep",
+    "round-open": "cli.rounds:RoundStep",
+    "rounds": "evidence.overview:Rounds",
+    "run": "actions.run:Ran",
+    "runs": "evidence.listings:Runs",
+    "score-preview": "actions.preview:Preview",
+    "scorers": "evidence.listings:ScorerList",
+    "show": "cli.listings:ShownRecord",
+    "show-items": "cli.listings:ShownItems",
+    "validate": "evidence.validate:Validation",
+}
+SHARED_BY = 4
+"""A flag that so many commands describe alike is described once."""
+
+
+class Failure(msgspec.Struct):
+    """The reply of any command that could not be done."""
+
+    error: Finding
+
+
+def pinned():
+    """What each pinned file must hold, by its path."""
+    types = {f"records/{kind.__struct_config__.tag}": kind for kind in get_args(codec.AnyRecord)}
+    for folder, homes in {"rows": ROWS, "files": FILES, "replies": REPLIES}.items():
+        types |= {f"{folder}/{name}": resolve_name(f"evh.{home}") for name, home in homes.items()}
+    types["replies/error"] = Failure
+    files = {f"schemas/{name}.json": schema_text(kind) for name, kind in types.items()}
+    introduction, heading, _ = (REPOSITORY / "docs/commands.md").read_text().partition("## Flags")
+    return files | {"docs/commands.md": introduction + heading + "\n".join(reference())}
+
+
+def schema_text(kind):
+    schema = msgspec.json.schema(kind)
+    for struct in structs_in(msgspec.inspect.type_info(kind), {}).values():
+        if properties := schema["$defs"].get(struct.cls.__name__, {}).get("properties"):
+            said = field_docstrings(struct.cls)
+            for field in (field for field in struct.fields if field.name in said):
+                properties[field.encode_name]["description"] = said[field.name]
+    head = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return json.dumps(head | schema, indent=1) + "\n"
+
+
+def structs_in(info, found):
+    if isinstance(info, msgspec.inspect.StructType):
+        if info.cls in found:
+            return found
+        found[info.cls] = info
+    if isinstance(info, msgspec.inspect.Type | msgspec.inspect.Field | tuple):
+        for inner in info if isinstance(info, tuple) else msgspec.structs.astuple(info):
+            structs_in(inner, found)
+    return found
+
+
+def field_docstrings(struct):
+    """Python drops the string under a field, so it is read from the source."""
+    own = (base for base in reversed(struct.__mro__) if base.__module__.startswith("evh."))
+    return {
+        field.target.id: " ".join(below.value.value.split())
+        for base in own
+        for field, below in pairwise(ast.parse(inspect.getsource(base)).body[0].body)
+        if isinstance(field, ast.AnnAssign) and isinstance(below, ast.Expr)
+    }
+
+
+def reference():
+    """Made from the parser, since the layout of `--help` varies with Typer and the terminal."""
+    commands = typer.main.get_command(build()).commands
+    rows = {name: [(usage(p), p.help) for p in each.params] for name, each in commands.items()}
+    every = [row for each in rows.values() for row in each]
+    shared = sorted({row for row in every if every.count(row) >= SHARED_BY})
+    yield from (" that several commands share", *table(shared))
+    for panel, names in COMMANDS.items():
+        yield from (f"## {panel}", "")
+        for name in names:
+            also = ", ".join(f"`{row[0].split()[0]}`" for row in rows[name] if row in shared)
+            yield from (f"### evh {name}", "", commands[name].help, f"Takes {also}.")
+            yield from table([row for row in rows[name] if row not in shared])
+
+
+def usage(parameter):
+    if parameter.param_type_name == "argument":
+        return parameter.metavar
+    value = parameter.metavar or "|".join(getattr(parameter.type, "choices", ()))
+    return f"{parameter.opts[0]} {value}".strip()
+
+
+def table(rows):
+    head = "| flag or argument | meaning |", "|---|---|"
+    lines = [
+        f"| `{flag}` | {said} |" for flag, said in ((f.replace("|", r"\|"), s) for f, s in rows)
+    ]
+    return ["", *head, *lines, ""] if rows else [""]
+
+
+if __name__ == "__main__":
+    for stale in REPOSITORY.glob("schemas/*/*.json"):
+        stale.unlink()
+    for path, text in pinned().items():
+        (REPOSITORY / path).parent.mkdir(parents=True, exist_ok=True)
+        (REPOSITORY / path).write_text(text)
