@@ -128,7 +128,8 @@ def reference():
 def usage(parameter):
     if parameter.param_type_name == "argument":
         return parameter.metavar
-    value = parameter.metavar or "|".join(getattr(parameter.type, "choices", ()))
+    kind = parameter.type_descriptor
+    value = parameter.metavar or ("|".join(kind.choices) if kind.is_choice else "")
     return f"{parameter.opts[0]} {value}".strip()
 
 

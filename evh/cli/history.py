@@ -36,7 +36,7 @@ def log(
 
 def diff(
     base: Annotated[str, Argument(metavar="BASE", help="Compare from where the branch left this.")],
-    head: Annotated[str | None, Argument(metavar="[HEAD]", help="Default: the work tree.")] = None,
+    head: Annotated[str | None, Argument(metavar="HEAD", help="Default: the work tree.")] = None,
     goal_name: GoalName = None,
     form: Annotated[
         Literal["text", "markdown", "html"],

@@ -20,13 +20,9 @@ from evh.render.doc import Doc
 from evh.render.listings import draw_imported
 from evh.render.views import draw_view
 
-_TABLES = "Tables"
 
-
-def _field(
-    help_text: str, flag: str, metavar: str = "FIELD", panel: str | None = _TABLES
-) -> object:
-    return Option(flag, metavar=metavar, help=help_text, rich_help_panel=panel)
+def _field(help_text: str, flag: str, metavar: str = "FIELD") -> object:
+    return Option(flag, metavar=metavar, help=help_text)
 
 
 def import_files(
@@ -34,7 +30,7 @@ def import_files(
         list[Path],
         Argument(
             exists=True,
-            metavar="FILE...",
+            metavar="FILE",
             help="Tables, or logs of Inspect, lm-eval or promptfoo, or folders of logs.",
         ),
     ],
@@ -47,13 +43,11 @@ def import_files(
     ] = None,
     id_field: Annotated[
         str | None,
-        _field("The item's id. Default: `id`, else a digest of the input.", "--id", panel=None),
+        _field("The item's id. Default: `id`, else a digest of the input.", "--id"),
     ] = None,
     inputs: Annotated[
         list[str] | None,
-        _field(
-            "The item's input. Without one, rows join the dataset by id.", "--input", panel=None
-        ),
+        _field("The item's input. Without one, rows join the dataset by id.", "--input"),
     ] = None,
     expected: Annotated[str | None, _field("The label.", "--expected")] = None,
     context: Annotated[str | None, _field("Context for the scorer.", "--context")] = None,

@@ -54,7 +54,7 @@ def scorers(goal_name: GoalName = None, at: At = None, as_json: AsJson = False) 
 
 def show(
     what: Annotated[
-        str | None, Argument(metavar="[ID|ARM]", help="A record's id, or an arm.")
+        str | None, Argument(metavar="ID|ARM", help="A record's id, or an arm.")
     ] = None,
     arm: ArmName = None,
     item: Annotated[

@@ -5,7 +5,7 @@ import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -54,10 +54,15 @@ COMMANDS = {
 }
 
 
+def _is_command(word: str | None) -> bool:
+    return any(word in commands for commands in COMMANDS.values())
+
+
 def build(only: str | None = None) -> typer.Typer:
-    app = typer.Typer(
-        add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="markdown"
-    )
+    known = _is_command(only)
+    # Panels group the commands; a command's own flags read better as plain text.
+    markup: Literal["markdown"] | None = None if known else "markdown"
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=markup)
 
     @app.callback(invoke_without_command=True)
     def evh(
@@ -67,7 +72,6 @@ def build(only: str | None = None) -> typer.Typer:
         if version:
             print(f"evh {VERSION}")
 
-    known = any(only in commands for commands in COMMANDS.values())
     for panel, commands in COMMANDS.items():
         for name, place in commands.items():
             if name == only or not known:
@@ -87,8 +91,8 @@ def run(arguments: Sequence[str]) -> int:
         failure = error
     except typer.TyperException as error:
         said = getattr(error, "format_message", error.__str__)()
-        known = any(arguments[0] in commands for commands in COMMANDS.values())
-        failure = EvhError("usage", said, f"evh {arguments[0]} --help" if known else "evh --help")
+        mend = f"evh {arguments[0]} --help" if _is_command(arguments[0]) else "evh --help"
+        failure = EvhError("usage", said, mend)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         mend = "mend that, then run the same command again"

@@ -51,7 +51,7 @@ def score_preview(
 def rescore(
     ids: Annotated[
         list[str] | None,
-        Argument(metavar="[RUN]...", help="Measured runs, by id. Default: the goal's."),
+        Argument(metavar="RUN", help="Measured runs, by id. Default: the goal's."),
     ] = None,
     goal_name: GoalName = None,
     arms: Annotated[

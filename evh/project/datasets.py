@@ -96,11 +96,9 @@ def cached_dataset(
     def content() -> str | None:
         with store.tree.open(path) as file:
             size = file.seek(0, os.SEEK_END)
-            return (
-                hashed(blake3(path.encode()), file, size).hex()
-                if size > _WORTH_CACHING_BYTES
-                else None
-            )
+            if size <= _WORTH_CACHING_BYTES:
+                return None
+            return hashed(blake3(path.encode()), file, size).hex()
 
     cache = store.cache_file(f"{name}-{digest(msgspec.to_builtins(fields))}.items")
     key = content() if cache else None
@@ -108,14 +106,8 @@ def cached_dataset(
         return Dataset(name, path, spool)
     dataset = read_dataset(name, path, store.tree, fields, roots)
     may_keep = store.keeps_index and isinstance(store.tree, WorkTree)
-    if (
-        cache
-        and key
-        and may_keep
-        and dataset.files == [path]
-        and not dataset.notes
-        and key == content()
-    ):
+    stands_alone = dataset.files == [path] and not dataset.notes
+    if cache and key and may_keep and stands_alone and key == content():
         dataset.spool.save(cache, key)
     return dataset
 
