@@ -25,8 +25,7 @@ def alarms(reader: Reader, selection: Selection, panel: Panel) -> Iterator[Findi
     scorers = filter(None, (each.scored.record.scorer for each in readings))
     for warning in dict.fromkeys(said for scorer in scorers for said in scorer.warnings):
         yield Finding("scorer-warning", f"{name}: {warning}", f"edit {goal.path}")
-    if skips := _judge_skips(readings):
-        yield Finding("judge-skipped", f"{name}: {skips}", command("judge", *scope))
+    yield from _judge_skips(name, scope, readings)
     flat = {
         measure: value
         for measure in panel.measures
@@ -41,7 +40,7 @@ def alarms(reader: Reader, selection: Selection, panel: Panel) -> Iterator[Findi
         )
 
 
-def _judge_skips(readings: Sequence[Reading]) -> str | None:
+def _judge_skips(name: str, scope: list[str], readings: Sequence[Reading]) -> Iterator[Finding]:
     passes = (each for reading in readings for each in reading.passes)
     skipped = [
         row.diagnostics
@@ -55,7 +54,12 @@ def _judge_skips(readings: Sequence[Reading]) -> str | None:
         facts.get("judge_skip_code"): facts.get("judge_skip_reason") for facts in reversed(skipped)
     }
     causes = "; ".join(f"{count:,} {code} ({reasons[code]})" for code, count in counts.items())
-    return f"the judge skipped {counted(len(skipped), 'output')}: {causes}" if skipped else None
+    fix = command("judge", *scope)
+    if counts.keys() == {"unparseable"}:  # The same prompt would only get the stored reply again.
+        fix = f"change the judge's prompt or parameters, then: {fix}"
+    if skipped:
+        message = f"{name}: the judge skipped {counted(len(skipped), 'output')}: {causes}"
+        yield Finding("judge-skipped", message, fix)
 
 
 def _only_value(readings: Sequence[Reading], measure: str) -> float | None:

@@ -63,9 +63,7 @@ def _recommend(
         better_on = _better_on(arm, leader, goal)
         if better_on is None or arm.vs_leader is None:
             continue
-        difference = arm.vs_leader.difference
-        ties = difference is not None and abs(difference) < 1e-12
-        if ties or within_margin(arm.vs_leader, goal.deciding):
+        if arm.vs_leader.ties or within_margin(arm.vs_leader, goal.deciding):
             decision.recommendation, decision.recommended_for = arm.arm, better_on
             return
         if decision.unsettled is None:

@@ -152,7 +152,9 @@ def _unknown_class(goal: str, axis: Axis, panel: Panel) -> Iterator[Finding]:
 def about_gaps(goal: str, selection: Selection, arms: Sequence[ArmView]) -> Iterator[Finding]:
     """Everything that was not scored, left out or altered is counted where it can be seen."""
     scope, name = scope_words(goal, selection), scope_name(goal, selection)
-    for kind, counts in (("gaps", [a.gaps for a in arms]), ("flags", [a.flags for a in arms])):
+    # A skipped judge has a note of its own, with the reason.
+    flags = [{flag: n for flag, n in arm.flags.items() if flag != "judge_skipped"} for arm in arms]
+    for kind, counts in (("gaps", [arm.gaps for arm in arms]), ("flags", flags)):
         total = sum(map(Counter, counts), Counter[str]())
         if total:
             affected = [arm.arm for arm, count in zip(arms, counts, strict=True) if count]

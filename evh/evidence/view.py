@@ -40,6 +40,10 @@ class Versus(Struct, kw_only=True):
     p: float
     p_holm: float | None = None
 
+    @property
+    def ties(self) -> bool:
+        return self.difference is not None and abs(self.difference) < 1e-12
+
 
 class LimitCheck(Struct, kw_only=True):
     measure: str

@@ -125,6 +125,8 @@ def decision_sentences(view: View) -> list[str]:
         said.append(
             f"The eligible arms are ranked on the {counted(decision.n, 'item')} that all have."
         )
+    if tied := [arm.arm for arm in view.arms if arm.vs_leader and arm.vs_leader.ties]:
+        said.append(f"It ties with {listed(tied, 3)}, and is first by name.")
     said.append(_separation(view))
     if decision.unsettled:
         said.append(_what_would_settle(decision.unsettled, view.axes[0]))
