@@ -1,0 +1,125 @@
+"""What a release promises: its stores open, and its flags and JSON keep their shape."""
+
+import json
+import shutil
+from typing import get_args
+
+import pins
+import pytest
+from jsonschema import Draft202012Validator
+from sandbox import REPOSITORY, Sandbox, arms_of, codes, values_of
+
+from evh.cli.main import COMMANDS
+from evh.records.codec import AnyRecord
+
+FORMAT_1 = REPOSITORY / "tests/fixtures/format-1"
+
+
+@pytest.fixture
+def old(box):
+    shutil.copytree(FORMAT_1, box.root, dirs_exist_ok=True)
+    box.commit()
+    return box
+
+
+def check(schema, value):
+    Draft202012Validator(json.loads((REPOSITORY / f"schemas/{schema}.json").read_text())).validate(
+        value
+    )
+
+
+def test_the_pinned_files_are_what_the_code_gives():
+    wanted = pins.pinned()
+    found = Sandbox(REPOSITORY).files("schemas/**/*") | Sandbox(REPOSITORY).files(
+        "docs/commands.md"
+    )
+    drifted = [p for p in {*wanted, *found} if wanted.get(p, "").encode() != found.get(p)]
+    assert not drifted, "only add to the public surface; then run scripts/pin"
+
+
+def test_format_1_has_every_kind_of_record_and_fits_the_schemas():
+    kinds = set()
+    for path in FORMAT_1.glob("data/**/*.json"):
+        record = json.loads(path.read_text())
+        check(f"records/{record['kind']}", record)
+        kinds.add(record["kind"])
+    assert kinds == {kind.__struct_config__.tag for kind in get_args(AnyRecord)}
+    for blob in pins.ROWS:
+        paths = list(FORMAT_1.glob(f"data/**/blobs/*{blob}*.jsonl"))
+        assert paths
+        for line in (line for path in paths for line in path.read_text().splitlines()):
+            check(f"rows/{blob}", json.loads(line))
+
+
+def test_format_1_opens_whole(old):
+    checked = old.json("validate", "--strict", "--recompute")
+    assert (checked["records"], checked["blobs"], checked["recomputed"]) == (29, 39, 6)
+
+    double = old.view(goal="double")
+    assert values_of(double) == {"fragile": 1, "padded": 1, "square": 1 / 8}
+    assert values_of(double, "cost_usd") == dict.fromkeys(("fragile", "padded", "square"), 0.25)
+    assert (double["baseline"], double["retired"]) == ("padded", ["zero"])
+    arms = arms_of(double)
+    assert (arms["fragile"]["gaps"], arms["square"]["passes"]) == ({"adapter_error": 1}, 2)
+    assert [arm["stale"] for arm in arms.values()] == [[], [], []]
+    assert "It ties with padded, and is first by name." in old.evh("goals").out
+
+    first, second = old.json("rounds")["rounds"]
+    assert first["concluded"]["conclusion"] == "fragile is right where it answers"
+    assert values_of(first["evidence"]) == values_of(double) | {"zero": 0}
+    assert values_of(second["evidence"]) == {"padded": 1, "square": 1 / 8}
+
+    tone = old.view(goal="tone")
+    assert values_of(tone) == {"bot": pytest.approx((0.9 + 0.2 + 0.9) / 3)}
+    assert codes(tone["notes"]) == ["judge-skipped", "gaps"]
+    assert tone["notes"][0]["fix"].startswith("change the judge's prompt")
+    assert values_of(old.view(goal="solved")) == {"x": 2 / 3, "y": 1 / 3}
+
+
+def test_format_1_needs_nothing_run_scored_or_judged_again(old):
+    for line in ("run --goal double --arm padded", "rescore --goal double", "judge --goal tone"):
+        old.evh(*line.split())
+    assert old.git("status", "--porcelain") == ""
+
+
+LINES = """
+resolve --keep bf46dc5293fc
+init
+import t.jsonl --goal new --score score
+run --goal double --arm square --repeats 3
+replay --arm square
+score-preview --goal double
+rescore --goal double --out data/runs-trial
+place data/runs-trial
+judge --goal tone
+calibrate --goal tone --measure polite --labels t.jsonl --label score
+round-close --goal double --conclusion Done
+round-open --goal double --from r2
+promote --arm square
+retire --arm fragile --why Slow
+goals --by odd
+rounds
+runs
+scorers
+show bf46dc5293fc
+show --goal tone --item d
+compare padded square
+log
+diff HEAD
+report --out pages
+export --goal double --out rows.csv
+validate
+gate --base HEAD
+"""
+
+
+def test_every_commands_reply_fits_its_schema(old):
+    old.write_rows("t.jsonl", [{"id": "a", "input": "q", "score": 1}])
+    old.edit("exact.py", "strip()", "lstrip()")
+    next(old.root.glob("data/choices/double/resolve-*")).unlink()
+    lines = [line.split() for line in LINES.strip().splitlines()]
+    assert {words[0] for words in lines} == {name for each in COMMANDS.values() for name in each}
+    for words in lines:
+        reply = old.json(*words, code=None)
+        check(f"replies/{'show-items' if '--item' in words else words[0]}", reply)
+    check("replies/error", old.json("show", "nothing", code=2))
