@@ -2,7 +2,7 @@
 
 
 def score(item, output):
-    decision = output["decision"]
+    decision = (output["decision"] or "").lower()
     if item.expected == "noise":
         return {"false_alarm": decision == "escalate"}
     return {"miss": decision == "dismiss"}
