@@ -6,6 +6,7 @@ DISMISSES = {"dismiss", "snooze"}
 
 def score(item, output):
     decision = (output["decision"] or "").lower()
+    # No decision is wrong either way: a problem waits, and someone has to look at the noise.
     if item.expected == "noise":
-        return {"false_alarm": decision in ESCALATES}
-    return {"miss": decision in DISMISSES}
+        return {"false_alarm": decision not in DISMISSES}
+    return {"miss": decision not in ESCALATES}
