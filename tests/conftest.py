@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from model_server import ModelServer
@@ -13,6 +14,8 @@ from evh.running import runner
 @pytest.fixture(autouse=True, scope="session")
 def _own_surroundings():
     """No test depends on the Git settings, keys or terminal of whoever runs it."""
+    # A shell's background job ignores Ctrl-C, and would pass that on to the commands under test.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
             if name.startswith(("OPENAI_", "EVH_", "GIT_DIR", "GIT_INDEX")) or name == "COLUMNS":

@@ -28,7 +28,7 @@ def test_the_story_from_start_to_end(played):
     subjects = box.git("log", "--reverse", "--format=%s", "--", "data/rounds").splitlines()
     assert [subject.split(" with ")[0] for subject in subjects] == [
         "triage r1: open",
-        "triage r1: re-score 9 arms",
+        "triage r1: re-score 10 arms",
         "triage r1: close, recommending cautious",
         "triage r2: open",
     ]
