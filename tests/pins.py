@@ -142,8 +142,9 @@ def table(rows):
 
 
 if __name__ == "__main__":
+    files = pinned()
     for stale in REPOSITORY.glob("schemas/*/*.json"):
         stale.unlink()
-    for path, text in pinned().items():
+    for path, text in files.items():
         (REPOSITORY / path).parent.mkdir(parents=True, exist_ok=True)
         (REPOSITORY / path).write_text(text)

@@ -63,7 +63,9 @@ def round_open(
 ) -> None:
     """Open the goal's next round. Runs and imports made while it is open are its own."""
     project = session.project_to_write(commit)
-    goal = choose_goal(project, goal_name, round_name=follows, dataset=dataset)
+    goal = choose_goal(
+        project, goal_name, round_name=follows, dataset=dataset, needs="records" if adopt else None
+    )
     said = [session.reason(project, goal, change) or "" for change in changes or ()]
     asked = Opening(
         follows, keep or (), adopt, dataset, said, session.reason(project, goal, scoring_why)
@@ -85,7 +87,7 @@ def round_close(
 ) -> None:
     """Close the open round, pinning the records that were read and the decision."""
     project = session.project_to_write(commit)
-    goal = choose_goal(project, goal_name, round_name=round_name, in_round=True)
+    goal = choose_goal(project, goal_name, round_name=round_name, needs="open-round")
     with project.store.locked():
         closed = close_round(
             project, goal, round_name, session.reason(project, goal, conclusion) or ""

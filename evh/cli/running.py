@@ -90,7 +90,7 @@ def run(
         session.project_to_read(keeps_index=False) if dry_run else session.project_to_write(commit)
     )
     goal = choose_goal(
-        project, goal_name, arm=arms[0] if arms else None, round_name=round_name, with_arms=True
+        project, goal_name, arm=arms[0] if arms else None, round_name=round_name, needs="arms"
     )
     goal = session.paced(goal, concurrency, rate, timeout, retries)
     role: Role = "tune" if tune else "smoke" if smoke else "aside" if out else "result"

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from contextlib import suppress
 from datetime import datetime
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -55,6 +56,8 @@ class ScorerRow(Struct, kw_only=True):
     """Whether this is what its source would give now."""
     differs: list[str]
     """The files whose content is now another."""
+    differing_settings: list[str]
+    """Likewise, what else its id covers, such as the judge's model."""
     packages: dict[str, str]
     measured: int
     rescored: int
@@ -138,20 +141,24 @@ def _scorers_of(reader: Reader) -> list[ScorerRow]:
 def _scorer_row(reader: Reader, scorer: Scorer, judged: list[Scored]) -> ScorerRow:
     now = _scorer_now(reader, judged[0]) if judged else scorer
     is_current = now is not None and now.id == scorer.id
-    then, files = scorer.files, now.files if now else {}
-    changed = [path for path in then | files if then.get(path) != files.get(path)]
+    changed = _differing(scorer.files, now.files if now else {})
     return ScorerRow(
         scorer=scorer.id,
         goal=reader.goal.name,
         source=scorer.source,
         first_used=judged[0].at if judged else None,
         in_working_tree=is_current,
-        differs=sorted(changed) if then and not is_current else [],
+        differs=changed if scorer.files and not is_current else [],
+        differing_settings=_differing(scorer.settings, now.settings) if now else [],
         packages=scorer.packages,
         measured=sum(isinstance(record, Run) for record in judged),
         rescored=sum(isinstance(record, Rescore) for record in judged),
         arms=list(dict.fromkeys(record.arm for record in judged)),
     )
+
+
+def _differing(then: dict[str, Any], now: dict[str, Any]) -> list[str]:
+    return sorted(key for key in then | now if then.get(key) != now.get(key))
 
 
 def _scorer_now(reader: Reader, record: Scored | None) -> Scorer | None:

@@ -1,10 +1,14 @@
 """Which goal a command means when `--goal` is left out."""
 
+from typing import Literal
+
 from evh.errors import EvhError, listed
 from evh.evidence.rounds import open_rounds, rounds_named
 from evh.project.goals import Goal
 from evh.project.project import Project
 from evh.records.runs import Run
+
+Need = Literal["records", "arms", "open-round"]
 
 
 def choose_goal(
@@ -14,12 +18,11 @@ def choose_goal(
     arm: str | None = None,
     round_name: str | None = None,
     dataset: str | None = None,
-    in_round: bool = False,
-    with_arms: bool = False,
+    needs: Need | None = "records",
 ) -> Goal:
     """The named goal, or the only one that has the named arm, round and dataset.
 
-    Goals with an open round go first with `in_round`, and those with arms to run with `with_arms`.
+    Goals that lack what the command `needs` are passed over, unless all do.
     """
     if name is not None:
         return project.goal(name)
@@ -29,12 +32,10 @@ def choose_goal(
         raise EvhError(
             "no-goal", f"{where} has no goal file", "evh init, or evh import FILE --goal G"
         )
-    if in_round and len(names) > 1:
-        names = [each for each in names if open_rounds(project.store.ledger(each))] or names
-    if with_arms and len(names) > 1:
-        names = [each for each in names if project.goal(each).arms] or names
     if len(names) > 1:
         fitting = [each for each in names if _has(project, each, arm, round_name, dataset)]
+        if needs and len(fitting) > 1:
+            fitting = [each for each in fitting if _meets(project, each, needs)] or fitting
         if len(fitting) != 1:
             asked = listed(filter(None, (arm, round_name, dataset)))
             message = (
@@ -43,6 +44,16 @@ def choose_goal(
             raise EvhError("ambiguous-goal", message, f"add --goal {(fitting or names)[0]}")
         names = fitting
     return project.goal(names[0])
+
+
+def _meets(project: Project, name: str, need: Need) -> bool:
+    match need:
+        case "records":
+            return bool(project.store.record_paths(name))
+        case "arms":
+            return bool(project.goal(name).arms)
+        case "open-round":
+            return bool(open_rounds(project.store.ledger(name)))
 
 
 def _has(

@@ -21,8 +21,9 @@ def draw_diff(reply: Diff) -> Doc:
     for goal in changed:
         _draw_goal(doc, goal)
     if same := [goal.goal for goal in reply.goals if goal.status == "unchanged"]:
-        said = f"No result of {listed(same)} has changed since {short(reply.base)}."
-        (doc.heading if changed else doc.line)(said)
+        if changed:
+            doc.heading("Other goals")
+        doc.line(f"No result of {listed(same)} has changed since {short(reply.base)}.")
     return doc if reply.goals else doc.line("Neither side has a goal to compare.")
 
 

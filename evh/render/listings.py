@@ -50,8 +50,8 @@ def draw_scorers(reply: ScorerList) -> Doc:
         counts = {"run": each.measured, "re-score": each.rescored}
         judged = " and ".join(counted(count, noun) for noun, count in counts.items() if count)
         doc.line(f"Since {each.first_used:%Y-%m-%d}: {judged}, of {listed(each.arms)}.")
-        if each.differs:
-            doc.line(f"Differs from the working tree in {listed(each.differs)}.")
+        if differs := [*each.differs, *(f"the setting `{s}`" for s in each.differing_settings)]:
+            doc.line(f"Differs from the working tree in {listed(differs)}.")
         if each.packages:
             doc.line(
                 f"Packages: {', '.join(f'{n} {v}' for n, v in each.packages.items())}.", "faint"

@@ -100,7 +100,10 @@ def score_row(row: ScoreRow | None) -> str:
     ]
     parts += [f"{name}: {gap}" for name, gap in (row.gaps or {}).items()]
     parts += [str(row.gap)] if row.gap else []
-    parts += [f"{name}: {as_text(fact)}" for name, fact in (row.diagnostics or {}).items()]
+    gaps = filter(None, [row.gap, *(row.gaps or {}).values()])
+    said = [text for gap in gaps for text in (gap.code, gap.reason)]
+    facts = (row.diagnostics or {}).items()
+    parts += [f"{name}: {as_text(fact)}" for name, fact in facts if fact not in said]
     return "; ".join(parts) or "no measure applies"
 
 
@@ -154,7 +157,7 @@ def _what_would_settle(unsettled: Unsettled, axis: AxisView) -> str:
     if unsettled.items_needed:
         return f"{said}; about {unsettled.items_needed:,} items would settle it."
     if axis.margin is None:
-        return f"{said}; a `margin` on that axis would say what is close enough."
+        return f"{said}; a margin on that axis would say what is close enough."
     return f"{said}."
 
 

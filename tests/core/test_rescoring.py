@@ -141,3 +141,12 @@ def test_arms_without_outputs_are_named_and_skipped(box):
         ["bare"],
         ["no-outputs"],
     )
+
+
+def test_a_goal_with_no_results_does_not_make_the_goal_ambiguous(box):
+    two_arms(box).goal(name="unused")
+    box.write("scorers/g.py", LENIENT)
+    assert len(box.json("rescore")["written"]) == 2
+    assert box.error("round-open")["code"] == "ambiguous-goal"  # Either could begin a round.
+    box.evh("round-open", "--adopt")
+    assert [each["goal"] for each in box.json("rounds")["rounds"]] == ["g"]

@@ -266,3 +266,12 @@ def test_remote_cosines_are_stored_like_replies_and_no_judge_is_called(judged, s
     assert [row["measures"]["score"] for row in rows(judged, "scores", "b").values()] == [0.6, 1, 0]
     assert codes(judged.json("rescore")["notes"]) == []
     assert [request.path for request in server.requests] == ["/v1/embeddings"] * 2
+
+
+def test_scorers_names_the_setting_that_moved_the_id(judged):
+    judged.evh("run")
+    judged.edit("data/goals/g.toml", '"j"', '"another"')
+    old, new = judged.json("scorers")["scorers"]
+    assert (old["differs"], old["differing_settings"]) == ([], ["judge"])
+    assert new["in_working_tree"]
+    assert "Differs from the working tree in the setting `judge`." in judged.evh("scorers").out
