@@ -36,9 +36,10 @@ class Previewed(NamedTuple):
 
 def preview(scoring: Scoring, chosen: Round | None = None) -> Previewed:
     project, goal = scoring.project, scoring.goal
-    rescoring = Rescoring(scoring).plan(runs_to_rescore(project, goal, chosen=chosen))
+    runs = runs_to_rescore(project, goal, chosen=chosen)
     reader, committed = Reader(project, goal), with_committed_rules(project, goal)
-    before = evidence_for(reader.using(goal=committed), chosen)
+    before = evidence_for(reader.using(goal=committed), chosen)  # While the worker starts.
+    rescoring = Rescoring(scoring).plan(runs)
     after = evidence_for(reader.using(ledger=reader.ledger.including(rescoring.drafts)), chosen)
     measure = after.view.decides
     changed = {

@@ -108,6 +108,7 @@ def run(arguments: Sequence[str]) -> int:
 def main() -> None:
     # evh holds many small objects and makes few cycles, so frequent collection only costs time.
     gc.set_threshold(200_000, 50, 100)
+    sys.setswitchinterval(0.0005)  # A worker idles while the thread that feeds it awaits its turn.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

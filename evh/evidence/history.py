@@ -4,7 +4,7 @@ import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from itertools import groupby
+from itertools import groupby, islice
 
 from msgspec import Struct
 
@@ -92,13 +92,10 @@ def events(
     ledger: Ledger, entries: Iterable[Entry[Record]], brought: dict[str, Commit] | None = None
 ) -> list[Event]:
     """Steps, and re-scores as one event for each scoring change. Runs are left to `evh runs`."""
-    wanted, commits = set(entries), brought or {}
+    commits = brought or {}
     in_entries = {each for entry in ledger.of(RoundScoring) for each in entry.record.written}
-    told = [
-        entry
-        for entry in in_causal_order(ledger)
-        if entry in wanted and _is_event(entry.record) and entry.id not in in_entries
-    ]
+    wanted = {entry for entry in entries if _is_event(entry.record) and entry.id not in in_entries}
+    told = islice(filter(wanted.__contains__, in_causal_order(ledger)), len(wanted))
 
     def occasion(entry: Entry[Record]) -> object:
         record = entry.record

@@ -21,9 +21,12 @@ class Calls:
     """What a measured run says of its items, whichever scorer it is read with."""
 
     def __init__(self, run: Entry[Run]) -> None:
-        heads = list(run.rows("outputs", OutputHead))
-        self.inputs = {head.id: head.input_digest for head in heads}
-        calls = {head.id: head.call for head in heads if head.call}
+        self.inputs: dict[str, str] = {}
+        calls = {}
+        for head in run.rows("outputs", OutputHead):
+            self.inputs[head.id] = head.input_digest
+            if head.call:
+                calls[head.id] = head.call
         self.usage: Columns[float] = {
             name: {i: v for i, call in calls.items() if (v := getattr(call, name)) is not None}
             for name in USAGE_MEASURES
@@ -35,16 +38,12 @@ class Pass:
         self.run = run
         self.scored = scored
         self.calls = calls
-        self.rows = list(scored.rows("scores", ScoreRow))
-        whole = len(self.rows) == len(calls.inputs)
-        self.inputs = (
-            calls.inputs if whole else {r.id: calls.inputs.get(r.id, "") for r in self.rows}
-        )
-        """The input digest of each item that has a row. A re-score omits those that have left."""
         self.numbers: Columns[float] = defaultdict(dict)
         self.classes: Columns[ClassPairs] = defaultdict(dict)
         self.gaps: dict[str, set[str]] = defaultdict(set)
-        for row in self.rows:
+        ids = []
+        for row in scored.rows("scores", ScoreRow):
+            ids.append(row.id)
             for name, value in row.measures.items():
                 if isinstance(value, Classes):
                     self.classes[name][row.id] = ((value.predicted, value.actual),)
@@ -53,9 +52,17 @@ class Pass:
                     self.numbers[name][row.id] = value
             for name in row.gaps or ():
                 self.gaps[name].add(row.id)
+        whole = len(ids) == len(calls.inputs)
+        self.inputs = calls.inputs if whole else {item: calls.inputs.get(item, "") for item in ids}
+        """The input digest of each item that has a row. A re-score omits those that have left."""
         for name, column in calls.usage.items():
             if column:
                 self.numbers[name] = column if whole else _kept(column, self.inputs)
+
+    @cached_property
+    def rows(self) -> list[ScoreRow]:
+        """Read again on demand: most views need only the columns, and rows take much memory."""
+        return list(self.scored.rows("scores", ScoreRow))
 
 
 @dataclass

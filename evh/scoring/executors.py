@@ -15,6 +15,7 @@ from evh.scoring.supervisor import Supervisor
 
 # Each further process loads the scorer again, which work shorter than this does not repay.
 _ALONE_SECONDS = 0.2
+_BATCH_OF_A_LONG_RUN_BYTES = 200_000
 
 
 class Executor(Protocol):
@@ -67,8 +68,10 @@ class Processes:
 
     def _score(self, source: ScorerSource, batch: Batch) -> BatchScores:
         self._alone_until = self._alone_until or time.monotonic() + _ALONE_SECONDS
+        is_long = len(batch.outputs) > _BATCH_OF_A_LONG_RUN_BYTES
+        patience = 0 if is_long else max(0, self._alone_until - time.monotonic())
         try:
-            worker = self._idle.get(timeout=max(0, self._alone_until - time.monotonic()))
+            worker = self._idle.get(timeout=patience)
         except queue.Empty:
             worker = Supervisor(self._root)
             self._workers.append(worker)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple, cast
 
 from msgspec.structs import replace
@@ -31,6 +31,7 @@ class Ledger:
         self.purged = {gone for purge in purges for gone in purge.records}
         self.by_id = {entry.id: entry for entry in self.entries if entry.id not in self.purged}
         self._kinds: dict[type, list[Entry[Any]]] = {}
+        self._heads = cache(self._find_heads)
 
     def including(self, drafts: Iterable[Entry[Record]]) -> "Ledger":
         return Ledger(self.goal, [*self.entries, *drafts], self.damage)
@@ -98,7 +99,7 @@ class Ledger:
         record = entry.record
         return self.by_id.get(record.keep, entry) if isinstance(record, Resolution) else entry
 
-    def _heads(self, subject: Subject) -> list[Entry[Record]]:
+    def _find_heads(self, subject: Subject) -> list[Entry[Record]]:
         entries = self.subjects.get(subject, [])
         if len(entries) < 2:
             return entries
