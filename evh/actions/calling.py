@@ -74,7 +74,7 @@ class Calling:
             journal.append(Noted(row, state.instrument.code))
             rows[row.id] = row
 
-        if todo := [item for item in wanted if item not in have]:
+        if lacking := [item for item in wanted if item not in have]:
             project.store.private_folder(layout.JOURNAL)
             with python_adapter.surroundings(project.root):
                 adapter = self._adapter(arm, state)
@@ -86,7 +86,7 @@ class Calling:
                     self.budget,
                     self.scoring.progress,
                 )
-                runner.run(f"running {arm}", todo)
+                runner.run(f"running {arm}", lacking)
             if fatal := runner.fatal:
                 message = redactor.text(f"{arm} was stopped by {fatal.code}: {fatal.reason}")
                 fix = "mend the key or the arm, then run the same command; it goes on from here"

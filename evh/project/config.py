@@ -68,7 +68,7 @@ def convert(value: Any, kind: type[T], path: str) -> T:
 def project_path(path: str, place: str) -> str:
     """A path as a file names it, made plain. It must stay inside the project."""
     plain = normpath(path.replace("\\", "/"))
-    if PureWindowsPath(plain).anchor or plain.split("/")[0] == "..":
+    if PureWindowsPath(plain).anchor or plain.split("/")[0] == ".." or "\0" in plain:
         message = f"{place} names {path!r}, which is not a path inside the project"
         raise EvhError("outside-project", message, "give the path from the project's root")
     return plain

@@ -72,3 +72,26 @@ def test_blobs_are_those_of_a_local_run_though_a_worker_is_killed(box, cluster):
         "on item i5 of a: ZeroDivisionError"
         in box.error("rescore", "--scheduler", address)["message"]
     )
+
+
+def test_a_run_on_the_cluster_has_every_item_though_a_worker_is_killed(box, cluster):
+    address, workers = cluster
+    box.goal(items=310, settings='[arms.a]\nadapter = "a.py"\n[[axis]]\nmeasure = "correct"\n')
+    box.write("helper.py", "ANSWERS = ['yes', 'no']")
+    box.write(
+        "a.py",
+        """
+        import os
+        from helper import ANSWERS
+
+        def run(item, config):
+            if item.id == "i300" and not os.path.exists(trap := os.environ["TRAP"]):
+                open(trap, "w").close()
+                os.kill(os.getpid(), 9)
+            return ANSWERS[int(item.id[1:]) % 2] if "TRAP" in os.environ else "ran locally"
+        """,
+    )
+    (arm,) = box.json("run", "--scheduler", address, "--concurrency", "4")["view"]["arms"]
+    assert sorted(str(worker.poll()) for worker in workers) == ["-9", "None"]
+    correct = arm["measures"]["correct"]
+    assert (correct["hits"], correct["n"], arm["gaps"]) == (155, 310, {})
