@@ -15,6 +15,7 @@ from evh.records.ids import hash_bytes, short
 from evh.records.runs import Run
 from evh.records.subjects import needs
 from evh.scoring.path import Scoring
+from evh.store import layout
 from evh.store.entry import parse
 
 
@@ -65,7 +66,8 @@ def _originals(project: Project, base: str | None) -> Iterator[tuple[str, bytes]
             if p.endswith(".json") and p[-17:-5] in missing and p not in audit.purged
         ]
     for path in dict.fromkeys(wanted):
-        if (data := _sound_version(project, path, _test_for(project, path, blobs))) is not None:
+        is_sound = _test_for(project, path, blobs)
+        if (data := next(filter(is_sound, _versions(project, audit, path)), None)) is not None:
             yield path, data
 
 
@@ -81,9 +83,10 @@ def _test_for(project: Project, path: str, blobs: dict[str, str]) -> Callable[[b
     return is_sound
 
 
-def _sound_version(project: Project, path: str, is_sound: Callable[[bytes], bool]) -> bytes | None:
-    if project.tree.is_file(path):
-        unconverted = project.tree.read(path).replace(b"\r\n", b"\n")
-        if is_sound(unconverted):
-            return unconverted
-    return next(filter(is_sound, project.git.versions(path)), None)
+def _versions(project: Project, audit: Audit, path: str) -> Iterator[bytes]:
+    """The file less converted line ends, a blob that a moved record left behind, or an old one."""
+    name = path[path.rindex("/") :]
+    for each in audit.files:
+        if each == path or (layout.is_blob_path(each) and each.endswith(name)):
+            yield project.tree.read(each).replace(b"\r\n", b"\n")
+    yield from project.git.versions(path)

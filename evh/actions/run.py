@@ -62,11 +62,9 @@ class Running:
     def __post_init__(self) -> None:
         self._scoring = self.calling.scoring
         self._store, self._goal = self._scoring.project.store, self._scoring.goal
-        self._round = round_to_write_in(
-            self._store.ledger(self._goal.name).sound(), self.round_name
-        )
+        self.round = round_to_write_in(self._store.ledger(self._goal.name).sound(), self.round_name)
         self._dataset = self._scoring.project.dataset(
-            self._goal, self._round.dataset if self._round else None
+            self._goal, self.round.dataset if self.round else None
         )
         ids = list(self._dataset.positions)[: self.request.first_items]
         self._wanted = {item: self._dataset.input_digest(item) or "" for item in ids}
@@ -106,7 +104,7 @@ class Running:
 
     def _planner(self) -> Planner:
         return Planner(
-            self._store.ledger(self._goal.name).sound(), self._dataset, self._round, self.request
+            self._store.ledger(self._goal.name).sound(), self._dataset, self.round, self.request
         )
 
     def _take(
@@ -191,7 +189,7 @@ class Running:
             outputs,
             scores,
             goal=self._goal.name,
-            **measuring.round_fields(self._round if role in ("result", "aside") else None),
+            **measuring.round_fields(self.round if role in ("result", "aside") else None),
             arm=arm,
             role=role,
             dataset=dataset.name,

@@ -8,7 +8,7 @@ from typer import Option
 from evh.cli import output, session
 from evh.cli.options import AsJson, At, GoalName
 from evh.errors import EvhError
-from evh.evidence.gate import Gate
+from evh.evidence.gate import BASELINE, Gate
 from evh.evidence.gate import gate as run_gate
 from evh.evidence.scope import choose_goal
 from evh.render.diff import draw_findings
@@ -41,7 +41,7 @@ def gate(
         reply = _answer(arm, base, goal_name, at)
     except EvhError as error:
         # A report left over from an earlier pass must not speak for this one.
-        _report(Gate(against=base or "the baseline", refusals=[error.finding]), junit_file)
+        _report(Gate(against=base or BASELINE, refusals=[error.finding]), junit_file)
         raise
     _report(reply, junit_file)
     if form == "markdown" and not as_json:
@@ -57,8 +57,8 @@ def _answer(arm: str | None, base: str | None, goal_name: str | None, at: str | 
         raise EvhError("usage", "nothing says what to compare with", fix)
     project = session.project_to_read(at)
     every_goal = arm is None and goal_name is None
-    goals = project.goal_names() if every_goal else [choose_goal(project, goal_name, arm=arm).name]
-    return run_gate(project, goals, arm, base)
+    goal = None if every_goal else choose_goal(project, goal_name, arm=arm).name
+    return run_gate(project, goal, arm, base)
 
 
 def _report(reply: Gate, file: Path | None) -> None:

@@ -98,9 +98,11 @@ def run(
     spending = Budget(budget)
     with session.scoring_for(project, goal, jobs, scheduler, keep_going=True) as scoring:
         aside = aside_folder(project, out) if out else None
-        reply = Running(Calling(scoring, spending), request, round_name, aside, dry_run).run()
+        running = Running(Calling(scoring, spending), request, round_name, aside, dry_run)
+        reply = running.run()
     if role == "result" and not dry_run:
-        reply.view = evidence_for(Reader(project, goal)).view
+        apart = running.round if running.round and running.round.dataset != goal.dataset else None
+        reply.view = evidence_for(Reader(project, goal), apart).view
         reply.notes += reply.view.notes
     session.finish(project, reply, draw_ran, commit=commit and not dry_run, as_json=as_json)
     return output.exit_code([], reply.errors)

@@ -1,6 +1,6 @@
 """The regression gate: each arm against the baseline, or against its own run at a revision."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 
 from msgspec import Struct
 
@@ -9,7 +9,7 @@ from evh.evidence import notes
 from evh.evidence.evidence import Evidence, evidence_for
 from evh.evidence.reader import Reader
 from evh.evidence.regression import AxisCheck, Pairing, Verdict, gating_axes
-from evh.evidence.selection import select_goal, with_repeats
+from evh.evidence.selection import is_retired, select_goal, with_repeats
 from evh.evidence.trust import doubts_about_judge
 from evh.project.project import Project
 from evh.records import subjects
@@ -17,6 +17,7 @@ from evh.records.ids import short
 from evh.records.runs import Run
 from evh.store.entry import Entry
 
+BASELINE = "the baseline"
 _UNDECIDABLE = {"diverged", "damaged", "unknown-measure", "unknown-class", "wrong-aggregate"}
 _UNSOUND = {
     "missing_criteria": ("missing-criteria", "criteria"),
@@ -46,10 +47,13 @@ class Gate(Struct, kw_only=True):
     notes: list[Finding] = []
 
 
-def gate(project: Project, goals: Iterable[str], arm: str | None, base: str | None) -> Gate:
+def gate(project: Project, goal: str | None, arm: str | None, base: str | None) -> Gate:
+    """With no goal named, all are gated."""
     then = project.at(project.git.merge_base(base, project.revision or "HEAD")) if base else None
-    reply = Gate(against=base or "the baseline")
-    for name in goals:
+    reply = Gate(against=base or BASELINE)
+    if then and goal is None:
+        reply.refusals += _dropped_goals(project, then)
+    for name in [goal] if goal else project.goal_names():
         try:
             _GoalGate(evidence_for(Reader(project, project.goal(name))), reply, then, base).run(arm)
         except EvhError as error:
@@ -63,6 +67,17 @@ def gate(project: Project, goals: Iterable[str], arm: str | None, base: str | No
     elif verdicts == {"pass"} and not reply.refusals:
         reply.verdict = "pass"
     return reply
+
+
+def _dropped_goals(project: Project, then: Project) -> Iterator[Finding]:
+    """A goal that is deleted or renamed would otherwise leave the gate unseen."""
+    for name in sorted({*then.goal_names()} - {*project.goal_names()}):
+        ledger, path = project.store.ledger(name), project.goal_path(name)
+        arms = sorted({run.record.arm for run in then.store.ledger(name).of(Run)})
+        if arms := [arm for arm in arms if not is_retired(ledger, arm)]:
+            message = f"{path} is gone, and its arms are not retired: {listed(arms)}"
+            retire = command("retire", "--goal", name, "--arm", arms[0], "--why", "TEXT")
+            yield Finding("missing-goal", message, f"bring it back; to give it up, first: {retire}")
 
 
 class _GoalGate:
@@ -110,6 +125,11 @@ class _GoalGate:
         }
         if new := [arm for arm in selection.runs if only in (None, arm) and arm not in earlier]:
             self._reply.notes.append(self._not_gated(new))
+        then_arms = then.goal(name).arms if name in then.goal_names() else {}
+        if gone := [arm for arm in earlier if arm in then_arms and arm not in self._goal.arms]:
+            message = f"{name}: no longer in the goal file, so not run again: {listed(gone)}"
+            fix = command("retire", "--goal", name, "--arm", gone[0], "--why", "TEXT")
+            self._reply.notes.append(Finding("arm-gone", message, fix))
         references = {}
         for arm, run in earlier.items():
             stored = self._reader.ledger.get(run.id, Run)
@@ -173,6 +193,13 @@ class _GoalGate:
             fix = self._rescore if scoring_only else command("run", "--goal", name, "--arm", arm)
             message = f"{name}: the results of {arm} are older than its {' and '.join(shown.stale)}"
             yield Finding("stale", message.replace("its arm", "its set-up"), fix)
+        elif reader.datasets_disagree(candidate.passes[0], reference.passes[0]):
+            old, new = run.record.dataset, self._goal.dataset
+            message = (
+                f"{name}: the reference of {arm} ran on {old}, whose labels differ from {new}'s"
+            )
+            fix = f"give the items that they share the same labels in both, then: {self._rescore}"
+            yield Finding("mixed-references", message, fix)
         elif not reader.scored_alike(candidate.passes[0], reference.passes[0]):
             same = candidate.scored.record.scorer_id == reference.scored.record.scorer_id
             code, what = ("mixed-references", "labels") if same else ("mixed-scorers", "scorers")
@@ -184,7 +211,7 @@ class _GoalGate:
         for each in with_repeats(reader.ledger, [run]):
             subject = subjects.rescore_of(each.id, each.record.dataset)
             yield from filter(None, [notes.divergence(reader.ledger, subject)])
-        passes = [*candidate.passes, *reference.passes]
+        passes = {*candidate.passes, *reference.passes}
         for flag, (code, lacks) in _UNSOUND.items():
             if count := sum(each.scored.record.summary.flags.get(flag, 0) for each in passes):
                 message = (

@@ -85,6 +85,9 @@ class Audit:
             yield Finding(
                 "unpurged", f"files of a purged run are still here: {listed(remains, 3)}", fix
             )
+
+    def orphan_note(self) -> Iterator[Finding]:
+        """Only for a store with no error: in any other, these may be the blobs that it misses."""
         if orphans := self.orphans():
             message = f"no record has {listed(orphans, 3)}, as after an interrupted command"
             yield Finding("orphan-blobs", message, shlex.join(["rm", "--", *orphans]))
@@ -129,11 +132,19 @@ class Audit:
         proper = f"{folder}/{layout.file_name(record, entry.id)}"
         if entry.path == proper:
             return None
-        fix = f"mkdir -p {shlex.quote(folder)} && " + shlex.join(["mv", entry.path, proper])
+        fix = self._move(entry, folder, proper)
         if isinstance(record, Run) and record.repeats and entry.source == layout.RUNS:
             message = f"{entry.path} is a repeat, and lies beside first passes"
             return Finding("misplaced-repeat", message, fix)
         return Finding("misplaced", f"{entry.path} belongs at {proper}", fix)
+
+    def _move(self, entry: Entry[Record], folder: str, proper: str) -> str:
+        """Blobs are copied, since other records may share them."""
+        blobs = [path for path in entry.blob_files if path not in self.bad]
+        steps = [["mkdir", "-p", folder], ["mv", entry.path, proper]]
+        if blobs and folder != entry.folder:
+            steps[:1] = [["mkdir", "-p", f"{folder}/blobs"], ["cp", *blobs, f"{folder}/blobs"]]
+        return " && ".join(map(shlex.join, steps))
 
 
 def ignored_store(project: Project, files: list[str]) -> Finding | None:
@@ -150,7 +161,7 @@ def ignored_store(project: Project, files: list[str]) -> Finding | None:
     if f"{store}/goals/g.toml" in ignored:
         fix += ', or move the store and name its new folder in evh.toml: store = "evals"'
     else:
-        fix += f", or exempt the store from it with a line such as !/{store}/**/*.jsonl"
+        fix += f", or put this line right after it: !/{store}/**"
     return Finding(
         "ignored-store", f"Git would not keep the store {store}/, because of {rule}", fix
     )

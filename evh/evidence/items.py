@@ -15,6 +15,8 @@ from evh.store.entry import Entry
 
 class Judgement(Struct, kw_only=True):
     scorer: str | None
+    labels: str
+    """The digest of the labels that the run was scored against."""
     record: str
     is_read: bool
     """Whether views read the run from this record."""
@@ -62,6 +64,7 @@ def item_views(
             for item, answer in answers.items():
                 judgement = Judgement(
                     scorer=scored.record.scorer_id,
+                    labels=scored.record.reference.digest,
                     record=scored.id,
                     is_read=scored is read,
                     scores=scores.get(item),

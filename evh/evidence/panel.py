@@ -14,10 +14,17 @@ ALPHA = 0.05
 
 
 class Panel:
-    def __init__(self, readings: Sequence[Reading], dataset: Dataset | None = None) -> None:
+    def __init__(
+        self,
+        readings: Sequence[Reading],
+        dataset: Dataset | None = None,
+        less: Collection[str] = (),
+    ) -> None:
         # A baseline from an earlier dataset is compared where it can be, and adds no items.
         native = [each for each in readings if dataset and each.run.record.dataset == dataset.name]
         self.inputs = _agreed_inputs(native or readings, dataset)
+        if less:
+            self.inputs = {item: known for item, known in self.inputs.items() if item not in less}
         self.readings = [each.without(self._strays(each)) for each in readings]
         self._items: dict[str, Collection[str]] = {}
         self._binary: dict[str, bool] = {}

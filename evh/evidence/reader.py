@@ -61,8 +61,26 @@ class Reader:
 
     def scored_alike(self, one: Pass, other: Pass) -> bool:
         first, second = one.scored.record, other.scored.record
-        same_labels = first.reference == second.reference or self.labels(one) == self.labels(other)
-        return first.scorer_id == second.scorer_id and same_labels
+        if first.scorer_id != second.scorer_id:
+            return False
+        if first.reference.digest == second.reference.digest:
+            return True
+        both_current = self.labels(one) == self.labels(other) == CURRENT
+        return both_current and not self.datasets_disagree(one, other)
+
+    def datasets_disagree(self, one: Pass, other: Pass) -> bool:
+        """Whether the two were run on datasets that label a shared item differently."""
+        first, second = (self.dataset(each.run.record.dataset) for each in (one, other))
+        if first is None or second is None or first.name == second.name:
+            return False
+        shared = [
+            i for i, _ in one.inputs.items() & other.inputs.items() if i in first and i in second
+        ]
+        digests = {
+            each.reference(map(each.positions.__getitem__, shared)).digest
+            for each in (first, second)
+        }
+        return len(digests) > 1
 
     def dataset(self, name: str) -> Dataset | None:
         if name not in self.unreadable:

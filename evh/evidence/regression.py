@@ -46,9 +46,9 @@ class Pairing:
         new_items: Collection[str],
     ) -> None:
         """`new_items` joined the dataset after the reference, which so cannot have them."""
-        self._panel = Panel([candidate, reference, *filter(None, [baseline])])
-        self._pair = Panel([candidate, reference])
-        self._new_items = new_items
+        self._panel = Panel([candidate, reference, *filter(None, [baseline])], less=new_items)
+        self._pair = Panel([candidate, reference], less=new_items)
+        self._whole = Panel([candidate, reference]) if new_items else None
 
     def check(self, axis: Axis) -> AxisCheck:
         pair, (candidate, reference) = self._pair, self._pair.readings
@@ -60,10 +60,9 @@ class Pairing:
             candidate=pair.measure(candidate, axis),
             test=versus(pair.paired(candidate, reference, axis), axis),
         )
-        found.reference.unscored -= sum(
-            item in self._new_items and item not in pair.column(reference, axis)
-            for item in pair.items(axis.measure)
-        )
+        if self._whole:  # A gap on a new item is a gap all the same.
+            whole = self._whole.measure(self._whole.readings[0], axis)
+            found.candidate.unscored, found.candidate.partial = whole.unscored, whole.partial
         found.reasons = _doubts(found)
         if not found.reasons:
             found.reasons = self._regressions(axis, found)

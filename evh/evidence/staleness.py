@@ -7,9 +7,12 @@ from evh.errors import EvhError, Finding, command, listed
 from evh.evidence.notes import scope_name, scope_words
 from evh.evidence.reader import CURRENT, Reader
 from evh.evidence.reading import Reading
+from evh.evidence.rounds import open_rounds
 from evh.evidence.selection import Selection
 from evh.project.datasets import Dataset
 from evh.store.tree import NotFetchedError
+
+_RUN, _RUN_STALE = "run", "run --stale"
 
 
 class Staleness:
@@ -42,6 +45,7 @@ class Staleness:
     def notes(self) -> Iterator[Finding]:
         name = scope_name(self._reader.goal.name, self._selection)
         for (what, fix), arms in self._arms.items():
+            fix = self._run_command(fix, arms) if fix in (_RUN, _RUN_STALE) else fix
             yield Finding("stale", f"{name}: {what}: {listed(dict.fromkeys(arms))}", fix)
         for cause in self._unknown:
             message = f"{name}: cannot tell whether the scores are current: {cause.message}"
@@ -70,7 +74,7 @@ class Staleness:
             return None
         if _covers(reading.passes[0].calls.inputs, dataset):
             return None
-        return f"not run on the new or changed items of {dataset.name}", self._run_command()
+        return f"not run on the new or changed items of {dataset.name}", _RUN
 
     def _arm(self, reading: Reading) -> tuple[str, str] | None:
         if reading.arm not in self._reader.goal.arms:
@@ -78,14 +82,22 @@ class Staleness:
         changes = self._reader.instruments.of(reading.arm).changes_since(reading.run.record)
         if not changes:
             return None
-        flags = ["--stale"] if changes == ["code"] else []
-        return f"run before a change of {' and '.join(changes)}", self._run_command(*flags)
+        fix = _RUN_STALE if changes == ["code"] else _RUN
+        return f"run before a change of {' and '.join(changes)}", fix
 
     def _command(self, name: str) -> str:
         return command(name, *scope_words(self._reader.goal.name, self._selection))
 
-    def _run_command(self, *flags: str) -> str:
-        return command("run", "--goal", self._reader.goal.name, *flags)
+    def _run_command(self, how: str, arms: list[str]) -> str:
+        """An open round takes all runs, and leaves arms that are not its own alone unless named."""
+        words, first = [*how.split(), "--goal", self._reader.goal.name], ""
+        for each in open_rounds(self._reader.ledger):
+            if each.dataset != self._selection.dataset:
+                first = f"close {each.name}, which runs on {each.dataset}, then: "
+            elif not self._selection.round:
+                words += [word for arm in dict.fromkeys(arms) for word in ("--arm", arm)]
+                break
+        return first + command(*words)
 
 
 def _covers(inputs: Mapping[str, str], dataset: Dataset) -> bool:

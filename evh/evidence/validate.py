@@ -13,6 +13,7 @@ from evh.evidence.reader import Reader
 from evh.evidence.rounds import rounds_of, several_open
 from evh.progress import SILENT, Progress
 from evh.project.project import Project
+from evh.records.ids import short
 from evh.store import layout
 from evh.store.entry import RESTORE
 from evh.store.tree import NotFetchedError
@@ -46,7 +47,7 @@ def validate(project: Project, base: str | None = None, progress: Progress = SIL
             Finding("deleted", f"{path} is in {base}, and was deleted since", fix)
             for path in deleted_since(project, audit, base)
         ]
-    found = list(audit.notes())
+    found = [*audit.notes(), *(() if errors else audit.orphan_note())]
     for name in project.goal_names():
         try:
             found += _goal_notes(Reader(project, project.goal(name)))
@@ -67,6 +68,7 @@ def validate(project: Project, base: str | None = None, progress: Progress = SIL
 def half_deleted(audit: Audit, pending: set[str] | None) -> list[str]:
     """Committed records that are gone without their blobs. A revert takes both, and is in order."""
     owners = {path.rpartition("/")[2][:12] for path in audit.orphans()}
+    owners -= {short(entry.id) for entry in audit.entries}  # Those were only moved.
     return sorted(
         path for path in pending or () if path.endswith(".json") and path[-17:-5] in owners
     )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from evh.errors import Finding, command, counted
-from evh.evidence.gate import ArmCheck, Gate
+from evh.evidence.gate import BASELINE, ArmCheck, Gate
 from evh.evidence.regression import AxisCheck, Verdict
 from evh.render import words
 from evh.render.diff import draw_findings
@@ -50,7 +50,9 @@ def draw_gate(reply: Gate) -> Doc:
         for axis in check.axes
         if axis.verdict == "regression"
     )
-    return draw_findings(doc, "Undecided, because", [*reply.refusals, *_doubts(checks)])
+    return draw_findings(
+        doc, "Undecided, because", [*reply.refusals, *_doubts(checks, reply.against)]
+    )
 
 
 def junit(reply: Gate) -> bytes:
@@ -87,14 +89,18 @@ def _cases(reply: Gate) -> Iterator[tuple[str, str, Verdict, str]]:
             yield check.goal, f"{check.arm}: {axis.measure}", axis.verdict, _reason(check, axis)
 
 
-def _doubts(checks: list[ArmCheck]) -> Iterator[Finding]:
+def _doubts(checks: list[ArmCheck], against: str) -> Iterator[Finding]:
     for check in checks:
         yield from check.refusals
         for axis in check.axes:
             if axis.verdict == "undecided":
                 lacking = axis.candidate.unscored or axis.candidate.partial
                 run = (check.run if lacking else check.reference)[:12]
-                yield Finding("gaps", _reason(check, axis), command("show", run, "--gaps"))
+                fix = command("show", run, "--gaps")
+                if against == BASELINE and not lacking:
+                    promote = command("promote", "--goal", check.goal, "--arm", check.reference_arm)
+                    fix += f"; if the baseline is older than those items, run it, then: {promote}"
+                yield Finding("gaps", _reason(check, axis), fix)
 
 
 def _reason(check: ArmCheck, axis: AxisCheck) -> str:

@@ -76,9 +76,10 @@ def draw_items(items: list[ItemView], total: int, what: str) -> Doc:
                 doc.quote("output", _readable(answer.output))
             for each in answer.judgements:
                 read = " (read)" if each.is_read and len(answer.judgements) > 1 else ""
-                doc.bullets(
-                    [f"{words.scorer_name(each.scorer)}{read}: {words.score_row(each.scores)}"]
-                )
+                name = words.scorer_name(each.scorer)
+                if any(other.labels != each.labels for other in answer.judgements):
+                    name += f" on labels {each.labels[:8]}"
+                doc.bullets([f"{name}{read}: {words.score_row(each.scores)}"])
                 for reply in each.replies:
                     doc.quote("judge", f"{reply.measure}: {reply.reply}")
     if what:
@@ -149,7 +150,7 @@ def draw_validation(reply: Validation) -> Doc:
     doc.line(f"Checked {checked}: {found}.", "bad" if reply.errors else "good")
     if reply.uncommitted:
         doc.line(f"{counted(len(reply.uncommitted), 'record')} uncommitted.")
-    return doc
+    return doc.line(f"Committed as {short(reply.commit)}.") if reply.commit else doc
 
 
 def _readable(value: object) -> str:

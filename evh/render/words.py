@@ -170,7 +170,7 @@ def provisional_sentence(view: View) -> str | None:
 
 def _why_no_leader(view: View) -> str:
     if not view.arms:
-        return "No arm has been run yet."
+        return "Every arm is retired." if view.retired else "No arm has been run yet."
     if any(arm.eligible for arm in view.arms):
         return "No decision: the eligible arms share no scored item."
     return "No decision: no arm is eligible."

@@ -132,10 +132,19 @@ class Git:
                 raise EvhError(
                     "commit-failed",
                     f"the records are written, but `git {step[0]}` failed: {_last_line(said)}",
-                    "mend what Git names, then: git commit",
+                    f"mend what Git names, then: {self._saved_commit(specs, message)}",
                     said.decode(errors="replace"),
                 )
         return self.resolve("HEAD")
+
+    def _saved_commit(self, specs: bytes, message: str) -> str:
+        """The command line that makes the same commit, from files left in Git's own folder."""
+        folder = os.fsdecode(self._output("rev-parse", "--git-dir")).strip()
+        (self.root / folder / "EVH_PATHS").write_bytes(specs)
+        (self.root / folder / "EVH_MESSAGE").write_bytes(message.encode())
+        paths = [f"--pathspec-from-file={folder}/EVH_PATHS", "--pathspec-file-nul"]
+        steps = (["git", "add"], ["git", "commit", "-F", f"{folder}/EVH_MESSAGE"])
+        return " && ".join(shlex.join([*step, *paths]) for step in steps)
 
     def _commit_id(self, revision: str) -> str | None:
         done = self._run("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")

@@ -2,7 +2,7 @@ import sys
 
 import pytest
 from sandbox import EXACT, Sandbox, right
-from stories import HOSTILE, LENIENT, two_arms
+from stories import HOSTILE, LENIENT, paste, two_arms
 
 
 def changes(box):
@@ -95,6 +95,12 @@ def test_hooks_apply_and_a_refusal_loses_nothing(box):
     assert (error["code"], "not today" in error["message"]) == ("commit-failed", True)
     assert box.git("rev-parse", "HEAD") == start
     assert box.view()["baseline"] == "a"
+
+    box.git("config", "--unset", "core.hooksPath")
+    box.git("add", "hooks")
+    paste(box, error["fix"].partition("then: ")[2])
+    assert box.git("log", "-1", "--format=%s") == "g: promote a to baseline"
+    assert box.git("status", "--porcelain") == "A  hooks/pre-commit"
 
 
 def test_the_pre_commit_hook_of_the_docs_lets_evh_commit(box):

@@ -2,7 +2,7 @@ from xml.etree import ElementTree
 
 import pytest
 from sandbox import codes, right
-from stories import CORRECT, HOSTILE, LENIENT, paste, two_arms
+from stories import CORRECT, HOSTILE, LENIENT, paste, running, two_arms
 
 PAID = """
     from evh import Output
@@ -191,3 +191,50 @@ def test_junit_has_a_case_for_each_axis_and_keeps_text_as_text(box):
 
     box.evh("gate", "--base", "nowhere", "--junit", "out/gate.xml", code=2)
     assert ElementTree.parse(box.root / "out/gate.xml").getroot()[0].get("errors") == "1"
+
+
+def test_another_dataset_is_compared_only_under_the_same_labels(box):
+    running(box, {"a": right(4, 4)}).evh("run", "--commit")
+    paste(box, "sed '1,2s/yes/no/' data/datasets/g.jsonl > data/datasets/h.jsonl")
+    box.edit("data/goals/g.toml", 'dataset = "g"', 'dataset = "h"')
+    box.evh("run")
+    (refusal,) = refusals(box.json("gate", "--base", "HEAD", code=2))
+    assert refusal["code"] == "mixed-references"
+    paste(box, "cp data/datasets/h.jsonl data/datasets/g.jsonl")
+    paste(box, refusal["fix"].partition("then: ")[2])
+    box.evh("gate", "--base", "HEAD")
+
+
+@pytest.mark.parametrize(("output", "verdict"), [("no", "pass"), (None, "undecided")])
+def test_a_new_item_breaks_no_limit_but_may_not_be_a_gap(box, output, verdict):
+    box.goal(4, f"{CORRECT}limit = 0.9\n")
+    box.answer("a", right(4, 4), "--commit")
+    box.goal(5, f"{CORRECT}limit = 0.9\n")
+    box.answer("a", [*right(4, 4), output])
+    reply = box.json("gate", "--base", "HEAD", code=None)
+    candidate = reply["checks"][0]["axes"][0]["candidate"]
+    assert (reply["verdict"], candidate["value"], candidate["n"]) == (verdict, 1, 4)
+
+
+def test_a_goal_or_an_arm_does_not_leave_the_gate_unseen(box):
+    box.goal(name="h")
+    box.answer("c", right(5, 10), goal="h")
+    running(box, {"a": right(4, 4)}).evh("run")
+    box.commit()
+    box.edit("data/goals/g.toml", "arms.a", "arms.b")
+    box.git("rm", "-q", "data/goals/h.toml")
+    reply = box.json("gate", "--base", "HEAD", code=2)
+    assert (codes(reply["refusals"]), codes(reply["notes"])) == (["missing-goal"], ["arm-gone"])
+    box.git("checkout", "HEAD", "data/goals/h.toml")
+    paste(box, reply["refusals"][0]["fix"].partition("first: ")[2])
+    box.git("rm", "-q", "data/goals/h.toml")
+    box.evh("gate", "--base", "HEAD")
+
+
+def test_a_baseline_that_lacks_new_items_names_promote(box):
+    running(box, {"a": right(4, 4)}).evh("run")
+    box.evh("promote", "--arm", "a")
+    running(box, {"a": right(5, 5)}).evh("run")
+    assert "evh promote --goal g --arm a" in " ".join(
+        box.evh("gate", "--arm", "a", code=2).out.split()
+    )

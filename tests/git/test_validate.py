@@ -3,7 +3,7 @@ import random
 
 import pytest
 from sandbox import codes, right, values_of
-from stories import LENIENT, one, paste, two_arms
+from stories import LENIENT, one, passes, paste, two_arms
 
 from evh.records.ids import hash_bytes
 
@@ -201,3 +201,36 @@ def test_every_single_byte_change_is_found(box):
             audit = Audit(project, SILENT)
             assert audit.bad or any(e.reformatted for e in audit.entries), (name, position)
         (box.root / name).write_bytes(original)
+
+
+@pytest.mark.parametrize("committed", [False, True])
+@pytest.mark.parametrize("moved", ["*", "*.json"])
+def test_following_every_mend_for_moved_records_loses_nothing(box, moved, committed):
+    box.goal(items=2)
+    passes(box, "a", ["yes", "no"], ["no", "no"])
+    whole = box.files("data/runs*/**/*")
+    if committed:
+        box.commit()
+    paste(box, f"cd data/runs-repeats/g && cp -R {moved} ../../runs/g && rm -r {moved}")
+    while (found := box.json("validate", code=None))["errors"]:
+        assert "orphan-blobs" not in codes(found["notes"])
+        paste(box, f"{found['errors'][-1]['fix']} || true")
+        assert box.json("validate", code=None)["errors"] != found["errors"]
+    for note in found["notes"]:
+        paste(box, note["fix"])
+    assert box.files("data/runs*/**/*") == whole
+
+
+def test_fix_finds_the_blobs_that_a_moved_record_left_behind(box):
+    two_arms(box)
+    paste(box, "mkdir data/runs/old && mv data/runs/g/blobs data/runs/old")
+    assert len(box.json("validate", "--fix")["restored"]) == 5
+    assert values_of(box.view()) == {"a": 0.6, "b": 0.4}
+
+
+@pytest.mark.parametrize("rule", ["runs/", "*.json", "*.jsonl", "blobs"])
+def test_the_exemption_that_is_offered_fits_the_rule(box, rule):
+    two_arms(box).write(".gitignore", rule)
+    (error,) = errors(box)
+    box.write(".gitignore", f"{rule}\n{error['fix'].split()[-1]}\n")
+    box.evh("validate")

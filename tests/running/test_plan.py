@@ -3,6 +3,7 @@
 import pytest
 from arms import COUNTING, calls, python_arm, record
 from sandbox import EXACT, codes, values_of
+from stories import paste
 
 ALL = ["i0", "i1", "i2", "i3"]
 FLAKY = COUNTING.replace(
@@ -146,3 +147,21 @@ def test_a_run_is_stored_whatever_the_scorer_does_and_a_rescore_completes_it(box
     box.evh("rescore")
     assert values_of(box.view()) == {"a": 1}
     assert calls(box) == ALL
+
+
+def test_the_mend_for_a_stale_arm_reaches_one_that_is_carried(ran):
+    ran.evh("round-open", "--adopt")
+    ran.edit("data/goals/g.toml", "k = 1", "k = 2")
+    (note,) = ran.json("validate")["notes"]
+    paste(ran, note["fix"])
+    ran.evh("validate", "--strict")
+
+
+def test_a_round_on_another_dataset_shows_its_own_results(ran):
+    paste(ran, "head -2 data/datasets/g.jsonl > data/datasets/small.jsonl")
+    ran.evh("round-open", "--dataset", "small")
+    view = ran.json("run")["view"]
+    assert (view["dataset"], view["arms"][0]["measures"]["correct"]["n"]) == ("small", 2)
+    ran.edit("data/goals/g.toml", "k = 1", "k = 2")
+    fixes = [note["fix"] for note in ran.json("validate")["notes"]]
+    assert fixes == ["close r1, which runs on small, then: evh run --goal g"]
