@@ -52,8 +52,10 @@ def test_format_1_has_every_kind_of_record_and_fits_the_schemas():
 
 
 def test_format_1_opens_whole(old):
-    checked = old.json("validate", "--strict", "--recompute")
-    assert (checked["records"], checked["blobs"], checked["recomputed"]) == (29, 39, 6)
+    checked = old.json("validate", "--recompute")
+    assert (checked["records"], checked["blobs"], checked["recomputed"]) == (29, 39, 5)
+    # That scorer uses a built-in grader, whose code has moved on.
+    assert [note["fix"] for note in checked["notes"]] == ["evh rescore --goal tone"]
 
     double = old.view(goal="double")
     assert values_of(double) == {"fragile": 1, "padded": 1, "square": 1 / 8}
@@ -71,15 +73,17 @@ def test_format_1_opens_whole(old):
 
     tone = old.view(goal="tone")
     assert values_of(tone) == {"bot": pytest.approx((0.9 + 0.2 + 0.9) / 3)}
-    assert codes(tone["notes"]) == ["judge-skipped", "gaps"]
-    assert tone["notes"][0]["fix"].startswith("change the judge's prompt")
+    assert codes(tone["notes"]) == ["stale", "judge-skipped", "gaps"]
+    assert tone["notes"][1]["fix"].startswith("change the judge's prompt")
     assert values_of(old.view(goal="solved")) == {"x": 2 / 3, "y": 1 / 3}
 
 
-def test_format_1_needs_nothing_run_scored_or_judged_again(old):
-    for line in ("run --goal double --arm padded", "rescore --goal double", "judge --goal tone"):
+def test_format_1_needs_nothing_bought_again(old):
+    for line in ("run --goal double --arm padded", "rescore --goal double"):
         old.evh(*line.split())
     assert old.git("status", "--porcelain") == ""
+    judged = old.json("judge", "--goal", "tone")
+    assert (judged["calls"], [each["changed"] for each in judged["moved"]]) == (0, [0])
 
 
 LINES = """

@@ -62,7 +62,8 @@ class Calling:
     ) -> list[OutputRow]:
         """A row for each wanted id and input digest: had already, fresh, or not run."""
         project, goal = self.scoring.project, self.scoring.goal
-        redactor, rows = project.redactor(goal), dict(have)
+        redactor = project.redactor(goal)
+        rows = {item: measuring.redacted_again(redactor, row) for item, row in have.items()}
 
         def keep(outcome: Outcome) -> None:
             failure, output = outcome.failure, outcome.output

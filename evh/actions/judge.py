@@ -6,11 +6,13 @@ from msgspec.structs import asdict
 
 from evh.actions.rescore import Rescored, Rescoring
 from evh.actions.rounds import rescore_round
-from evh.errors import EvhError, command
+from evh.errors import EvhError, Finding, command
 from evh.records.runs import Run
 from evh.running.asking import Asking
 from evh.running.budget import Budget
 from evh.store.entry import Entry
+
+_AGAIN = "mend the key or the [judge] table, then run the same command; paid replies are kept"
 
 
 class Judged(Rescored, kw_only=True):
@@ -36,8 +38,15 @@ def judge(
     else:
         scoring.asker = asking
         rescoring.plan(runs)
+        if asking.failure and asking.was_stopped and not scoring.keep_going:
+            message = f"the judge of {goal.name} was stopped: {asking.failure.reason}"
+            raise EvhError("judge-failed", message, _AGAIN)
         done = rescore_round(rescoring, rescoring.round) if rescoring.round else rescoring.write()
     done.notes += dict.fromkeys(asking.notes)
+    if asking.failure and not done.written:
+        done.notes.append(
+            Finding("judge-failed", f"a call failed: {asking.failure.reason}", _AGAIN)
+        )
     return Judged(
         **asdict(done),
         dry_run=dry_run,

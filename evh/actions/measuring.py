@@ -44,6 +44,13 @@ def output_row(
     )
 
 
+def redacted_again(redactor: Redactor, row: OutputRow) -> OutputRow:
+    """A reused output must meet today's rules, which may know more secrets."""
+    again = output_row(redactor, row.id, row.input_digest, row.output, row.error, row.call)
+    again.redacted |= row.redacted
+    return again
+
+
 def output_blobs(rows: Sequence[OutputRow]) -> list[bytes]:
     return split_blobs([encode_rows(rows)])
 

@@ -26,7 +26,7 @@ def purge(project: Project, run_id: str, why: str | None) -> list[Finding]:
     if record is None:
         run = store.find(run_id, Run, "measured run")
         ledger = store.ledger(run.record.goal)
-        notes = _left_behind(ledger, run)
+        notes = _left_behind(project, ledger, run)
         record = store.add(store.draft(_purge_of(store, ledger, run, why))).record
     # What a record lists is never a path to follow: only files found in the store are removed.
     listed_files = {f"{store.folder}/{file}" for file in record.files}
@@ -58,20 +58,27 @@ def _purge_of(store: Store, ledger: Ledger, run: Entry[Run], why: str | None) ->
     )
 
 
-def _left_behind(ledger: Ledger, run: Entry[Run]) -> list[Finding]:
+def _left_behind(project: Project, ledger: Ledger, run: Entry[Run]) -> list[Finding]:
     """Other paid runs are not removed unasked, even where they may hold the same secret."""
     others = [each for each in ledger.of(Run) if each is not run]
-    copies = [e for e in others if run.id == e.record.extends or e.id == run.record.extends]
-    sharers = [e for e in others if set(e.record.blobs.inputs) & set(run.record.blobs.inputs)]
+    siblings = [each for each in others if each.record.arm == run.record.arm]
+    inputs = set(run.record.blobs.inputs)
+    sharers = [e for e in others if e not in siblings and inputs & set(e.record.blobs.inputs)]
     notes = [
         Finding(
             "holds-copies",
-            f"{listed(short(each.id) for each in runs)} may hold the secret too, in {where}",
+            f"{listed(short(each.id) for each in runs)} may hold the secret too, {where}",
             command("retire", "--run", short(runs[0].id), "--purge"),
         )
-        for runs, where in ((copies, "outputs that were reused"), (sharers, "the shared inputs"))
+        for runs, where in (
+            (siblings, "as runs of the same arm"),
+            (sharers, "in the shared inputs"),
+        )
         if runs
     ]
+    if path := project.dataset_path(run.record.dataset):
+        message = f"if the secret was in an input or a label, {path} still has it"
+        notes.append(Finding("dataset-kept", message, f"edit {path}"))
     if baseline_of(ledger) is run:
         fix = command("promote", "--goal", ledger.goal, "--arm", "ARM")
         notes.append(Finding("no-baseline", "the purged run was the baseline", fix))

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from evh.actions.aside import aside_folder, set_aside_in
 from evh.actions.measuring import round_fields
-from evh.errors import EvhError, Finding, command, counted, listed
+from evh.errors import EvhError, Finding, command, counted, hint, listed
 from evh.evidence.rounds import Round
 from evh.evidence.selection import scores_of
 from evh.project.datasets import Dataset, read_dataset
@@ -18,6 +18,7 @@ from evh.project.project import Project
 from evh.project.scorers import Scorers, ScorerSource
 from evh.records import subjects
 from evh.records.ids import short
+from evh.records.rows import USAGE_MEASURES
 from evh.records.runs import Before, Derivation, Rescore, Run, Scored, Tally
 from evh.scoring.path import Scoring, judge_required_error
 from evh.scoring.replies import is_poorer
@@ -185,6 +186,13 @@ class Rescoring:
         for code, (cause, fix) in words.items():
             if arms := dict.fromkeys(self._skipped[code]):
                 notes.append(Finding(code, f"skipped, as they {cause}: {listed(arms, 20)}", fix))
+        given = {name for each in self.drafts for name in each.record.summary.measures}
+        for axis in goal.axes if given else ():
+            if axis.measure not in (*given, *USAGE_MEASURES):
+                message = (
+                    f"the scorer gives no `{axis.measure}`, which {goal.path} names as an axis"
+                )
+                notes.append(Finding("unknown-measure", message, hint(axis.measure, sorted(given))))
         if self.lacking:
             replies = counted(self.replies_lacking, "reply is", "replies are")
             message = f"{replies} lacking for {listed(self.lacking)}"

@@ -1,6 +1,6 @@
 """Measuring arms. Outputs are paid for, so they are stored whatever the scorer does."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
 
@@ -9,14 +9,14 @@ from msgspec.structs import replace
 
 from evh.actions import measuring
 from evh.actions.calling import Calling, Noted, resumed
-from evh.errors import Finding, command, counted
+from evh.errors import EvhError, Finding, command, counted
 from evh.evidence.rounds import round_to_write_in
 from evh.evidence.view import View
 from evh.project.instruments import ArmState, Instruments
 from evh.records.ids import digest, short
 from evh.records.rows import OutputRow
 from evh.records.runs import Run, Tally
-from evh.running.plan import Action, Job, Planner, Request, arms_meant
+from evh.running.plan import Action, Job, Planner, Request, arms_meant, is_answered
 from evh.scoring.batch import NOT_RUN
 from evh.store.entry import Entry, draft
 from evh.store.journal import Journal
@@ -74,6 +74,7 @@ class Running:
     def run(self) -> Ran:
         instruments = Instruments(self._scoring.project, self._goal)
         states = {arm: instruments.of(arm) for arm in arms_meant(self._goal, self.request.arms)}
+        self._refuse_secret_names(states)
         steps: list[Step] = []
         for arm, state in states.items():
             # A second `evh run` waits here, and then finds the arm measured.
@@ -92,6 +93,14 @@ class Running:
             errors=list(dict.fromkeys(self._errors)),
             error=next(iter(self._errors), UNSET),
         )
+
+    def _refuse_secret_names(self, arms: Iterable[str]) -> None:
+        """Records join on these, so they cannot be redacted."""
+        redact = self._scoring.project.redactor(self._goal).text
+        for path, names in ((self._goal.path, arms), (self._dataset.path, self._wanted)):
+            if secret := next((name for name in names if redact(name) != name), None):
+                message = f"{path} has a secret in an arm's name or an item's id: {redact(secret)}"
+                raise EvhError("secret-name", message, "rename it; keys go in `api_key_env`")
 
     def _passes(self, arm: str, state: ArmState) -> Iterator[Step]:
         first = self._planner().first_pass(arm, state)
@@ -115,7 +124,7 @@ class Running:
             return step, None
         after = [each and each.id for each in (job.earlier, first)]
         journal = self.calling.journal(
-            arm, state, self._dataset.name, self.request.role, job.pass_number, after
+            arm, state, self._dataset.name, self.request.role, job.action, job.pass_number, after
         )
         noted = self._still_good(journal, state)
         have = job.reused | {item: each.row for item, each in noted.items()}
@@ -169,7 +178,10 @@ class Running:
                 "wait in "
                 f"the journal; the first gap is {cause}"
             )
-            fix = "run the same command to go on, or add --replace to store the run as it is"
+            go_on = "run the same command to go on"
+            if all(map(is_answered, rows)):
+                go_on = "raise the arm's token limit"
+            fix = f"{go_on}, or add --replace to store the run as it is"
             (self._notes if uncalled else self._errors).append(
                 Finding("fewer-outputs", message, fix)
             )
@@ -212,7 +224,8 @@ class Running:
                 else command("rescore", short(stored.id))
             )
             message = f"{arm} is stored, but its scoring failed: {cause.reason}"
-            said = self._errors if failure else self._notes
+            scored_any = any(tally.n for tally in scores.summary.measures.values())
+            said = self._notes if scored_any and not failure else self._errors
             said.append(Finding(code, message, f"mend that, then: {again}"))
         return stored
 

@@ -9,10 +9,12 @@ from evh.project.items import Item
 
 _ALONE = re.compile(r"\W*([A-Za-z])\W*")
 # A bare A or I may be a word, so no lower-case word may follow it.
-_LETTER = r"(?:\(([A-Z])\)|([B-HJ-Z])\b|([AI])\b(?!'| (?!or\b|and\b)[a-z]))"
-_DECLARED = re.compile(
-    rf"(?i:answer)(?: is)?[\s:*]*(?i:option )?{_LETTER}(\W*(?:or|and|/)\W*[A-Z]\b)?"
+_LETTER = r"(?:\(([A-Za-z])\)|([B-HJ-Z])\b|([AI])\b(?!'| (?!(?:or|and|because|since)\b)[a-z]))"
+_HEDGE = (
+    r"\W*(?:or|and|/)(?: maybe| perhaps| possibly)?\W*[A-Z]\b"
+    r"|, \(?[A-Z]\b\)?(?![)']| (?!or\b)[a-z])"
 )
+_DECLARED = re.compile(rf"(?i:answer)(?: is)?[\s:*]*(?i:option )?{_LETTER}({_HEDGE})?")
 _MARKED = re.compile(r"\(([A-Z])\)|^\W{0,3}([A-Z])[.):](?:\s|$)", re.MULTILINE)
 
 
@@ -30,6 +32,6 @@ def _picked(text: str) -> str | None:
         return alone[1].upper()
     if declared := _DECLARED.findall(text):
         *letter, hedge = declared[-1]
-        return None if hedge else "".join(letter)
+        return None if hedge else "".join(letter).upper()
     marked = {"".join(groups) for groups in _MARKED.findall(text)}
     return marked.pop() if len(marked) == 1 else None

@@ -8,9 +8,13 @@ from evh.graders.basis import NoEvidence, accepted_texts, answer_of, grader
 from evh.project.goldens import output_text
 from evh.project.items import Item
 
+_GROUPED = r"[1-9]\d{0,2}(?:(?:,\d{3})+|(?:[ \u00a0\u202f]\d{3})+)(?!\d)"
 _NUMBER = re.compile(
-    r"(?:(?<![\w)])-)?\$?(?:(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|(?<![\w.])\.\d+)"
-    r"(?:[eE][-+]?\d{1,3}(?!\d))?"
+    r"(?P<sign>(?<![\w)])-)?\$?(?:"
+    r"(?P<comma>(?<![\d,])(?:0,\d+|\d+,\d\d?)(?![.,]?\d))"
+    rf"|(?P<plain>(?:{_GROUPED}|\d+)(?:\.\d+)?|(?<![\w.])\.\d+)"
+    r")(?P<power>[eE][-+]?\d{1,3}(?!\d))?"
+    r"(?:/(?P<below>[1-9]\d{0,30})(?![.,/]?\d)|(?P<rest>(?:[:/.]\d+)+))?"
 )
 
 
@@ -29,5 +33,12 @@ def number(item: Item, output: Any, *, tolerance: float = 0, relative: float = 0
 
 
 def _last_number(text: str) -> Decimal | None:
-    found = _NUMBER.findall(text.replace("\u2212", "-"))
-    return Decimal(re.sub("[$,]", "", found[-1])) if found else None
+    """None too where the last is a time, a date or a version, of which a part says nothing."""
+    *_, found = None, *_NUMBER.finditer(text.replace("\u2212", "-"))
+    if found is None or found["rest"]:
+        return None
+    digits = (
+        found["comma"].replace(",", ".") if found["comma"] else re.sub(r"[,\s]", "", found["plain"])
+    )
+    value = Decimal(f"{found['sign'] or ''}{digits}{found['power'] or ''}")
+    return value / int(found["below"]) if found["below"] else value

@@ -14,9 +14,20 @@ from evh.tables import parse_json
 
 
 # The SDK does not check replies, and compatible servers leave out much that it takes for granted.
+class _Part(Struct):
+    type: str = "text"
+    text: str = ""
+
+
 class _Message(Struct):
-    content: str | None = None
+    content: str | list[_Part] | None = None
     refusal: str | None = None
+
+    @property
+    def text(self) -> str:
+        if isinstance(self.content, list):
+            return "".join(part.text for part in self.content if part.type == "text")
+        return self.content or ""
 
 
 class _Choice(Struct):
@@ -58,11 +69,13 @@ class ChatModel:
             raise CallFailure(
                 "bad_reply", f"not a chat completion: {said}", retryable=True
             ) from None
-        usage, text = completion.usage or _Usage(), choice.message.content or ""
+        usage, text = completion.usage or _Usage(), choice.message.text
         output = Output(text, model, usage.prompt_tokens, usage.completion_tokens)
         if choice.finish_reason == "length":
             raise CallFailure("truncated", "the token limit cut the reply off", paid=output)
         if not text.strip():
             why = choice.message.refusal or f"its finish_reason is {choice.finish_reason}"
             raise CallFailure("empty_reply", f"the reply has no text: {why}", paid=output)
+        if choice.finish_reason == "content_filter":
+            raise CallFailure("filtered", "a content filter cut the reply off", paid=output)
         return output

@@ -86,6 +86,8 @@ def draw_rescored(reply: Rescored) -> Doc:
     if not reply.written:
         stored = f"{counted(reply.unchanged, 'run')} already had these scores{with_scorer}"
         reason = stored if reply.unchanged else f"{reply.goal} has no outputs to score"
+        if reply.held_back:
+            reason = f"the new scores of {listed(reply.held_back)} would lack replies"
         doc.line(f"Nothing changed, so no re-score was written: {reason}.")
         return _with_entry(doc, reply)
     doc.heading(f"{reply.goal}: re-scored {counted(len(reply.written), 'run')}{with_scorer}")

@@ -19,7 +19,11 @@ from evh.running.prompts import check_template, fill
 from evh.tables import MAX_ITEM_BYTES, parse_json
 
 Adapter = Callable[[InputRow], Output]
-_USAGE_KEYS = set(Output.__struct_fields__) - {"value"}
+_USAGE_FIELDS = {name: name for name in Output.__struct_fields__ if name != "value"} | {
+    "prompt_tokens": "input_tokens",
+    "completion_tokens": "output_tokens",
+    "total_tokens": "tokens",
+}
 
 
 def command_adapter(arm: Arm, root: Path, timeout: float) -> Adapter:
@@ -122,7 +126,8 @@ def _answer(body: bytes) -> Output:
         kept = Output(body.decode(errors="replace"))
         raise CallFailure("bad_reply", error.finding.message, paid=kept) from None
     if isinstance(value, dict) and value.keys() == {"output", "usage"}:
-        usage = value["usage"]
-        if isinstance(usage, dict) and usage.keys() <= _USAGE_KEYS:
-            return replace(Output(value["output"]), **usage)
+        usage = value["usage"] or {}
+        if isinstance(usage, dict):
+            known = {field: usage[key] for key, field in _USAGE_FIELDS.items() if key in usage}
+            return replace(Output(value["output"]), **known)
     return Output(value)

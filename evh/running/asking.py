@@ -32,6 +32,10 @@ class Asking:
     progress: Progress
     calls: int = 0
     notes: list[Finding] = field(default_factory=list)
+    failure: Gap | None = None
+    """The provider's latest failure."""
+    was_stopped: bool = False
+    """By a failure that no other call would escape, such as a wrong key."""
 
     def __call__(
         self, source: ScorerSource, questions: Sequence[Question], keep: Callable[[ReplyRow], None]
@@ -62,6 +66,8 @@ class Asking:
             question, failure = asked[outcome.key], outcome.failure
             code = "unparseable" if failure and failure.code == "truncated" else "judge_error"
             error = self._gap(code, failure.reason) if failure else None
+            if code == "judge_error":
+                self.failure = error or self.failure
             text = redact(as_text(outcome.output.value)) if outcome.output else ""
             # A failure's seconds would make each try at a dead judge a new record.
             took = outcome.call if outcome.output else None
@@ -79,7 +85,8 @@ class Asking:
         )
         finished = runner.run("judging" if kind == "judge" else "embedding", asked)
         if runner.fatal:
-            return self._gap("judge_error", runner.fatal.reason)
+            self.failure, self.was_stopped = self._gap("judge_error", runner.fatal.reason), True
+            return self.failure
         if not finished:
             self.notes.append(budget.why_stopped())
         return Gap("not_configured", "the budget ended before this call")

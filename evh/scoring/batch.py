@@ -9,8 +9,10 @@ from msgspec import UNSET, Struct
 from evh.graders.basis import NoEvidence, current
 from evh.project import loading
 from evh.project.items import Item
+from evh.project.redaction import REDACTED
 from evh.project.scorers import ScorerSource
 from evh.records.codec import encode_rows
+from evh.records.ids import as_text
 from evh.records.rows import Fact, Gap, OutputRow, ReplyRow, ScoreRow
 from evh.scoring.functions import functions_of
 from evh.scoring.measures import to_row
@@ -20,6 +22,7 @@ EVALUATION_ERROR = "evaluation_error"
 NOT_RUN = "not_run"
 """The error of an output that was never asked for, which is no failure of the system."""
 
+_BOTH_REDACTED = Gap("redacted_label", "label and output are both redacted, and would seem equal")
 _items = msgspec.json.Decoder(Item)
 _outputs = msgspec.json.Decoder(OutputRow)
 
@@ -100,6 +103,8 @@ class LoadedScorer:
             return row
         if output.error or output.output is UNSET:
             return gap_row(output, Gap("no_output", "no output was stored"))
+        if output.redacted and REDACTED in as_text(item.expected):
+            return gap_row(output, _BOTH_REDACTED)
         return to_row(item.id, self._score(item, output.output, output.call))
 
 

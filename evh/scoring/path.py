@@ -12,6 +12,7 @@ from evh.progress import SILENT, Progress
 from evh.project.datasets import Dataset
 from evh.project.goals import Goal
 from evh.project.project import Project
+from evh.project.redaction import Redactor
 from evh.project.scorers import ScorerSource
 from evh.records.rows import Gap, OutputHead, OutputRow, ScoreRow
 from evh.records.runs import Scored
@@ -48,7 +49,7 @@ class Scoring:
 
     @cached_property
     def replies(self) -> Replies:
-        return Replies(self.project.store, self.goal.name)
+        return Replies(self.project.store, self.goal.name, self.project.redactor(self.goal).text)
 
     def score(
         self,
@@ -93,7 +94,7 @@ class Scoring:
         def scored() -> Iterator[list[ScoreRow]]:
             for answer in self.executor.map(source, batches):
                 if answer.failure:
-                    raise _failed(source, arm, answer.failure)
+                    raise _failed(source, arm, answer.failure, self.project.redactor(self.goal))
                 rows = _rows.decode_lines(answer.rows)
                 asked.extend(answer.asked)
                 self.progress.advance(len(rows))
@@ -162,13 +163,14 @@ class _Join:
         return Batch(dataset.spool.lines(positions), outputs, settled, keep_going, replies)
 
 
-def _failed(source: ScorerSource, arm: str, failure: Failure) -> ScorerError:
+def _failed(source: ScorerSource, arm: str, failure: Failure, redactor: Redactor) -> ScorerError:
+    reason, traceback = map(redactor.text, (failure.reason, failure.traceback))
     if failure.item is None:
-        message = f"the scorer {source.name} could not be loaded: {failure.reason}"
-        return ScorerError("scorer-failed", message, f"edit {source.name}", failure.traceback)
+        message = f"the scorer {source.name} could not be loaded: {reason}"
+        return ScorerError("scorer-failed", message, f"edit {source.name}", traceback)
     return ScorerError(
         "scorer-failed",
-        f"the scorer {source.name} failed on item {failure.item} of {arm}: {failure.reason}",
+        f"the scorer {source.name} failed on item {failure.item} of {arm}: {reason}",
         f"edit {source.name}, or add --keep-going to record such items as gaps",
-        failure.traceback,
+        traceback,
     )

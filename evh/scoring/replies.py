@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from evh.errors import EvhError
 from evh.project.scorers import ScorerSource
 from evh.records.codec import encode_rows, split_blobs
@@ -33,8 +35,8 @@ def is_poorer(lacking: Sequence[Question], read: Entry[Scored]) -> bool:
 
 
 class Replies:
-    def __init__(self, store: Store, goal: str) -> None:
-        self._store, self._goal = store, goal
+    def __init__(self, store: Store, goal: str, redact: Callable[[str], str]) -> None:
+        self._store, self._goal, self._redact = store, goal, redact
         self._folder = store.root / store.folder / layout.JOURNAL
         self._journal = Journal(
             self._folder / f"{goal}+replies-{os.urandom(6).hex()}.jsonl", ReplyRow
@@ -45,7 +47,11 @@ class Replies:
         """By key. Where branches bought one reply twice, the earlier stands."""
         stored = self._stored(self._store.ledger(self._goal).of(Scored))
         rows = [*stored, *(row for journal in self._journals() for row in journal.rows())]
-        return {row.key: row for row in reversed(rows) if is_paid(row)}
+        return {row.key: self.redacted(row) for row in reversed(rows) if is_paid(row)}
+
+    def redacted(self, row: ReplyRow) -> ReplyRow:
+        """A reused reply must meet today's rules, which may know more secrets."""
+        return replace(row, reply=self._redact(row.reply))
 
     def keep(self, row: ReplyRow) -> None:
         self._store.private_folder(layout.JOURNAL)
@@ -80,7 +86,7 @@ class Sheet:
         self._replies, self._asker = replies, asker
         self._rows: dict[str, dict[str, ReplyRow]] = defaultdict(dict)
         self._bought: set[str] = set()
-        own = list(read.rows("replies", ReplyRow)) if read else []
+        own = list(map(replies.redacted, read.rows("replies", ReplyRow))) if read else []
         failures = [] if asker else [row for row in own if not is_paid(row)]
         for row in (*failures, *replies.known.values(), *filter(is_paid, own)):
             self._rows[row.id][row.key] = row

@@ -150,3 +150,9 @@ def test_a_goal_with_no_results_does_not_make_the_goal_ambiguous(box):
     assert box.error("round-open")["code"] == "ambiguous-goal"  # Either could begin a round.
     box.evh("round-open", "--adopt")
     assert [each["goal"] for each in box.json("rounds")["rounds"]] == ["g"]
+
+
+def test_a_rescore_says_when_an_axis_is_left_with_no_measure(box):
+    two_arms(box).write("scorers/g.py", LENIENT.replace("correct", "is_correct"))
+    (note,) = box.json("rescore")["notes"]
+    assert (note["code"], note["fix"]) == ("unknown-measure", "did you mean 'is_correct'?")

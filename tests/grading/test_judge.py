@@ -275,3 +275,15 @@ def test_scorers_names_the_setting_that_moved_the_id(judged):
     assert (old["differs"], old["differing_settings"]) == ([], ["judge"])
     assert new["in_working_tree"]
     assert "Differs from the working tree in the setting `judge`." in judged.evh("scorers").out
+
+
+def test_judge_names_the_failure_that_leaves_it_nothing_to_store(judged, server):
+    judged.evh("run")
+    judged.edit("data/goals/g.toml", '"j"', '"another"')
+    server.answer = lambda request: fails(401, "no such key")
+    error = judged.error("judge")
+    assert (error["code"], "no such key" in error["message"]) == ("judge-failed", True)
+    server.answer = lambda request: fails(400, "too long")
+    done = judged.evh("judge")
+    assert "too long" in done.err
+    assert "would lack replies" in " ".join(done.out.split())

@@ -91,3 +91,12 @@ def test_an_lm_eval_run(box):
     box.evh("import", "out", "--commit")
     assert_clean(box)
     assert_clean(box, PASSWORD)
+
+
+def test_two_redacted_values_are_not_taken_for_equal(box):
+    box.write("evh.toml", "[redact]\nemails = true")
+    pairs = [("a@example.com", "b@example.com"), ("a@example.com", "nobody"), ("x", "x")]
+    rows = ({"input": n, "expected": e, "output": o} for n, (e, o) in enumerate(pairs))
+    box.import_rows(rows, "--goal", "g", "--scorer", "builtin:exact")
+    (arm,) = box.view()["arms"]
+    assert (arm["measures"]["score"]["value"], arm["gaps"]) == (0.5, {"redacted_label": 1})

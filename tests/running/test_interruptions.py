@@ -107,3 +107,60 @@ def test_purge_removes_a_run_with_its_rescores_and_leaves_a_valid_store(box):
     assert list(box.files("data/runs*/**/*")) == []
     assert box.json("validate", "--base", base)["errors"] == []
     assert box.git("status", "--porcelain") == ""
+
+
+def test_a_top_up_takes_nothing_from_an_abandoned_pass(box, server):
+    arm = f'{AXIS}[arms.a]\nurl = "{server.url}"'
+    box.goal(40, arm)
+    server.answer = lambda request: Reply("first")
+    box.evh("run")
+    interrupt_after(box, server, 5, signal.SIGKILL, "--again", "--rate", 10)
+    box.goal(41, arm)
+    server.answer = lambda request: Reply("new")
+    box.evh("run")
+    assert Counter(row["output"] for row in rows(box).values()) == {"first": 40, "new": 1}
+
+
+def test_what_is_reused_is_redacted_by_todays_rules(box):
+    def goal(items):
+        python_arm(
+            box, f"def run(item, config):\n    return '{OWN}'", items, '[judge]\nfunction = "j.py"'
+        )
+        box.write("scorers/g.py", "def score(item, output, judge):\n    return len(judge(item.id))")
+
+    box.write("j.py", f"def judge(prompt):\n    return '{OWN}'")
+    goal(2)
+    box.evh("run")
+    before = box.files("data/runs/**/*")
+    box.write("evh.toml", f'[redact]\npatterns = ["{OWN}"]')
+    goal(3)
+    assert box.json("run")["plan"][0]["calls"] == 1
+    new = [data for path, data in box.files("data/runs/**/*").items() if path not in before]
+    assert b"".join(new).count(b"[REDACTED]") == 6
+    assert OWN.encode() not in b"".join(new)
+
+
+@pytest.mark.parametrize("place", ["grid", "id"])
+def test_a_secret_in_a_name_is_refused(box, place):
+    python_arm(box, more=f'grid = {{ key = ["{KEY}"] }}' if place == "grid" else "")
+    if place == "id":
+        box.edit("data/datasets/g.jsonl", "i0", KEY)
+    error = box.error("run")
+    assert (error["code"], KEY in str(error), calls(box)) == ("secret-name", False, [])
+
+
+@pytest.mark.parametrize("command", ["rescore", "score-preview"])
+def test_a_scorers_error_is_redacted(box, command):
+    box.goal(1)
+    box.answer("a", ["yes"])
+    box.write("scorers/g.py", f"def score(item, output):\n    raise ValueError('{KEY}')")
+    done = box.evh(command, "--json", code=2)
+    assert "ValueError: [REDACTED]" in done.out
+    assert KEY not in done.out + done.err
+
+
+def test_a_run_that_the_scorer_fails_throughout_is_stored_and_exits_2(box):
+    python_arm(box)
+    box.write("scorers/g.py", "def score(item, output):\n    return item.expcted")
+    reply = box.json("run", code=2)
+    assert (len(reply["written"]), reply["error"]["code"]) == (1, "scorer-failed")

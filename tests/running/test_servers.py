@@ -70,6 +70,7 @@ def test_a_failed_item_is_a_typed_gap_and_the_run_goes_on(box, server, kind, rep
         (says(""), "empty_reply", ""),
         (says(None), "empty_reply", ""),
         (says("ye", finish="length"), "truncated", "ye"),
+        (says("ye", finish="content_filter"), "filtered", "ye"),
         (Reply({"choices": []}), "bad_reply", None),
         (Reply(b"<html>busy</html>"), "bad_reply", None),
     ],
@@ -168,3 +169,29 @@ def test_an_http_arm_gets_no_labels_and_may_report_usage(box, server):
     server.answer = lambda request: Reply({"output": "yes", "usage": {"cost_usd": 0.25}})
     assert values_of(box.json("run")["view"], "cost_usd") == {"a": 0.25}
     assert server.requests[0].body == {"id": "i0", "input": "q0", "config": {"k": 1}}
+
+
+def test_content_in_parts_is_its_text(box, server):
+    parts = [
+        {"type": "thinking", "text": "Hm"},
+        *({"type": "text", "text": t} for t in ("y", "es")),
+    ]
+    server.answer = lambda request: says(parts)
+    chat_arm(box, server, 1)
+    assert values_of(box.json("run")["view"]) == {"a": 1}
+
+
+def test_usage_may_have_openais_names_and_other_keys(box, server):
+    usage = {"prompt_tokens": 3, "completion_tokens": 4, "cached": 1}
+    server.answer = lambda request: Reply({"output": "yes", "usage": usage})
+    box.goal(1, f'{AXIS}[arms.a]\nurl = "{server.url}"')
+    view = box.json("run")["view"]
+    assert (values_of(view), values_of(view, "tokens")) == ({"a": 1}, {"a": 7})
+
+
+def test_fewer_outputs_for_a_lower_token_limit_names_that_limit(box, server):
+    chat_arm(box, server, 1)
+    server.answer = lambda request: says("yes")
+    box.evh("run")
+    server.answer = lambda request: says("y", finish="length")
+    assert box.error("run", "--again")["fix"].startswith("raise the arm's token limit")
