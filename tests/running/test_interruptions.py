@@ -164,3 +164,12 @@ def test_a_run_that_the_scorer_fails_throughout_is_stored_and_exits_2(box):
     box.write("scorers/g.py", "def score(item, output):\n    return item.expcted")
     reply = box.json("run", code=2)
     assert (len(reply["written"]), reply["error"]["code"]) == (1, "scorer-failed")
+
+
+def test_purge_names_where_else_the_secret_may_be(box):
+    python_arm(box)
+    first, repeat = (step["run"][:12] for step in box.json("run", "--repeats", 2)["plan"])
+    smoke = box.json("run", "--smoke", 1)["plan"][0]["run"][:12]
+    _, copies, dataset = box.json("retire", "--run", first, "--purge")["notes"]
+    assert copies["message"].startswith(f"{repeat}, {smoke} may hold the secret")
+    assert dataset["fix"] == "edit data/datasets/g.jsonl"
