@@ -12,13 +12,12 @@ from evh.errors import EvhError
 from evh.project.endpoints import Pace
 from evh.project.instruments import ArmState
 from evh.records.ids import hash_value
-from evh.records.rows import Gap, InputRow, OutputRow
+from evh.records.rows import NOT_RUN, Gap, InputRow, OutputRow
 from evh.running import adapters, python_adapter
 from evh.running.asking import Asking
 from evh.running.budget import Budget
 from evh.running.plan import is_answered
 from evh.running.runner import REMOTE_CONCURRENCY, Outcome, Runner
-from evh.scoring.batch import NOT_RUN
 from evh.scoring.cluster import Cluster
 from evh.scoring.path import Scoring
 from evh.store import layout

@@ -1,5 +1,6 @@
 """`validate --fix` and `--recompute`: the checks that write, or that run the scorer."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 
 from evh.actions.rescore import Rescoring
@@ -65,9 +66,13 @@ def _originals(project: Project, base: str | None) -> Iterator[tuple[str, bytes]
             for p in ever
             if p.endswith(".json") and p[-17:-5] in missing and p not in audit.purged
         ]
+    by_name = defaultdict(list)
+    for path in audit.files:
+        by_name[path.rpartition("/")[2]].append(path)
     for path in dict.fromkeys(wanted):
+        versions = _versions(project, path, by_name[path.rpartition("/")[2]])
         is_sound = _test_for(project, path, blobs)
-        if (data := next(filter(is_sound, _versions(project, audit, path)), None)) is not None:
+        if (data := next(filter(is_sound, versions), None)) is not None:
             yield path, data
 
 
@@ -83,10 +88,9 @@ def _test_for(project: Project, path: str, blobs: dict[str, str]) -> Callable[[b
     return is_sound
 
 
-def _versions(project: Project, audit: Audit, path: str) -> Iterator[bytes]:
+def _versions(project: Project, path: str, namesakes: list[str]) -> Iterator[bytes]:
     """The file less converted line ends, a blob that a moved record left behind, or an old one."""
-    name = path[path.rindex("/") :]
-    for each in audit.files:
-        if each == path or (layout.is_blob_path(each) and each.endswith(name)):
+    for each in namesakes:
+        if each == path or layout.is_blob_path(each):
             yield project.tree.read(each).replace(b"\r\n", b"\n")
     yield from project.git.versions(path)

@@ -17,7 +17,6 @@ from evh.records.ids import digest, short
 from evh.records.rows import OutputRow
 from evh.records.runs import Run, Tally
 from evh.running.plan import Action, Job, Planner, Request, arms_meant, is_answered
-from evh.scoring.batch import NOT_RUN
 from evh.store.entry import Entry, draft
 from evh.store.journal import Journal
 
@@ -132,7 +131,7 @@ class Running:
         if self.dry_run:
             return step, None
         rows = self.calling.outputs(arm, state, self._wanted, self._input_of, have, journal)
-        step.failed = sum(row.error is not None and row.error.code != NOT_RUN for row in rows)
+        step.failed = sum(row.failed for row in rows)
         if not self._is_worth_storing(arm, job, rows):
             return step, None
         # A run that holds outputs of older code is as stale as they are.
@@ -161,7 +160,7 @@ class Running:
         return noted
 
     def _is_worth_storing(self, arm: str, job: Job, rows: list[OutputRow]) -> bool:
-        uncalled = sum(row.error is not None and row.error.code == NOT_RUN for row in rows)
+        uncalled = sum(row.uncalled for row in rows)
         if uncalled:
             self._notes.append(self.calling.budget.why_stopped())
         if uncalled == len(rows) - len(job.reused):
@@ -231,8 +230,7 @@ class Running:
 
 
 def _failures(run: Entry[Run]) -> int:
-    errors = (row.error for row in run.rows("outputs", OutputRow) if row.error)
-    return run.record.earlier_failures + sum(error.code != NOT_RUN for error in errors)
+    return run.record.earlier_failures + sum(row.failed for row in run.rows("outputs", OutputRow))
 
 
 def _cost(rows: list[OutputRow]) -> float | None:

@@ -19,7 +19,7 @@ class Caution(Struct, kw_only=True):
 def troubles_of(row: ScoreRow) -> dict[str, str]:
     """Each gap and flag of a row, with its reason where it has one."""
     facts = row.diagnostics or {}
-    found = {gap.code: gap.reason for gap in filter(None, [row.gap, *(row.gaps or {}).values()])}
+    found = {gap.code: gap.reason for gap in row.every_gap}
     flags = {name: facts[name] for name in FLAGS if facts.get(name)}
     found = {name: "" if fact is True else str(fact) for name, fact in flags.items()} | found
     if facts.get("judge_skipped"):

@@ -9,11 +9,11 @@ from msgspec import UNSET
 from evh.evidence.evidence import Evidence
 from evh.evidence.reading import Reading
 from evh.evidence.view import ArmView
-from evh.records.rows import USAGE_MEASURES, Classes, Gap, InputRow, OutputRow, ScoreRow
+from evh.records.rows import NOT_RUN, USAGE_MEASURES, Classes, Gap, InputRow, OutputRow, ScoreRow
 
 Row = dict[str, Any]
 
-_NOT_RUN = Gap("not_run", "the arm was not run on this item")
+_NOT_RUN = Gap(NOT_RUN, "the arm was not run on this item")
 _OTHER_INPUT = Gap("other_input", "the arm answered another input under this id")
 _LEFT_OUT = Gap("no_value", "the arm has no such measure for this item")
 _BEFORE: dict[str, type] = {"goal": str, "arm": str, "id": str, "passes": int}

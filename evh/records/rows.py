@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 from msgspec import UNSET, Struct
 
+NOT_RUN = "not_run"
+"""The error of an output that was never asked for, which is no failure of the system."""
 USAGE_MEASURES = ("cost_usd", "seconds", "tokens")
 """The measures that come from the run, not from the scorer."""
 FLAGS = (
@@ -85,6 +87,14 @@ class OutputRow(OutputHead, omit_defaults=True, gc=False):
     redacted: bool = False
     """Whether redaction changed the output, which can change its score."""
 
+    @property
+    def uncalled(self) -> bool:
+        return self.error is not None and self.error.code == NOT_RUN
+
+    @property
+    def failed(self) -> bool:
+        return self.error is not None and not self.uncalled
+
 
 class ScoreRow(Struct, omit_defaults=True, gc=False):
     """What a scorer made of one output."""
@@ -98,6 +108,10 @@ class ScoreRow(Struct, omit_defaults=True, gc=False):
     """The measures that apply to the item and could not be taken."""
     diagnostics: dict[str, Fact] | None = None
     """Facts about the scoring that are not measures, such as `judge_skipped`."""
+
+    @property
+    def every_gap(self) -> list[Gap]:
+        return [*filter(None, [self.gap]), *(self.gaps or {}).values()]
 
 
 class ReplyRow(Struct, frozen=True, omit_defaults=True):

@@ -100,8 +100,7 @@ def score_row(row: ScoreRow | None) -> str:
     ]
     parts += [f"{name}: {gap}" for name, gap in (row.gaps or {}).items()]
     parts += [str(row.gap)] if row.gap else []
-    gaps = filter(None, [row.gap, *(row.gaps or {}).values()])
-    said = [text for gap in gaps for text in (gap.code, gap.reason)]
+    said = [text for gap in row.every_gap for text in (gap.code, gap.reason)]
     facts = (row.diagnostics or {}).items()
     parts += [f"{name}: {as_text(fact)}" for name, fact in facts if fact not in said]
     return "; ".join(parts) or "no measure applies"

@@ -66,8 +66,8 @@ class Asking:
             question, failure = asked[outcome.key], outcome.failure
             code = "unparseable" if failure and failure.code == "truncated" else "judge_error"
             error = self._gap(code, failure.reason) if failure else None
-            if code == "judge_error":
-                self.failure = error or self.failure
+            if error and code == "judge_error":
+                self.failure = error
             text = redact(as_text(outcome.output.value)) if outcome.output else ""
             # A failure's seconds would make each try at a dead judge a new record.
             took = outcome.call if outcome.output else None

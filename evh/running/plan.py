@@ -15,7 +15,6 @@ from evh.project.instruments import ArmState
 from evh.records import subjects
 from evh.records.rows import OutputRow
 from evh.records.runs import Role, Run
-from evh.scoring.batch import NOT_RUN
 from evh.store.entry import Entry
 from evh.store.ledger import Ledger
 
@@ -117,7 +116,7 @@ class Planner:
             if self.dataset.join(r.id, r.input_digest) is not None
         ]
         reused = {row.id: row for row in rows if is_answered(row)}
-        tried = sum(row.error is None or row.error.code != NOT_RUN for row in rows)
+        tried = sum(not row.uncalled for row in rows)
         new, failed = len(self.dataset) - tried, tried - len(reused)
         needs = [counted(n, noun) for n, noun in ((new, "new item"), (failed, "failed item")) if n]
         action: Action = "top-up" if needs else "skip"

@@ -19,8 +19,6 @@ from evh.scoring.measures import to_row
 from evh.scoring.questions import Question, Questions
 
 EVALUATION_ERROR = "evaluation_error"
-NOT_RUN = "not_run"
-"""The error of an output that was never asked for, which is no failure of the system."""
 
 _BOTH_REDACTED = Gap("redacted_label", "label and output are both redacted, and would seem equal")
 _items = msgspec.json.Decoder(Item)
@@ -97,7 +95,7 @@ class LoadedScorer:
         return BatchScores(encode_rows(rows), asked=questions.asked)
 
     def _row(self, item: Item, output: OutputRow) -> ScoreRow:
-        if output.error and output.error.code != NOT_RUN and self._score_error:
+        if output.error and not output.uncalled and self._score_error:
             row = to_row(item.id, self._score_error(item, output.error))
             row.status = "error"
             return row

@@ -93,7 +93,7 @@ class Collector:
                 for name, fact in row.diagnostics.items()
             }
             self._flags.update(filter(row.diagnostics.get, FLAGS))
-        gaps = [*filter(None, [row.gap]), *(row.gaps or {}).values()]
+        gaps = row.every_gap
         self._codes.update({gap.code for gap in gaps})
         for gap in gaps:
             if gap.code == EVALUATION_ERROR and self._first_error is None:
