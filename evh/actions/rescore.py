@@ -1,6 +1,6 @@
 """Scoring stored outputs again. All is computed first, so a failure leaves nothing half written."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -173,7 +173,7 @@ class Rescoring:
             skipped=sorted({arm for arms in self._skipped.values() for arm in arms}),
             lacking=self.replies_lacking,
             held_back=self._held_back,
-            notes=self.notes(),
+            notes=[*self.notes(), *self._unmeasured_axes()],
         )
 
     def notes(self) -> list[Finding]:
@@ -186,13 +186,6 @@ class Rescoring:
         for code, (cause, fix) in words.items():
             if arms := dict.fromkeys(self._skipped[code]):
                 notes.append(Finding(code, f"skipped, as they {cause}: {listed(arms, 20)}", fix))
-        given = {name for each in self.drafts for name in each.record.summary.measures}
-        for axis in goal.axes if given else ():
-            if axis.measure not in (*given, *USAGE_MEASURES):
-                message = (
-                    f"the scorer gives no `{axis.measure}`, which {goal.path} names as an axis"
-                )
-                notes.append(Finding("unknown-measure", message, hint(axis.measure, sorted(given))))
         if self.lacking:
             replies = counted(self.replies_lacking, "reply is", "replies are")
             message = f"{replies} lacking for {listed(self.lacking)}"
@@ -204,6 +197,15 @@ class Rescoring:
                 fix += "; with --keep-going it stores the gaps"
             notes.append(Finding("replies-lacking", message, fix))
         return notes
+
+    def _unmeasured_axes(self) -> Iterator[Finding]:
+        """A view says this itself, but a re-score prints none."""
+        goal = self.scoring.goal
+        given = {name for each in self.drafts for name in each.record.summary.measures}
+        for name in (axis.measure for axis in goal.axes if given):
+            if name not in (*given, *USAGE_MEASURES):
+                message = f"the scorer gives no `{name}`, which {goal.path} names as an axis"
+                yield Finding("unknown-measure", message, hint(name, sorted(given)))
 
     def _is_judged_enough(self, run: Entry[Run], scores: Scores) -> bool:
         """A judged result is never replaced by a poorer one, unless `evh judge` is told to."""

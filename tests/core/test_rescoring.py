@@ -154,5 +154,6 @@ def test_a_goal_with_no_results_does_not_make_the_goal_ambiguous(box):
 
 def test_a_rescore_says_when_an_axis_is_left_with_no_measure(box):
     two_arms(box).write("scorers/g.py", LENIENT.replace("correct", "is_correct"))
+    assert box.evh("score-preview").err.count("[unknown-measure]") == 1
     (note,) = box.json("rescore")["notes"]
     assert (note["code"], note["fix"]) == ("unknown-measure", "did you mean 'is_correct'?")
