@@ -1,10 +1,7 @@
 """The built-in graders by name, and the digests of their code. None of them is run here."""
 
 from collections.abc import Iterable
-from functools import cache
-from pathlib import Path
 
-from evh.project import syntax
 from evh.project.code import Code
 
 MODULES = {
@@ -25,7 +22,20 @@ MODULES = {
     "criterion": "judged",
 }
 """Each grader's module under evh.graders."""
-_EVH = Path(__file__).resolve().parent.parent
+_RELEASED: dict[str, tuple[str, tuple[str, ...]]] = {
+    "evalkit": ("ceac48f580bdd8ae", ("graders.basis",)),
+    "graders.basis": ("7551959d18e5b927", ()),
+    "graders.choices": ("531df83e3fcccc11", ("graders.basis",)),
+    "graders.judged": ("5845b3df5d0f8abd", ("graders.basis", "graders.ratings")),
+    "graders.numeric": ("a3617587982cfd67", ("graders.basis",)),
+    "graders.ratings": ("1753a9af8fdf884b", ("graders.basis",)),
+    "graders.similarity": ("60b37efed9fa94e0", ("graders.basis",)),
+    "graders.speed": ("2ec4d67434240588", ("graders.basis",)),
+    "graders.structured": ("2ab842d11d601ff6", ("graders.basis",)),
+    "graders.text": ("756226a98ae189c9", ("graders.basis",)),
+    "graders.weighing": ("d22418ae3de9f5ca", ("graders.basis",)),
+}
+"""Each module's digest and imports in the first release. Scorers' ids hold them: never edit it."""
 
 
 def modules_used_by(code: Code) -> set[str]:
@@ -51,15 +61,6 @@ def digests_of(modules: Iterable[str]) -> dict[str, str]:
     pending = list(modules)
     while pending:
         if (name := pending.pop()) not in found:
-            found[name], imported = _read(name)
+            found[name], imported = _RELEASED[name]
             pending += imported
     return found
-
-
-@cache
-def _read(name: str) -> tuple[str, list[str]]:
-    file = _EVH / f"{name.replace('.', '/')}.py"
-    module = syntax.parse(file.read_bytes(), file.name)
-    names = (dotted.split(".") for _, dotted in syntax.imports(module))
-    imported = [f"graders.{parts[2]}" for parts in names if parts[:2] == ["evh", "graders"]]
-    return syntax.syntax_digest(module)[:16], imported
