@@ -7,8 +7,8 @@ if TYPE_CHECKING:
     from evh.api import open_project as open_project
     from evh.errors import EvhError as EvhError
     from evh.errors import JudgeRequiredError as JudgeRequiredError
-    from evh.models.output import Output as Output
     from evh.project.items import Item as Item
+    from evh.providers.output import Output as Output
     from evh.records.rows import Call as Call
     from evh.records.rows import Classes as Classes
     from evh.records.rows import Unscored as Unscored
@@ -20,7 +20,7 @@ _HOMES = {
     "EvhError": "evh.errors",
     "Item": "evh.project.items",
     "JudgeRequiredError": "evh.errors",
-    "Output": "evh.models.output",
+    "Output": "evh.providers.output",
     "Unscored": "evh.records.rows",
     "open_project": "evh.api",
 }

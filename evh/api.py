@@ -7,15 +7,15 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from evh.actions.import_goal import scored_by, scorer_named
+from evh.actions.importing.goal import scored_by, scorer_named
+from evh.analysis.export import item_sheet, summary_sheet
+from evh.analysis.goal_choice import choose_goal
+from evh.analysis.leaderboard import Evidence, evidence_for
+from evh.analysis.reader import Reader
+from evh.analysis.rounds import find_round
+from evh.analysis.view import View
+from evh.analysis.warnings.comparability import PROVISIONAL
 from evh.errors import EvhError
-from evh.evidence.evidence import Evidence, evidence_for
-from evh.evidence.export import item_sheet, summary_sheet
-from evh.evidence.notes import PROVISIONAL
-from evh.evidence.reader import Reader
-from evh.evidence.rounds import find_round
-from evh.evidence.scope import choose_goal
-from evh.evidence.view import View
 from evh.project import project as projects
 
 if TYPE_CHECKING:
@@ -89,7 +89,7 @@ class Project:
         """
         from evh.actions.preview import preview
         from evh.scoring.executors import executor_for
-        from evh.scoring.path import Scoring
+        from evh.scoring.pipeline import Scoring
 
         if self._revision:
             message = "a preview runs the work tree's scorer, and this project is a commit"

@@ -9,11 +9,11 @@ from typing import Any, Literal
 
 from evh.errors import missing_extra
 from evh.graders.basis import current, judge_skipped
-from evh.models.failures import CallFailure
-from evh.models.output import Output
 from evh.project.goldens import output_text
 from evh.project.items import Item
 from evh.project.rubrics import read_rubric
+from evh.providers.failures import CallFailure
+from evh.providers.output import Output
 from evh.records.ids import digest
 from evh.records.rows import Call, InputRow, Unscored
 

@@ -5,7 +5,7 @@ import pytest
 from model_server import ModelServer
 from sandbox import Sandbox
 
-from evh.evidence.integrity import Audit
+from evh.integrity.audit import Audit
 from evh.progress import SILENT
 from evh.project.project import Project
 from evh.running import runner

@@ -12,7 +12,7 @@ import msgspec
 import typer.main
 
 from evh.cli.main import COMMANDS, build
-from evh.errors import Finding
+from evh.findings import Finding
 from evh.records import codec
 
 REPOSITORY = Path(__file__).resolve().parent.parent
@@ -29,15 +29,15 @@ FILES = {
 }
 REPLIES = {
     "calibrate": "actions.calibrate:Calibrated",
-    "compare": "evidence.compare:Comparison",
-    "diff": "evidence.diff:Diff",
+    "compare": "analysis.compare:Comparison",
+    "diff": "changes.diff:Diff",
     "export": "cli.export:Exported",
-    "gate": "evidence.gate:Gate",
-    "goals": "evidence.overview:Goals",
-    "import": "actions.imports:Imported",
+    "gate": "gate.gate:Gate",
+    "goals": "analysis.overview:Goals",
+    "import": "actions.importing.plan:Imported",
     "init": "actions.init:Initialised",
     "judge": "actions.judge:Judged",
-    "log": "evidence.history:Log",
+    "log": "changes.log:Log",
     "place": "cli.session:Written",
     "promote": "cli.session:Written",
     "replay": "actions.replay:Replayed",
@@ -47,14 +47,14 @@ REPLIES = {
     "retire": "cli.session:Written",
     "round-close": "cli.rounds:RoundStep",
     "round-open": "cli.rounds:RoundStep",
-    "rounds": "evidence.overview:Rounds",
+    "rounds": "analysis.overview:Rounds",
     "run": "actions.run:Ran",
-    "runs": "evidence.listings:Runs",
+    "runs": "analysis.listings:Runs",
     "score-preview": "actions.preview:Preview",
-    "scorers": "evidence.listings:ScorerList",
+    "scorers": "analysis.listings:ScorerList",
     "show": "cli.listings:ShownRecord",
     "show-items": "cli.listings:ShownItems",
-    "validate": "evidence.validate:Validation",
+    "validate": "integrity.validate:Validation",
 }
 SHARED_BY = 4
 """A flag that so many commands describe alike is described once."""

@@ -5,7 +5,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from evh.errors import EvhError, Finding, command
+from evh.errors import EvhError
+from evh.findings import Finding
+from evh.phrases import command
 from evh.project.project import Project
 from evh.records import base
 from evh.records.ids import short

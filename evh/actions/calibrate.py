@@ -6,9 +6,11 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from evh.errors import EvhError, Finding, command, counted, hint, listed
-from evh.evidence.evidence import Evidence
-from evh.evidence.reading import Reading
+from evh.analysis.arm_scores import Reading
+from evh.analysis.leaderboard import Evidence
+from evh.errors import EvhError
+from evh.findings import Finding
+from evh.phrases import command, counted, hint, listed
 from evh.project.labels import NO, YES, Label, plain_class
 from evh.records import subjects
 from evh.records.ids import hash_value

@@ -1,8 +1,9 @@
 """Promoting a baseline, retiring an arm and settling a merge. Each is undone by another record."""
 
-from evh.errors import EvhError, hint
-from evh.evidence.rounds import find_round
-from evh.evidence.selection import baseline_of, is_retired, select
+from evh.analysis.rounds import find_round
+from evh.analysis.selection import baseline_of, is_retired, select
+from evh.errors import EvhError
+from evh.phrases import hint
 from evh.project.goals import Goal
 from evh.project.project import Project
 from evh.records import subjects

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from evh.errors import EvhError
-from evh.project.instruments import Instruments
+from evh.identity.instruments import Instruments
 from evh.project.project import Project
 from evh.project.settings import settings_file
 from evh.records.base import Record

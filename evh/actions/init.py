@@ -5,8 +5,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from evh.errors import EvhError, Finding
-from evh.evidence.integrity import ignored_store
+from evh.errors import EvhError
+from evh.findings import Finding
+from evh.integrity.audit import ignored_store
 from evh.project.config import toml_string
 from evh.project.project import Project
 from evh.project.settings import Settings, read_settings, settings_file

@@ -6,10 +6,12 @@ from msgspec.structs import asdict
 
 from evh.actions.rescore import Rescored, Rescoring
 from evh.actions.rounds import rescore_round
-from evh.errors import EvhError, Finding, command
+from evh.errors import EvhError
+from evh.findings import Finding
+from evh.phrases import command
 from evh.records.runs import Run
-from evh.running.asking import Asking
 from evh.running.budget import Budget
+from evh.running.reply_fetcher import Asking
 from evh.store.entry import Entry
 
 _AGAIN = "mend the key or the [judge] table, then run the same command; paid replies are kept"

@@ -6,17 +6,17 @@ from typing import Any
 from blake3 import blake3
 from msgspec import UNSET
 
+from evh.analysis.rounds import Round
 from evh.errors import EvhError
-from evh.evidence.rounds import Round
+from evh.identity.scorers import Scorers
 from evh.project.datasets import Dataset
-from evh.project.redaction import Redactor
-from evh.project.scorers import Scorers
 from evh.records.codec import encode_rows, split_blobs
 from evh.records.ids import canonical
 from evh.records.rows import Call, Gap, InputRow, OutputRow
 from evh.records.runs import Run
+from evh.redaction.redactor import Redactor
 from evh.scoring.batch import EVALUATION_ERROR
-from evh.scoring.path import Scoring, judge_required_error
+from evh.scoring.pipeline import Scoring, judge_required_error
 from evh.scoring.scores import Scores
 from evh.store.entry import BlobData, hashes_of
 

@@ -6,14 +6,14 @@ from msgspec import Struct
 
 from evh.actions.rescore import Rescoring
 from evh.actions.targets import runs_to_rescore
-from evh.errors import Finding
-from evh.evidence.compare import Flip, flips
-from evh.evidence.evidence import Evidence, evidence_for
-from evh.evidence.reader import Reader
-from evh.evidence.rounds import Round
-from evh.evidence.rules import RuleChange, rule_changes, with_committed_rules
-from evh.evidence.view import View
-from evh.scoring.path import Scoring
+from evh.analysis.compare import Flip, flips
+from evh.analysis.leaderboard import Evidence, evidence_for
+from evh.analysis.reader import Reader
+from evh.analysis.rounds import Round
+from evh.analysis.view import View
+from evh.changes.goal_file import RuleChange, rule_changes, with_committed_rules
+from evh.findings import Finding
+from evh.scoring.pipeline import Scoring
 
 
 class Preview(Struct, kw_only=True):

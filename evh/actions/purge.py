@@ -1,7 +1,8 @@
 """The one removal there is: a run that holds a secret, with its re-scores and blobs."""
 
-from evh.errors import Finding, command, listed
-from evh.evidence.selection import baseline_of
+from evh.analysis.selection import baseline_of
+from evh.findings import Finding
+from evh.phrases import command, listed
 from evh.project.project import Project
 from evh.records.ids import short
 from evh.records.runs import Rescore, Run, Scored

@@ -4,18 +4,20 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 
 from evh.actions.rescore import Rescoring
-from evh.errors import EvhError, Finding, command
-from evh.evidence.integrity import Audit
-from evh.evidence.listings import uncommitted
-from evh.evidence.selection import scores_of
-from evh.evidence.validate import deleted_since, half_deleted
+from evh.analysis.listings import uncommitted
+from evh.analysis.selection import scores_of
+from evh.errors import EvhError
+from evh.findings import Finding
+from evh.integrity.audit import Audit
+from evh.integrity.validate import deleted_since, half_deleted
+from evh.phrases import command
 from evh.progress import SILENT
 from evh.project.project import Project
 from evh.records import codec
 from evh.records.ids import hash_bytes, short
 from evh.records.runs import Run
 from evh.records.subjects import needs
-from evh.scoring.path import Scoring
+from evh.scoring.pipeline import Scoring
 from evh.store import layout
 from evh.store.entry import parse
 

@@ -6,14 +6,16 @@ from collections.abc import Callable
 from msgspec import UNSET, Struct
 
 from evh.actions import measuring
-from evh.actions.calling import Calling, resumed
-from evh.errors import EvhError, Finding, counted
-from evh.models.embeddings import cosine_from
-from evh.models.output import Output
-from evh.project.instruments import Instruments
+from evh.errors import EvhError
+from evh.findings import Finding
+from evh.identity.instruments import Instruments
+from evh.phrases import counted
+from evh.providers.embeddings import cosine_from
+from evh.providers.output import Output
 from evh.records.ids import as_text, canonical
 from evh.records.rows import Gap, InputRow, OutputRow, ScoreRow, Value
 from evh.records.runs import Run
+from evh.running.arm_caller import Calling, resumed
 from evh.running.plan import arms_meant
 from evh.running.runner import Outcome, Runner
 from evh.scoring.scores import Scores

@@ -9,18 +9,20 @@ from msgspec.structs import replace
 
 from evh.actions.aside import aside_folder, set_aside_in
 from evh.actions.measuring import round_fields
-from evh.errors import EvhError, Finding, command, counted, hint, listed
-from evh.evidence.rounds import Round
-from evh.evidence.selection import scores_of
+from evh.analysis.rounds import Round
+from evh.analysis.selection import scores_of
+from evh.errors import EvhError
+from evh.findings import Finding
+from evh.identity.scorers import Scorers, ScorerSource
+from evh.phrases import command, counted, hint, listed
 from evh.project.datasets import Dataset, read_dataset
 from evh.project.goals import Goal
 from evh.project.project import Project
-from evh.project.scorers import Scorers, ScorerSource
 from evh.records import subjects
 from evh.records.ids import short
 from evh.records.rows import USAGE_MEASURES
 from evh.records.runs import Before, Derivation, Rescore, Run, Scored, Tally
-from evh.scoring.path import Scoring, judge_required_error
+from evh.scoring.pipeline import Scoring, judge_required_error
 from evh.scoring.replies import is_poorer
 from evh.scoring.scores import Scores
 from evh.store import layout

@@ -5,17 +5,18 @@ from dataclasses import dataclass
 
 from evh.actions.measuring import round_fields
 from evh.actions.rescore import Rescored, Rescoring
-from evh.errors import EvhError, command
-from evh.evidence import rounds
-from evh.evidence.evidence import evidence_for, weigh
-from evh.evidence.reader import CURRENT, Reader
-from evh.evidence.rounds import Round
-from evh.evidence.selection import Selection, baseline_of, select_goal, select_round, with_repeats
+from evh.analysis import rounds
+from evh.analysis.leaderboard import evidence_for, weigh
+from evh.analysis.reader import CURRENT, Reader
+from evh.analysis.rounds import Round
+from evh.analysis.selection import Selection, baseline_of, select_goal, select_round, with_repeats
+from evh.errors import EvhError
+from evh.phrases import command
 from evh.project.goals import Goal
 from evh.project.project import Project
 from evh.records.runs import Rescore, Run
 from evh.records.steps import RoundClose, RoundOpen, RoundScoring, Shift, Verdict
-from evh.scoring.path import Scoring
+from evh.scoring.pipeline import Scoring
 from evh.store.entry import Entry, draft
 from evh.store.layout import folder_of
 from evh.store.ledger import Ledger

@@ -8,14 +8,16 @@ from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import replace
 
 from evh.actions import measuring
-from evh.actions.calling import Calling, Noted, resumed
-from evh.errors import EvhError, Finding, command, counted
-from evh.evidence.rounds import round_to_write_in
-from evh.evidence.view import View
-from evh.project.instruments import ArmState, Instruments
+from evh.analysis.rounds import round_to_write_in
+from evh.analysis.view import View
+from evh.errors import EvhError
+from evh.findings import Finding
+from evh.identity.instruments import ArmState, Instruments
+from evh.phrases import command, counted
 from evh.records.ids import digest, short
 from evh.records.rows import OutputRow
 from evh.records.runs import Run, Tally
+from evh.running.arm_caller import Calling, Noted, resumed
 from evh.running.plan import Action, Job, Planner, Request, arms_meant, is_answered
 from evh.store.entry import Entry, draft
 from evh.store.journal import Journal

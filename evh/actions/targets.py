@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from evh.errors import EvhError, command, hint
-from evh.evidence.gate import results_of
-from evh.evidence.rounds import Round
-from evh.evidence.selection import is_retired, select, with_repeats
+from evh.analysis.rounds import Round
+from evh.analysis.selection import is_retired, select, with_repeats
+from evh.errors import EvhError
+from evh.gate.gate import results_of
+from evh.phrases import command, hint
 from evh.project.goals import Goal
 from evh.project.project import Project
 from evh.records.runs import Run

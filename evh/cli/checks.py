@@ -8,8 +8,8 @@ from evh.cli import output, session
 from evh.cli.options import AsJson, At, Commit, Jobs, Scheduler
 from evh.cli.progress import progress_bar
 from evh.errors import EvhError
-from evh.evidence.validate import Validation
-from evh.evidence.validate import validate as check_store
+from evh.integrity.validate import Validation
+from evh.integrity.validate import validate as check_store
 from evh.project.project import Project
 from evh.render.listings import draw_validation
 

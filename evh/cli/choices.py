@@ -7,10 +7,10 @@ from typer import Argument, Option
 
 from evh.actions import aside, choices
 from evh.actions.purge import purge as purge_run
+from evh.analysis.goal_choice import choose_goal
 from evh.cli import session
 from evh.cli.options import AsJson, Commit, GoalName, RoundName, Why
 from evh.errors import EvhError
-from evh.evidence.scope import choose_goal
 
 
 def promote(

@@ -9,15 +9,17 @@ from typing import Annotated
 from msgspec import Struct
 from typer import Option
 
+from evh.analysis.export import Row, Sheet, item_sheet, summary_sheet
+from evh.analysis.goal_choice import choose_goal
+from evh.analysis.leaderboard import evidence_for
+from evh.analysis.reader import Reader
+from evh.analysis.rounds import find_round
 from evh.cli import output, session
 from evh.cli.options import AsJson, At, GoalName, RoundName
-from evh.errors import EvhError, Finding, counted
-from evh.evidence.evidence import evidence_for
-from evh.evidence.export import Row, Sheet, item_sheet, summary_sheet
-from evh.evidence.reader import Reader
-from evh.evidence.rounds import find_round
-from evh.evidence.scope import choose_goal
-from evh.render.doc import Doc, one_line
+from evh.errors import EvhError
+from evh.findings import Finding
+from evh.phrases import counted, one_line
+from evh.render.doc import Doc
 from evh.render.sheets import Format, text_lines, write_sheet
 
 _SUFFIXES: dict[str, Format] = {

@@ -5,12 +5,12 @@ from typing import Annotated, Literal
 
 from typer import Option
 
+from evh.analysis.goal_choice import choose_goal
 from evh.cli import output, session
 from evh.cli.options import AsJson, At, GoalName
 from evh.errors import EvhError
-from evh.evidence.gate import BASELINE, Gate
-from evh.evidence.gate import gate as run_gate
-from evh.evidence.scope import choose_goal
+from evh.gate.gate import BASELINE, Gate
+from evh.gate.gate import gate as run_gate
 from evh.render.diff import draw_findings
 from evh.render.gate import draw_gate, junit
 from evh.render.markdown import markdown

@@ -6,12 +6,12 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from evh.analysis.goal_choice import choose_goal
+from evh.changes import diff as diffing
+from evh.changes.log import log as read_log
 from evh.cli import output, session
 from evh.cli.options import AsJson, At, GoalName
 from evh.errors import EvhError
-from evh.evidence import diff as diffing
-from evh.evidence import history
-from evh.evidence.scope import choose_goal
 from evh.project.project import Project
 from evh.render.diff import draw_diff, draw_findings, draw_log
 from evh.render.markdown import markdown
@@ -29,7 +29,7 @@ def log(
     project = session.project_to_read(at)
     if arm is not None:
         goal_name = choose_goal(project, goal_name, arm=arm).name
-    reply = history.log(project, goal_name, arm)
+    reply = read_log(project, goal_name, arm)
     output.answer(reply, draw_log, as_json, reply.notes)
     return output.exit_code(reply.notes, reply.errors)
 
@@ -61,7 +61,7 @@ def diff(
 
 
 def _write_page(project: Project, reply: diffing.Diff) -> None:
-    from evh.evidence.report import sides_of
+    from evh.changes.diff import sides_of
     from evh.render.html.diff import diff_page
 
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -6,15 +6,15 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from evh.actions.import_goal import goal_for, scorer_named
-from evh.actions.imports import Import, Imported, ImportOptions, write_all
+from evh.actions.importing.goal import goal_for, scorer_named
+from evh.actions.importing.plan import Import, Imported, ImportOptions, write_all
+from evh.analysis.leaderboard import evidence_for
+from evh.analysis.reader import Reader
 from evh.cli import session
 from evh.cli.options import AsJson, Commit, Jobs, KeepGoing, RoundName, Scheduler
-from evh.errors import listed
-from evh.evidence.evidence import evidence_for
-from evh.evidence.reader import Reader
 from evh.importers.columns import Columns
 from evh.importers.sources import read_sources
+from evh.phrases import listed
 from evh.project.project import Project
 from evh.render.doc import Doc
 from evh.render.listings import draw_imported

@@ -9,6 +9,10 @@ from evh.actions import judge as judging
 from evh.actions.calibrate import Calibrating
 from evh.actions.rescore import Rescoring
 from evh.actions.targets import runs_to_rescore
+from evh.analysis.goal_choice import choose_goal
+from evh.analysis.leaderboard import evidence_for
+from evh.analysis.reader import Reader
+from evh.analysis.rounds import find_round
 from evh.cli import session
 from evh.cli.options import (
     AsJson,
@@ -25,10 +29,6 @@ from evh.cli.options import (
     Timeout,
     Why,
 )
-from evh.evidence.evidence import evidence_for
-from evh.evidence.reader import Reader
-from evh.evidence.rounds import find_round
-from evh.evidence.scope import choose_goal
 from evh.project.labels import read_labels
 from evh.render.judging import draw_calibrated, draw_judged
 from evh.running.budget import Budget

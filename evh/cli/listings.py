@@ -5,15 +5,16 @@ from typing import Annotated
 from msgspec import Struct
 from typer import Argument, Option
 
+from evh.analysis import compare as comparing
+from evh.analysis import listings
+from evh.analysis.goal_choice import choose_goal
+from evh.analysis.items import details
+from evh.analysis.reader import Reader
+from evh.analysis.rounds import find_round
+from evh.analysis.selection import Selection, select, with_repeats
 from evh.cli import output, session
 from evh.cli.options import AsJson, At, GoalName, RoundName
 from evh.errors import EvhError
-from evh.evidence import compare as comparing
-from evh.evidence import items, listings
-from evh.evidence.reader import Reader
-from evh.evidence.rounds import find_round
-from evh.evidence.scope import choose_goal
-from evh.evidence.selection import Selection, select, with_repeats
 from evh.project.project import Project
 from evh.records import codec
 from evh.records.base import Record
@@ -32,7 +33,7 @@ class ShownRecord(Struct):
 
 
 class ShownItems(Struct):
-    items: list[items.ItemView]
+    items: list[details.ItemView]
     total: int
 
 
@@ -96,14 +97,14 @@ def show(
         return _show_record(chosen[0], as_json)
     passes = chosen if wrong else with_repeats(reader.ledger, chosen)
     if item is not None:
-        return _show_items([items.one_item(reader, passes, item)], 1, "", as_json)
+        return _show_items([details.one_item(reader, passes, item)], 1, "", as_json)
     if wrong:
-        ids = items.wrong_items(reader, chosen[0])
+        ids = details.wrong_items(reader, chosen[0])
         said = f"short of a full score on {reader.goal.deciding.measure}"
     else:
-        ids, said = items.troubled_items(reader, passes), "with a gap or a flag"
+        ids, said = details.troubled_items(reader, passes), "with a gap or a flag"
     most = limit or (None if as_json else 20)
-    shown = items.item_views(reader, passes, ids[:most], every_scorer=False)
+    shown = details.item_views(reader, passes, ids[:most], every_scorer=False)
     return _show_items(shown, len(ids), said, as_json)
 
 
@@ -132,7 +133,7 @@ def _show_record(entry: Entry[Record], as_json: bool) -> None:
     output.answer(reply, lambda _: Doc().heading(entry.path).quote("", data.decode()), as_json)
 
 
-def _show_items(shown: list[items.ItemView], total: int, said: str, as_json: bool) -> None:
+def _show_items(shown: list[details.ItemView], total: int, said: str, as_json: bool) -> None:
     output.answer(
         ShownItems(shown, total), lambda _: render.draw_items(shown, total, said), as_json
     )

@@ -8,8 +8,10 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from evh.errors import EvhError, Finding
-from evh.render.doc import Doc, one_line
+from evh.errors import EvhError
+from evh.findings import Finding
+from evh.phrases import one_line
+from evh.render.doc import Doc
 from evh.render.terminal import terminal
 
 T = TypeVar("T")

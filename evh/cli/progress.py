@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from evh.phrases import one_line
 from evh.progress import SILENT, Progress
-from evh.render.doc import one_line
 
 _QUIET_SECONDS = 0.5
 

@@ -9,7 +9,8 @@ from typer import Option
 from evh.cli import output, session
 from evh.cli.options import AsJson, At, GoalName
 from evh.cli.views import By
-from evh.errors import Finding, counted
+from evh.findings import Finding
+from evh.phrases import counted
 from evh.render.doc import Doc
 
 
@@ -31,9 +32,9 @@ def report(
     as_json: AsJson = False,
 ) -> int:
     """Write each goal, round and item as HTML pages that need no server and no network."""
-    from evh.evidence.overview import each_goal
-    from evh.evidence.report import goal_report
-    from evh.evidence.slices import refuse_unused
+    from evh.analysis.overview import each_goal
+    from evh.analysis.report import goal_report
+    from evh.analysis.slices import refuse_unused
     from evh.render.html import files, site
 
     project = session.project_to_read(at)

@@ -6,13 +6,13 @@ from msgspec import Struct
 from typer import Option
 
 from evh.actions.rounds import Opening, close_round, open_round
+from evh.analysis.goal_choice import choose_goal
+from evh.analysis.overview import RoundView, round_view
+from evh.analysis.reader import Reader
+from evh.analysis.rounds import Round
 from evh.cli import session
 from evh.cli.options import AsJson, Commit, GoalName, Jobs, KeepGoing, RoundName, Scheduler
-from evh.errors import Finding
-from evh.evidence.overview import RoundView, round_view
-from evh.evidence.reader import Reader
-from evh.evidence.rounds import Round
-from evh.evidence.scope import choose_goal
+from evh.findings import Finding
 from evh.project.goals import Goal
 from evh.project.project import Project
 from evh.render.doc import Doc

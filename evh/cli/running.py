@@ -7,8 +7,12 @@ from typer import Option
 
 from evh.actions import replay as replaying
 from evh.actions.aside import aside_folder
-from evh.actions.calling import Calling
 from evh.actions.run import Running
+from evh.analysis.goal_choice import choose_goal
+from evh.analysis.leaderboard import evidence_for
+from evh.analysis.reader import Reader
+from evh.analysis.rounds import find_round
+from evh.analysis.selection import select
 from evh.cli import output, session
 from evh.cli.options import (
     AsJson,
@@ -25,13 +29,9 @@ from evh.cli.options import (
     Timeout,
 )
 from evh.errors import EvhError
-from evh.evidence.evidence import evidence_for
-from evh.evidence.reader import Reader
-from evh.evidence.rounds import find_round
-from evh.evidence.scope import choose_goal
-from evh.evidence.selection import select
 from evh.records.runs import Role
 from evh.render.running import draw_ran, draw_replayed
+from evh.running.arm_caller import Calling
 from evh.running.budget import Budget
 from evh.running.plan import Request
 

@@ -5,11 +5,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from evh.analysis.goal_choice import choose_goal
+from evh.analysis.rounds import find_round
 from evh.cli import output, session
 from evh.cli.options import AsJson, Commit, GoalName, Jobs, KeepGoing, RoundName, Scheduler, Why
 from evh.errors import EvhError
-from evh.evidence.rounds import find_round
-from evh.evidence.scope import choose_goal
 from evh.records.runs import Run
 
 

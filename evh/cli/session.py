@@ -9,13 +9,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from evh.cli import output
-from evh.errors import EvhError, Finding
+from evh.errors import EvhError
+from evh.findings import Finding
 from evh.project.goals import Goal
 from evh.project.project import Project
 from evh.render.doc import Doc
 
 if TYPE_CHECKING:
-    from evh.scoring.path import Scoring
+    from evh.scoring.pipeline import Scoring
 
 
 class Writes(Protocol):
@@ -76,7 +77,7 @@ def scoring_for(
     from evh.scoring.executors import executor_for
 
     with closing(executor_for(project.root, jobs, scheduler)) as executor, progress_bar() as bar:
-        from evh.scoring.path import Scoring
+        from evh.scoring.pipeline import Scoring
 
         yield Scoring(project, goal, executor, keep_going, bar)
 
@@ -105,7 +106,7 @@ def finish_plainly(
     project: Project, notes: list[Finding], otherwise: str, *, commit: bool, as_json: bool
 ) -> None:
     """Say what was recorded, or `otherwise` where nothing needed to be."""
-    from evh.evidence.deeds import headline
+    from evh.changes.headlines import headline
 
     added = project.store.added
     said = headline([entry.record for entry in added]) if added else otherwise

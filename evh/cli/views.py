@@ -4,9 +4,9 @@ from typing import Annotated
 
 from typer import Option
 
+from evh.analysis import overview
 from evh.cli import output, session
 from evh.cli.options import AsJson, At, GoalName, RoundName
-from evh.evidence import overview
 from evh.render.views import draw_goals, draw_rounds
 
 By = Annotated[
@@ -19,7 +19,7 @@ def goals(goal_name: GoalName = None, by: By = None, at: At = None, as_json: AsJ
     """Show each goal's arms, best first, and the decision between them."""
     project = session.project_to_read(at)
     if by:
-        from evh.evidence.slices import goals_by
+        from evh.analysis.slices import goals_by
         from evh.render.slices import draw_sliced_goals
 
         reply, draw = goals_by(project, goal_name, by), draw_sliced_goals

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from functools import wraps
 from typing import Any, ParamSpec
 
+from evh.identity.grading import Grading
 from evh.project.goldens import output_text
-from evh.project.grading import Grading
 from evh.project.items import Item
 from evh.records.rows import Fact, Unscored
 from evh.tables import reach

@@ -36,8 +36,8 @@ def _nearest(item: Item, output: Any) -> float:
 
 
 def _on_this_machine(one: str, other: str) -> float:
-    from evh.models.embeddings import cosine_from
-    from evh.models.failures import CallFailure
+    from evh.providers.embeddings import cosine_from
+    from evh.providers.failures import CallFailure
 
     try:
         return cosine_from(current.grading.embeddings or Embeddings())(one, other)

@@ -6,7 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from evh.errors import EvhError, Finding, hint, listed
+from evh.errors import EvhError
+from evh.findings import Finding
+from evh.phrases import hint, listed
 from evh.tables.table import Getter, Row, Table, folded
 
 _MOST_VALUES = 1000

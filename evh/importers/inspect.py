@@ -5,11 +5,12 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from evh.errors import Finding, counted
+from evh.findings import Finding
 from evh.importers.inspect_file import Header, Message, Output, Sample, Total
 from evh.importers.portable import portable, portable_text, settings_of
 from evh.importers.reading import Fields, Log, compare_total, finite, mean, no_samples
 from evh.importers.results import Case, ImportedArm, Result
+from evh.phrases import counted
 
 _GRADES = {"C": 1.0, "I": 0.0, "P": 0.5, "N": 0.0}
 _WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}

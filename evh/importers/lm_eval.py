@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from evh.errors import Finding, listed
+from evh.findings import Finding
 from evh.importers.lm_eval_output import output_and_target
 from evh.importers.portable import portable, portable_text, settings_of
 from evh.importers.reading import (
@@ -22,6 +22,7 @@ from evh.importers.reading import (
     shaped,
 )
 from evh.importers.results import Case, ImportedArm, Result
+from evh.phrases import listed
 from evh.tables import check_nesting, read_table
 
 Object = dict[str, Any]

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import msgspec
 
-from evh.errors import EvhError, Finding, listed
+from evh.errors import EvhError
+from evh.findings import Finding
 from evh.importers.inspect import read_inspect
 from evh.importers.inspect_file import load_archive, load_document
 from evh.importers.lm_eval import read_lm_eval, samples_beside
@@ -16,6 +17,7 @@ from evh.importers.promptfoo import read_promptfoo
 from evh.importers.reading import Fields, Log
 from evh.importers.recognise import Kind, kind_of
 from evh.importers.results import Case, ImportedTask, Result
+from evh.phrases import listed
 from evh.tables import check_size
 
 _TOOLS = "Inspect, lm-evaluation-harness or promptfoo"

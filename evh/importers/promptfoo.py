@@ -8,7 +8,8 @@ from typing import Any
 
 import msgspec
 
-from evh.errors import EvhError, Finding
+from evh.errors import EvhError
+from evh.findings import Finding
 from evh.importers import promptfoo_grades as grades
 from evh.importers.portable import portable, portable_text, settings_of
 from evh.importers.promptfoo_file import Config, Export, Object, Prompt, Row, Summary, load_export

@@ -8,8 +8,10 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct
 
-from evh.errors import EvhError, Finding, hint
+from evh.errors import EvhError
+from evh.findings import Finding
 from evh.importers.results import Case, ImportedArm
+from evh.phrases import hint
 from evh.tables import MAX_LOG_BYTES, check_unpacked, parse_json, reach
 
 T = TypeVar("T")

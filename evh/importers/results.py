@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from evh.errors import Finding
+from evh.findings import Finding
 
 
 class Case(Struct, kw_only=True):

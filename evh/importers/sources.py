@@ -4,11 +4,13 @@ from collections.abc import Callable, Sequence
 from itertools import chain, count
 from pathlib import Path
 
-from evh.errors import EvhError, Finding, listed
+from evh.errors import EvhError
+from evh.findings import Finding
 from evh.importers.columns import Columns
 from evh.importers.logs import is_log, read_logs
 from evh.importers.results import ImportedTask
 from evh.importers.table import read_tables
+from evh.phrases import listed
 from evh.records.ids import digest, slug
 
 _LONGEST_NAME = 44

@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from evh.errors import EvhError, listed
+from evh.errors import EvhError
 from evh.importers.columns import ArmFields, Columns, RowFilter, arm_fields, loosely
 from evh.importers.results import Case, ImportedArm, ImportedTask, Result
+from evh.phrases import listed
 from evh.project.datasets import input_reader
 from evh.records.ids import digest
 from evh.records.rows import USAGE_MEASURES

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from evh.project.code import Code
+from evh.usercode.code import Code
 
 MODULES = {
     "exact": "text",

@@ -4,8 +4,6 @@ import re
 import tomllib
 import unicodedata
 from collections.abc import Iterator
-from pathlib import PureWindowsPath
-from posixpath import normpath
 from typing import Any, TypeVar
 
 import msgspec
@@ -63,15 +61,6 @@ def convert(value: Any, kind: type[T], path: str) -> T:
         quoted = re.match(r"Expected `(float|int|bool)( \| null)?`, got `str`", said)
         mend = "write the value without quotes" if quoted else f"edit {path}"
         raise EvhError("bad-value", f"{path}: {said}", mend) from None
-
-
-def project_path(path: str, place: str) -> str:
-    """A path as a file names it, made plain. It must stay inside the project."""
-    plain = normpath(path.replace("\\", "/"))
-    if PureWindowsPath(plain).anchor or plain.split("/")[0] == ".." or "\0" in plain:
-        message = f"{place} names {path!r}, which is not a path inside the project"
-        raise EvhError("outside-project", message, "give the path from the project's root")
-    return plain
 
 
 def toml_string(text: str) -> str:

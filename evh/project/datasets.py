@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 from blake3 import blake3
 
-from evh.errors import EvhError, Finding
+from evh.errors import EvhError
+from evh.findings import Finding
 from evh.project.goldens import Goldens
 from evh.project.items import DerivedIds, Item
 from evh.project.spool import Spool

@@ -7,7 +7,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from evh.errors import EvhError, Finding, counted
+from evh.errors import EvhError
+from evh.findings import Finding
+from evh.phrases import counted
 from evh.project.items import Item
 from evh.records.ids import canonical
 from evh.store.tree import Tree

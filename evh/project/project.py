@@ -4,15 +4,15 @@ import os
 from functools import cached_property
 from pathlib import Path
 
-from evh.errors import EvhError, hint, listed
-from evh.project.config import project_path
+from evh.errors import EvhError
+from evh.phrases import hint, listed
 from evh.project.datasets import Dataset, cached_dataset
 from evh.project.goals import Fields, Goal, read_goal
-from evh.project.redaction import Redactor
 from evh.project.settings import Settings, find_root, read_settings
+from evh.redaction.redactor import Redactor
 from evh.store.git import Git
 from evh.store.store import Store
-from evh.store.tree import Tree, WorkTree
+from evh.store.tree import Tree, WorkTree, project_path
 from evh.tables import SUFFIXES
 
 

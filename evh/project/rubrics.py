@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from evh.errors import EvhError, hint
+from evh.errors import EvhError
+from evh.phrases import hint
 from evh.project.builtins import MODULES
 from evh.project.config import Table, convert, parse_toml
 from evh.records.rows import USAGE_MEASURES

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from evh.errors import counted
-from evh.evidence.deeds import headline, reasons, scorers_of
+from evh.changes.headlines import headline, reasons, scorers_of
+from evh.phrases import counted, one_line
 from evh.records.base import Record
 from evh.records.runs import Rescore, Run, Scored
 from evh.render import words
-from evh.render.doc import one_line
 
 _LONGEST_SUBJECT = 100
 _MOST_LINES = 60

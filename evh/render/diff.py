@@ -3,14 +3,15 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from evh.errors import Finding, counted, listed
-from evh.evidence.attribution import Parts
-from evh.evidence.diff import ArmChange, Diff, GoalDiff, MeasureChange
-from evh.evidence.history import ArmScoring, Log
-from evh.evidence.view import AxisView
+from evh.analysis.view import AxisView
+from evh.changes.attribution import Parts
+from evh.changes.diff import ArmChange, Diff, GoalDiff, MeasureChange
+from evh.changes.log import ArmScoring, Log
+from evh.findings import Finding
+from evh.phrases import counted, listed, one_line
 from evh.records.ids import short
 from evh.render import words
-from evh.render.doc import Doc, Row, one_line
+from evh.render.doc import Doc, Row
 from evh.render.scoring import draw_decisions, draw_flips, draw_rule_changes
 from evh.render.views import draw_decision
 

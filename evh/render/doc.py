@@ -67,11 +67,3 @@ class Doc:
             narrowed = [Row([row.cells[n] for n in kept], row.tone) for row in every]
             self.blocks.append(Table([header[n] for n in kept], narrowed))
         return self
-
-
-def one_line(text: str) -> str:
-    """Line breaks, terminal escapes and direction overrides, spelled out in place of acting."""
-    if text.isprintable():
-        return text
-    harmless = "\u00a0\u200d\u202f\u3000"
-    return "".join(c if c.isprintable() or c in harmless else ascii(c)[1:-1] for c in text)

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from evh.errors import Finding, command, counted
-from evh.evidence.gate import BASELINE, ArmCheck, Gate
-from evh.evidence.regression import AxisCheck, Verdict
+from evh.findings import Finding
+from evh.gate.axis_check import AxisCheck, Verdict
+from evh.gate.gate import BASELINE, ArmCheck, Gate
+from evh.phrases import command, counted, one_line
 from evh.render import words
 from evh.render.diff import draw_findings
-from evh.render.doc import Doc, Row, Tone, one_line
+from evh.render.doc import Doc, Row, Tone
 
 _TONES: dict[Verdict, Tone] = {"pass": "good", "regression": "bad", "undecided": "strong"}
 _JUNIT_TAGS = {"regression": "failure", "undecided": "error"}

@@ -2,7 +2,7 @@
 
 from evh.actions.calibrate import Calibrated
 from evh.actions.judge import Judged
-from evh.errors import counted
+from evh.phrases import counted
 from evh.render import words
 from evh.render.doc import Doc, Row
 from evh.render.scoring import draw_rescored

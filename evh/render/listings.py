@@ -2,15 +2,15 @@
 
 import msgspec
 
-from evh.actions.imports import Imported
-from evh.errors import counted, listed
-from evh.evidence.compare import Comparison, MeasureComparison
-from evh.evidence.items import ItemView
-from evh.evidence.listings import RunRow, Runs, ScorerList
-from evh.evidence.validate import Validation
+from evh.actions.importing.plan import Imported
+from evh.analysis.compare import Comparison, MeasureComparison
+from evh.analysis.items.details import ItemView
+from evh.analysis.listings import RunRow, Runs, ScorerList
+from evh.integrity.validate import Validation
+from evh.phrases import counted, listed, one_line
 from evh.records.ids import as_text, short
 from evh.render import words
-from evh.render.doc import Doc, Row, one_line
+from evh.render.doc import Doc, Row
 
 
 def draw_runs(reply: Runs) -> Doc:

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from evh.render.doc import Block, Doc, Heading, Line, Quote, Table, one_line
+from evh.phrases import one_line
+from evh.render.doc import Block, Doc, Heading, Line, Quote, Table
 
 LONGEST_COMMENT = 65_536
 _LONGEST_TEXT = 600

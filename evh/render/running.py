@@ -2,7 +2,7 @@
 
 from evh.actions.replay import ItemDrift, Replayed
 from evh.actions.run import Ran, Step
-from evh.errors import counted
+from evh.phrases import counted
 from evh.records.ids import as_text, short
 from evh.render import words
 from evh.render.doc import Doc, Row

@@ -5,10 +5,10 @@ from posixpath import commonpath, dirname
 
 from evh.actions.preview import Preview
 from evh.actions.rescore import Rescored
-from evh.errors import command, counted, listed
-from evh.evidence.compare import Flip
-from evh.evidence.rules import RuleChange
-from evh.evidence.view import ArmView, Decision, View
+from evh.analysis.compare import Flip
+from evh.analysis.view import ArmView, Decision, View
+from evh.changes.goal_file import RuleChange
+from evh.phrases import command, counted, listed
 from evh.render import words
 from evh.render.doc import Doc, Row
 

@@ -9,8 +9,8 @@ from typing import Any, Literal
 
 import msgspec
 
+from evh.analysis.export import Sheet
 from evh.errors import missing_extra
-from evh.evidence.export import Sheet
 from evh.records.ids import as_text
 
 Format = Literal["csv", "jsonl", "parquet"]

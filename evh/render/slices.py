@@ -2,10 +2,10 @@
 
 from itertools import groupby
 
-from evh.errors import counted
-from evh.evidence.limits import same_value
-from evh.evidence.overview import Goals
-from evh.evidence.view import AxisView, Slice, View
+from evh.analysis.eligibility import same_value
+from evh.analysis.overview import Goals
+from evh.analysis.view import AxisView, Slice, View
+from evh.phrases import counted
 from evh.render import words
 from evh.render.doc import Doc, Row, Tone
 from evh.render.views import draw_goals

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from evh.render.doc import Block, Doc, Heading, Line, Quote, Table, Tone, one_line
+from evh.phrases import one_line
+from evh.render.doc import Block, Doc, Heading, Line, Quote, Table, Tone
 
 _STYLES: dict[Tone, str] = {"strong": "1", "good": "32", "bad": "31", "faint": "2"}
 _GUTTER = "  "

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from evh.errors import counted, listed
-from evh.evidence.overview import Concluded, Goals, Rounds, RoundView, ScoringEntry
-from evh.evidence.view import ArmView, AxisView, View
+from evh.analysis.overview import Concluded, Goals, Rounds, RoundView, ScoringEntry
+from evh.analysis.view import ArmView, AxisView, View
+from evh.phrases import counted, listed
 from evh.records.ids import short
 from evh.records.steps import Shift, Verdict
 from evh.render import words

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from evh.errors import counted, listed
-from evh.evidence.notes import PROVISIONAL
-from evh.evidence.view import ArmView, AxisView, Interval, Measure, Unsettled, View
+from evh.analysis.view import ArmView, AxisView, Interval, Measure, Unsettled, View
+from evh.analysis.warnings.comparability import PROVISIONAL
+from evh.phrases import counted, listed
 from evh.records.ids import as_text, short
 from evh.records.rows import Classes, ScoreRow
 from evh.records.runs import Tally

@@ -9,11 +9,11 @@ import msgspec
 from msgspec.structs import replace
 
 from evh.errors import EvhError
-from evh.models.chat import ChatModel
-from evh.models.client import key_from
-from evh.models.failures import CallFailure, from_status
-from evh.models.output import Output
 from evh.project.arms import Arm
+from evh.providers.chat import ChatModel
+from evh.providers.client import key_from
+from evh.providers.failures import CallFailure, from_status
+from evh.providers.output import Output
 from evh.records.rows import InputRow
 from evh.running.prompts import check_template, fill
 from evh.tables import MAX_ITEM_BYTES, parse_json

@@ -1,6 +1,6 @@
 """What a command has spent, and whether it can afford another call."""
 
-from evh.errors import Finding
+from evh.findings import Finding
 from evh.records.rows import Call
 
 

@@ -6,12 +6,13 @@ from typing import Literal
 
 from msgspec import UNSET
 
-from evh.errors import EvhError, counted, hint
-from evh.evidence.rounds import Round
-from evh.evidence.selection import is_retired, repeats_of, select_round
+from evh.analysis.rounds import Round
+from evh.analysis.selection import is_retired, repeats_of, select_round
+from evh.errors import EvhError
+from evh.identity.instruments import ArmState
+from evh.phrases import counted, hint
 from evh.project.datasets import Dataset
 from evh.project.goals import Goal
-from evh.project.instruments import ArmState
 from evh.records import subjects
 from evh.records.rows import OutputRow
 from evh.records.runs import Role, Run

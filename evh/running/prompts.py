@@ -3,7 +3,7 @@
 import re
 
 from evh.errors import EvhError
-from evh.models.failures import CallFailure
+from evh.providers.failures import CallFailure
 from evh.records.ids import as_text
 from evh.records.rows import InputRow
 from evh.tables import reach

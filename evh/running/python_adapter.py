@@ -15,14 +15,14 @@ import msgspec
 from msgspec.structs import replace
 
 from evh.errors import EvhError
-from evh.models.failures import CallFailure, from_exception
-from evh.models.output import Output
-from evh.project import loading
-from evh.project.code import Code
+from evh.providers.failures import CallFailure, from_exception
+from evh.providers.output import Output
 from evh.records.rows import InputRow
 from evh.running.adapters import Adapter
 from evh.scoring.cluster import unpacked
 from evh.tables import check_nesting, check_size, parse_json
+from evh.usercode import loading
+from evh.usercode.code import Code
 
 _loading = threading.Lock()
 _on_this_worker: dict[str, Any] = {}

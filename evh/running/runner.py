@@ -13,11 +13,11 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from evh.models.failures import CallFailure, from_exception
-from evh.models.output import Output
-from evh.models.prices import call_of
 from evh.progress import SILENT, Progress
 from evh.project.endpoints import Pace, Price
+from evh.providers.failures import CallFailure, from_exception
+from evh.providers.output import Output
+from evh.providers.prices import call_of
 from evh.records.rows import Call
 from evh.running.budget import Budget
 

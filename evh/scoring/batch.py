@@ -7,16 +7,16 @@ import msgspec
 from msgspec import UNSET, Struct
 
 from evh.graders.basis import NoEvidence, current
-from evh.project import loading
+from evh.identity.scorers import ScorerSource
 from evh.project.items import Item
-from evh.project.redaction import REDACTED
-from evh.project.scorers import ScorerSource
 from evh.records.codec import encode_rows
 from evh.records.ids import as_text
 from evh.records.rows import Fact, Gap, OutputRow, ReplyRow, ScoreRow
+from evh.redaction.redactor import REDACTED
 from evh.scoring.functions import functions_of
 from evh.scoring.measures import to_row
 from evh.scoring.questions import Question, Questions
+from evh.usercode import loading
 
 EVALUATION_ERROR = "evaluation_error"
 

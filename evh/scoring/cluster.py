@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from evh.errors import EvhError, missing_extra
-from evh.project.code import Code
-from evh.project.scorers import ScorerSource
+from evh.identity.scorers import ScorerSource
 from evh.scoring.batch import Batch, BatchScores
 from evh.scoring.supervisor import Supervisor
+from evh.usercode.code import Code
 
 _on_this_thread = threading.local()
 

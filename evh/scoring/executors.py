@@ -9,7 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Protocol
 
-from evh.project.scorers import ScorerSource
+from evh.identity.scorers import ScorerSource
 from evh.scoring.batch import Batch, BatchScores
 from evh.scoring.supervisor import Supervisor
 

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 
 from evh import graders
 from evh.graders.basis import NoEvidence, current
-from evh.graders.weighing import judge_options, weigh
-from evh.project import loading
-from evh.project.config import project_path
+from evh.graders.rubric_total import judge_options, weigh
+from evh.identity.scorers import ScorerSource
 from evh.project.items import Item
 from evh.project.rubrics import Criterion, Rubric
-from evh.project.scorers import ScorerSource
 from evh.records.rows import Call, Classes, Gap, Unscored
 from evh.scoring.measures import to_value
+from evh.store.tree import project_path
+from evh.usercode import loading
 
 Score = Callable[[Item, Any, Call | None], Any]
 Judge = Callable[[str], str]

@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from evh.graders.basis import NoEvidence, current, judge_skipped
-from evh.project.grading import Grading
+from evh.identity.grading import Grading
 from evh.records.ids import hash_value
 from evh.records.rows import Gap, ReplyRow
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from evh.errors import EvhError
-from evh.project.scorers import ScorerSource
+from evh.identity.scorers import ScorerSource
 from evh.records.codec import encode_rows, split_blobs
 from evh.records.rows import ReplyRow
 from evh.records.runs import Scored

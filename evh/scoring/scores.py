@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import msgspec
 
-from evh.project.redaction import Redactor
 from evh.records.codec import split_blobs
 from evh.records.rows import FLAGS, Classes, Gap, ScoreRow
 from evh.records.runs import BlobKind, Reference, Scorer, Summary, Tally
+from evh.redaction.redactor import Redactor
 from evh.scoring.batch import EVALUATION_ERROR
 from evh.scoring.questions import Question
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import msgspec
 
-from evh.project.scorers import ScorerSource
+from evh.identity.scorers import ScorerSource
 from evh.records.rows import Gap, OutputHead
 from evh.scoring.batch import EVALUATION_ERROR, Batch, BatchScores, Failure
 

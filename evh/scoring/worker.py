@@ -10,8 +10,8 @@ import time
 from functools import partial
 from pathlib import Path
 
-from evh.project import loading
 from evh.scoring.batch import BatchScores, Failure, LoadedScorer, printable
+from evh.usercode import loading
 
 LOADING = -1
 

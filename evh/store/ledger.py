@@ -7,7 +7,8 @@ from typing import Any, NamedTuple, cast
 
 from msgspec.structs import replace
 
-from evh.errors import EvhError, Finding
+from evh.errors import EvhError
+from evh.findings import Finding
 from evh.records.base import Record
 from evh.records.runs import Run
 from evh.records.steps import Purge, Resolution

@@ -5,7 +5,8 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from evh.errors import EvhError, Finding
+from evh.errors import EvhError
+from evh.findings import Finding
 from evh.records import codec
 from evh.records.base import Record
 from evh.records.ids import is_name

@@ -4,7 +4,8 @@ import os
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from io import BytesIO
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
+from posixpath import normpath
 from typing import BinaryIO, NamedTuple
 
 from evh.errors import EvhError
@@ -139,3 +140,12 @@ class MemoryTree(Tree):
 
 def join(folder: str, name: str) -> str:
     return f"{folder}/{name}" if folder else name
+
+
+def project_path(path: str, place: str) -> str:
+    """A path as a file names it, made plain. It must stay inside the project."""
+    plain = normpath(path.replace("\\", "/"))
+    if PureWindowsPath(plain).anchor or plain.split("/")[0] == ".." or "\0" in plain:
+        message = f"{place} names {path!r}, which is not a path inside the project"
+        raise EvhError("outside-project", message, "give the path from the project's root")
+    return plain

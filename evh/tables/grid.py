@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from statistics import median_high
 
-from evh.errors import EvhError, counted
+from evh.errors import EvhError
+from evh.phrases import counted
 from evh.tables.limits import MAX_ITEM_BYTES, too_large
 from evh.tables.table import Row, Table, folded
 

@@ -6,7 +6,8 @@ from typing import Any, BinaryIO
 
 import msgspec
 
-from evh.errors import EvhError, listed
+from evh.errors import EvhError
+from evh.phrases import listed
 from evh.tables.jsontext import parse_json
 from evh.tables.limits import MAX_ITEM_BYTES, MAX_NESTING, MIB, check_nesting, check_size
 from evh.tables.refusals import decode

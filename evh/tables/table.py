@@ -9,7 +9,8 @@ from itertools import islice
 from operator import methodcaller
 from typing import Any, Literal, overload
 
-from evh.errors import EvhError, hint, listed
+from evh.errors import EvhError
+from evh.phrases import hint, listed
 from evh.tables.numbers import parse_number
 
 Row = dict[str, Any]

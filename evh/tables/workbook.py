@@ -8,7 +8,8 @@ from contextlib import closing
 from datetime import date, datetime, time
 from typing import Any, BinaryIO
 
-from evh.errors import EvhError, listed
+from evh.errors import EvhError
+from evh.phrases import listed
 from evh.tables.grid import Record, find_header, grid_table, names_among, top_of
 from evh.tables.limits import MAX_WORKBOOK_BYTES, check_unpacked
 from evh.tables.table import Table

@@ -12,10 +12,10 @@ import pytest
 from sandbox import EXACT, REPOSITORY, codes, values_of
 from stories import two_arms
 
-from evh.project.code import gather, is_installed_name
-from evh.project.syntax import parse
-from evh.project.walk import tokens
 from evh.store.tree import WorkTree
+from evh.usercode.code import gather, is_installed_name
+from evh.usercode.syntax import parse
+from evh.usercode.syntax_tokens import tokens
 
 # Each construct here is one that some version of Python parses, dumps or compiles in its own way.
 AWKWARD = r'''

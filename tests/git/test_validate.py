@@ -186,7 +186,7 @@ def test_one_damaged_file_hides_no_other_goal_and_shows_no_number(stored):
 
 
 def test_every_single_byte_change_is_found(box):
-    from evh.evidence.integrity import Audit
+    from evh.integrity.audit import Audit
     from evh.progress import SILENT
     from evh.project.project import Project
 

@@ -11,7 +11,7 @@ from arms import AXIS, rows
 from sandbox import values_of
 
 from evh import Call, Item, Output, Unscored, evalkit
-from evh.graders.weighing import weigh
+from evh.graders.rubric_total import weigh
 from evh.project.rubrics import Criterion, Rubric, Thresholds
 
 ITEM = Item("i", "q", "yes", "ctx", {"topic": "t"})

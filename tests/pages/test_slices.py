@@ -2,7 +2,7 @@ import pytest
 from sandbox import codes
 from scipy.stats import binomtest
 
-from evh.evidence.slices import MOST_VALUES
+from evh.analysis.slices import MOST_VALUES
 
 PICKY = (
     "def score(item, output):\n    return {'correct': None if output == '?' else output == 'yes'}\n"

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from evh.errors import EvhError
-from evh.project.redaction import REDACTED, Redactor
+from evh.redaction.redactor import REDACTED, Redactor
 
 DATA = Path(__file__).parents[2].parent / "shared" / "data"
 BODY = "a1B2c3D4e5" * 4

@@ -9,8 +9,8 @@ import pytest
 from arms import AXIS, python_arm, record, rows
 from sandbox import values_of
 
-from evh.models.output import Output
 from evh.project.endpoints import Pace
+from evh.providers.output import Output
 from evh.running.runner import Runner
 
 

@@ -5,8 +5,8 @@ from arms import python_arm
 from model_server import embeds
 from sandbox import codes
 
-from evh.models import embeddings
 from evh.project.endpoints import Embeddings
+from evh.providers import embeddings
 
 BY_FILE = "def run(item, config):\n    return open('says').read() if item.id == 'i0' else 'yes'"
 

@@ -7,7 +7,7 @@ from arms import AXIS, chat_arm, rows
 from model_server import CUT, HANG, Reply, fails, says
 from sandbox import codes, values_of
 
-from evh.models.failures import from_status
+from evh.providers.failures import from_status
 
 
 def test_a_chat_arm_needs_only_the_goal_file(box, server, monkeypatch):

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from evh.errors import counted, listed
-from evh.evidence.cautions import Caution, cautions_of
-from evh.evidence.diff import ArmChange
-from evh.evidence.evidence import Evidence
-from evh.evidence.limits import is_covered
-from evh.evidence.view import ArmView, AxisView, Decision, Measure, View
+from evh.analysis.eligibility import is_covered
+from evh.analysis.items.problems import Caution, cautions_of
+from evh.analysis.leaderboard import Evidence
+from evh.analysis.view import ArmView, AxisView, Decision, Measure, View
+from evh.changes.diff import ArmChange
+from evh.phrases import counted, listed
 from evh.records.steps import Verdict
 from evh.render import words
 from evh.render.html.scales import shortened

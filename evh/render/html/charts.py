@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from evh.evidence.limits import same_value
-from evh.evidence.overview import RoundView
-from evh.evidence.view import ArmView, AxisView, Interval, Measure, Slice
+from evh.analysis.eligibility import same_value
+from evh.analysis.overview import RoundView
+from evh.analysis.view import ArmView, AxisView, Interval, Measure, Slice
 from evh.records.steps import Shift
 from evh.render import words
 from evh.render.html.arms import ArmRow, scorers

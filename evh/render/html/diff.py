@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from evh.actions.preview import Previewed
-from evh.evidence.diff import ArmChange, Diff, GoalDiff, MeasureChange
-from evh.evidence.evidence import Evidence
-from evh.evidence.outcomes import Outcomes
+from evh.analysis.items.outcomes import Outcomes
+from evh.analysis.leaderboard import Evidence
+from evh.changes.diff import ArmChange, Diff, GoalDiff, MeasureChange
 from evh.records.steps import Shift
 from evh.render.html.explorer import ROOM, Explorer, explorer
 from evh.render.html.page import page

@@ -7,13 +7,13 @@ from markupsafe import Markup
 from msgspec import Struct
 from msgspec.structs import replace
 
-from evh.errors import command, counted
-from evh.evidence.cases import Case, cases
-from evh.evidence.cautions import troubles_of
-from evh.evidence.items import Answer, ItemView, Judgement
-from evh.evidence.notes import scope_words
-from evh.evidence.outcomes import Outcomes
-from evh.evidence.slices import meta_values
+from evh.analysis.items.cases import Case, cases
+from evh.analysis.items.details import Answer, ItemView, Judgement
+from evh.analysis.items.outcomes import Outcomes
+from evh.analysis.items.problems import troubles_of
+from evh.analysis.slices import meta_values
+from evh.analysis.warnings.comparability import scope_words
+from evh.phrases import command, counted
 from evh.records.rows import Call
 from evh.render import words
 from evh.render.html.arms import trouble_name

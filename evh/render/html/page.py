@@ -9,10 +9,10 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from evh.errors import counted, listed
+from evh.phrases import counted, listed, one_line
 from evh.records.ids import short
 from evh.render import scoring, slices, views, words
-from evh.render.doc import Doc, one_line
+from evh.render.doc import Doc
 from evh.render.html import arms, charts, scatter
 from evh.version import VERSION
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from evh.evidence.view import ArmView, AxisView, View
+from evh.analysis.view import ArmView, AxisView, View
 from evh.render.html.scales import Scale, shortened
 
 PIXELS = 280

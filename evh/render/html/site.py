@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from evh.errors import Finding
-from evh.evidence.evidence import Evidence
-from evh.evidence.outcomes import Outcomes
-from evh.evidence.report import GoalReport
+from evh.analysis.items.outcomes import Outcomes
+from evh.analysis.leaderboard import Evidence
+from evh.analysis.report import GoalReport
+from evh.findings import Finding
 from evh.render.html.explorer import explorer
 from evh.render.html.page import page
 

@@ -1,0 +1,1 @@
+"""`evh import`: storing outputs and scores that were made elsewhere."""

@@ -1,0 +1,88 @@
+"""An imported pass as a record will hold it, and whether a stored run holds the same."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
+
+from msgspec import UNSET
+
+from evh.actions import measuring
+from evh.importers.results import ImportedArm, Result
+from evh.project.datasets import Dataset
+from evh.records.ids import hash_value
+from evh.records.rows import Call, Gap, OutputHead, OutputRow, ScoreRow
+from evh.records.runs import Run, Scorer
+from evh.redaction.redactor import Redactor
+from evh.scoring.measures import plain_number
+from evh.scoring.pipeline import Scoring
+from evh.scoring.scores import Scores
+from evh.store.entry import Entry
+
+_NO_CALL = Call()
+
+
+class Content(NamedTuple):
+    rows: list[OutputRow]
+    ready: Scores | None
+    """The scores that came with the outputs."""
+
+    def is_in(self, run: Entry[Run]) -> bool:
+        """Whether the run has all of this. The order of the items does not count."""
+        if measuring.fingerprint(self.rows) != run.record.fingerprint:
+            return False
+        if calls := {(row.id, row.call) for row in self.rows if row.call}:
+            stored = {(head.id, head.call) for head in run.rows("outputs", OutputHead)}
+            if not calls <= stored:
+                return False
+        if self.ready is None or self.ready.scorer is None:
+            return True
+        lines = (line for blob in self.ready.blobs["scores"] for line in blob.splitlines())
+        held = (line for blob in run.blobs("scores") for line in blob.splitlines())
+        return self.ready.scorer.id == run.record.scorer_id and sorted(lines) == sorted(held)
+
+
+def content_of(
+    scoring: Scoring,
+    redactor: Redactor,
+    dataset: Dataset,
+    arm: ImportedArm,
+    results: dict[str, Result],
+) -> Content:
+    rows = [
+        measuring.output_row(
+            redactor,
+            item,
+            dataset.input_digest(item) or "",
+            result.output if result.has_output else UNSET,
+            Gap("adapter_error", result.error) if result.error else None,
+            _call(result),
+        )
+        for item in sorted(results, key=dataset.positions.__getitem__)
+        for result in [results[item]]
+    ]
+    if arm.scorer is None:
+        return Content(rows, None)
+    scorer = Scorer(id=hash_value([arm.tool, arm.scorer]), source=f"imported:{arm.tool}")
+    named = cache(redactor.text)  # A measure's name is the file's text too.
+    scores = [_score_row(row, results[row.id], named) for row in rows]
+    reference = dataset.reference(dataset.positions[row.id] for row in rows)
+    return Content(rows, scoring.collector().take([scores]).scores(scorer, reference))
+
+
+def _call(result: Result) -> Call | None:
+    parts = (result.input_tokens, result.output_tokens)
+    tokens = result.tokens if parts[0] is None or parts[1] is None else parts[0] + parts[1]
+    call = Call(result.seconds, tokens, *parts, result.cost_usd)
+    return None if call == _NO_CALL else call
+
+
+def _score_row(output: OutputRow, result: Result, named: Callable[[str], str]) -> ScoreRow:
+    row = ScoreRow(output.id, "error" if output.error else "completed")
+    row.measures = {named(name): plain_number(float(v)) for name, v in result.measures.items()}
+    if output.error and not row.measures:
+        row.gap = output.error
+    elif result.gaps:
+        row.gaps = {named(name): Gap("unscored", why) for name, why in result.gaps.items()}
+    elif not row.measures:
+        row.status, row.gap = "unevaluated", Gap("unscored", "the file has no score for this item")
+    return row

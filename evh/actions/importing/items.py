@@ -1,0 +1,187 @@
+"""Joining imported cases to a goal's dataset, which is made, or added to, where it lacks them."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+from evh.errors import EvhError
+from evh.findings import Finding
+from evh.importers.results import Case, ImportedArm, Result
+from evh.phrases import counted, listed
+from evh.project.datasets import Dataset, read_dataset
+from evh.project.goals import Fields, Goal
+from evh.project.items import DerivedIds, Item
+from evh.project.project import Project
+from evh.records.codec import encode_rows
+from evh.records.ids import canonical, digest
+from evh.store.tree import MemoryTree
+
+
+class ItemJoin:
+    def __init__(self, project: Project, goal: Goal, name: str) -> None:
+        self._project = project
+        self._goal = goal
+        self._name = name
+        redactor = project.redactor(goal)
+        self._redact, self._redact_id = redactor.value, cache(redactor.text)
+        self._known = known = project.dataset(goal, name) if project.dataset_path(name) else None
+        self._new: dict[str, Item] = {}
+        self._checked: dict[str, Case] = {}
+        """A case that each id was found right for. A long table has it again for every arm."""
+        self._relabelled: dict[str, None] = {}
+        self._copies: dict[str, None] = {}
+        self._by_input: dict[str | None, list[str]] = defaultdict(list)
+        if known:
+            for item_id in known.positions:
+                self._by_input[known.input_digest(item_id)].append(item_id)
+
+    def passes_of(self, arm: ImportedArm) -> list[dict[str, Result]]:
+        """Each pass's results, by the ids of their items.
+
+        Views read the items of the first pass. So an item that only a later pass has moves up.
+        """
+        first, *later = (self._identify(arm, each) for each in arm.passes)
+        for results in later:
+            first |= {item: results.pop(item) for item in list(results) if item not in first}
+        return [first, *filter(None, later)]
+
+    def _identify(self, arm: ImportedArm, results: list[Result]) -> dict[str, Result]:
+        found: dict[str, Result] = {}
+        derived = DerivedIds()
+        for result in results:
+            case, place = result.case, result.case.place or arm.file
+            given = case.id and self._redact_id(case.id.strip())
+            item_id = given or self._derived_id(case, derived, place)
+            if item_id in found:
+                first = found[item_id].case.place or arm.file
+                message = f"{place} has item {item_id!r} of {arm.name} again, after {first}"
+                fix = "tell the rows apart with --arm-field, --repeat-field or --where"
+                raise EvhError("duplicate-id", message, fix)
+            checked = self._checked.get(item_id)
+            if not checked or (checked.input, checked.expected) != (case.input, case.expected):
+                self._join(item_id, case, place)
+                self._checked[item_id] = case
+            found[item_id] = result
+        return found
+
+    def dataset(self) -> tuple[Dataset, bytes | None]:
+        """The dataset as it will be, and its file's new content if it has any."""
+        project, known = self._project, self._known
+        if known and not self._new:
+            return known, None
+        path = known.path if known else f"{project.store.folder}/datasets/{self._name}.jsonl"
+        lacks = f"{path} lacks {counted(len(self._new), 'item')} ({listed(self._new, 3)})"
+        if known and len(self._new) == len(self._checked):
+            fix = "choose the same --id and --input as before, or another --goal"
+            raise EvhError("no-shared-items", f"{lacks}, which is all that were imported", fix)
+        unlabelled = any(item.expected is None for item in self._new.values())
+        if known and unlabelled and all(item.expected is not None for item in known):
+            message = f"{lacks}, and they come without the label that all its items have"
+            raise EvhError("unknown-item", message, "add --expected FIELD, or add them to it")
+        if path.endswith(".jsonl") and self._goal.fields == Fields():
+            earlier = project.tree.read(path).rstrip(b"\r\n") + b"\n" if known else b""
+            content = earlier + encode_rows(self._new.values())
+            tree = MemoryTree({path: content}, beneath=project.tree)
+            try:
+                grown = read_dataset(self._name, path, tree, Fields(), project.dataset_roots)
+                if not known or all(_holds(grown, item) for item in self._new.values()):
+                    return grown, content
+            except EvhError:  # evh's rows do not fit a file with no ids, or with other keys.
+                if not known:
+                    raise
+        message = f"{lacks}, and evh cannot add to a dataset of this shape"
+        raise EvhError("unknown-item", message, "add them to it, or leave them out with --where")
+
+    def notes(self, has_outputs: bool) -> Iterator[Finding]:
+        known, new = self._known, self._new.values()
+        path = known.path if known else f"the new dataset {self._name}"
+        if self._relabelled:
+            message = (
+                f"the labels of {counted(len(self._relabelled), 'item')} differ from those in "
+                f"{path}, which are kept: {listed(self._relabelled, 3)}"
+            )
+            yield Finding("labels-differ", message, f"edit {path} if they are the wrong ones")
+        if known and new:
+            message = f"{path} gains {counted(len(new), 'item')}, on which earlier arms have gaps"
+            yield Finding("dataset-grew", message, "run or import those arms on them too")
+        if self._copies:
+            message = (
+                f"{path} has {counted(len(self._copies), 'item')} with the input of an earlier "
+                f"one: {listed(self._copies, 3)}"
+            )
+            fix = "none is needed, unless they are other arms (--arm-field) or repeats"
+            yield Finding("same-input", message, f"{fix} (--repeat-field)")
+        if not known and has_outputs:
+            lacking = {
+                "input": all(item.input == item.id for item in new),
+                "expected": bool(self._goal.scorer) and all(item.expected is None for item in new),
+            }
+            for part in (part for part, lacks in lacking.items() if lacks):
+                message = f"no field gave the items of {path} their `{part}`"
+                fix = f"if a scorer needs it, import into a new goal with --{part} FIELD"
+                yield Finding(f"no-{part}", message, fix)
+
+    def _derived_id(self, case: Case, derived: DerivedIds, place: str) -> str:
+        """That of the dataset's item with this input, else the input's digest."""
+        digests = self._digests(case.input)
+        item_id = derived.next(digests[-1])
+        copy = int(item_id.partition("-")[2] or 1)
+        namesakes = [each for one in digests for each in self._by_input.get(one, ())]
+        if copy <= len(namesakes):
+            return namesakes[copy - 1]
+        if copy > 1:
+            self._copies[place if case.place else item_id] = None
+        return item_id
+
+    def _digests(self, value: Any) -> list[str]:
+        """People's datasets hold their inputs as they are; those that evh wrote, redacted."""
+        redacted = self._redact(value)
+        return [digest(value)] if redacted is value else [digest(value), digest(redacted)]
+
+    def _join(self, item_id: str, case: Case, place: str) -> None:
+        known = self._known
+        if known and item_id in known:
+            if case.input is not None and known.input_digest(item_id) not in self._digests(
+                case.input
+            ):
+                message = (
+                    f"{place}: item {item_id!r} has the input {_glimpse(self._redact(case.input))}"
+                    f", and in {known.path} {_glimpse(self._redact(known[item_id].input))}"
+                )
+                fix = "choose the same --input and --id as before, or another --goal"
+                raise EvhError("other-input", message, fix)
+            if case.expected is not None:
+                given, kept = self._redact([case.expected, known[item_id].expected])
+                if _spelled(given) != _spelled(kept):
+                    self._relabelled[item_id] = None
+            return
+        # Scores that came with ids alone make a dataset whose inputs are those ids.
+        if known and case.input is None and (first := next(iter(known))).input != first.id:
+            message = f"{place}: {known.path} has no item {item_id!r}"
+            fix = "check --id, or add --input FIELD so that the item can be added"
+            raise EvhError("unknown-item", message, fix)
+        value = item_id if case.input is None else case.input
+        item = Item(item_id, *self._redact([value, case.expected, case.context, case.meta]))
+        first = self._new.setdefault(item_id, item)
+        if canonical([first.input, first.expected]) != canonical([item.input, item.expected]):
+            part = "label" if canonical(first.input) == canonical(item.input) else "input"
+            earlier = self._checked[item_id].place or "an earlier log"
+            message = f"{place}: item {item_id!r} has another {part} than in {earlier}"
+            fix = "make them agree, give each item an id of its own, or import them apart"
+            raise EvhError("other-input", message, fix)
+
+
+def _holds(dataset: Dataset, item: Item) -> bool:
+    return item.id in dataset and dataset[item.id] == item
+
+
+def _spelled(label: Any) -> str:
+    """A CSV file has only text, so its `7` and `TRUE` are the `7` and `true` of JSON."""
+    text = label if isinstance(label, str) else canonical(label).decode()
+    return text.lower() if text.lower() in ("true", "false") else text
+
+
+def _glimpse(value: Any) -> str:
+    text = canonical(value).decode()
+    return text if len(text) <= 70 else f"{text[:40]}...{text[-27:]}"

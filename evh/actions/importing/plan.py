@@ -1,0 +1,234 @@
+"""Storing outputs and scores made elsewhere. All is checked before anything is written."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from msgspec import Struct
+
+from evh.actions import measuring
+from evh.actions.importing.content import Content, content_of
+from evh.actions.importing.goal import goal_text
+from evh.actions.importing.items import ItemJoin
+from evh.actions.rescore import Rescoring
+from evh.analysis.rounds import round_to_write_in
+from evh.analysis.selection import current_runs, is_retired, repeats_of, scores_of, select_round
+from evh.errors import EvhError
+from evh.findings import Finding
+from evh.identity.instruments import PYTHON
+from evh.identity.scorers import Scorers
+from evh.importers.results import ImportedArm, ImportedTask, Result
+from evh.phrases import command, listed
+from evh.records import subjects
+from evh.records.rows import OutputRow
+from evh.records.runs import Instrument, Run, Scored
+from evh.scoring.pipeline import Scoring
+from evh.scoring.scores import Scores
+from evh.store.entry import Entry
+from evh.version import VERSION
+
+
+class ImportedGoal(Struct, kw_only=True):
+    goal: str
+    dataset: str
+    items: int
+    created: list[str]
+    """The goal and dataset files that were made or added to."""
+    decides: str
+    better: str
+    arms: list[str]
+    unchanged: list[str]
+    """Arms that the store already had, with this very content."""
+    rescored: list[str]
+    """Arms that the goal's scorer scored again."""
+
+
+class Imported(Struct, kw_only=True):
+    goals: list[ImportedGoal]
+    written: list[str]
+    notes: list[Finding]
+    commit: str | None = None
+
+
+@dataclass
+class ImportOptions:
+    better: str | None = None
+    round: str | None = None
+    arm_prefix: str = ""
+    replace: bool = False
+
+
+class Import:
+    """One task's way into one goal. Making it plans everything; `write` stores it."""
+
+    def __init__(self, scoring: Scoring, task: ImportedTask, options: ImportOptions) -> None:
+        self.scoring, self._options = scoring, options
+        project, goal = scoring.project, scoring.goal
+        self._ledger = project.store.ledger(goal.name).sound()
+        self._round = round_to_write_in(self._ledger, options.round)
+        self._redactor = project.redactor(goal)
+        self._source = Scorers(project.tree, goal).for_goal()
+        self._inputs: tuple[list[str], list[bytes]] = ([], [])
+        self._ready = [self._redactor.text(name) for name in task.measures]
+        self._unchanged: list[str] = []
+        self._kept: list[Entry[Run]] = []
+
+        join = ItemJoin(project, goal, self._round.dataset if self._round else goal.dataset)
+        arms = [(arm, join.passes_of(arm)) for arm in task.arms]
+        self._has_outputs = any(r.has_output for arm in task.arms for r in arm.passes[0])
+        self._dataset, self._dataset_file = join.dataset()
+        self.notes = [*join.notes(self._has_outputs), *task.notes]
+        self._current = current_runs(self._ledger, self._dataset.name)
+        self._claimed = {self._named(arm.name) for arm in task.arms}
+        self._drafts = [each for arm, passes in arms for each in self._plan(arm, passes)]
+        self._rescoring = self._plan_rescores()
+
+    @property
+    def dataset_written(self) -> str | None:
+        return None if self._dataset_file is None else self._dataset.path
+
+    def write(self) -> ImportedGoal:
+        project, goal = self.scoring.project, self.scoring.goal
+        store, created = project.store, []
+        if self._dataset_file is not None:
+            store.write(self._dataset.path, self._dataset_file)
+            created.append(self._dataset.path)
+        if not project.tree.is_file(goal.path):
+            text = goal_text(goal, self._measures(), self._options.better, self._has_outputs)
+            store.write(goal.path, text)
+            created.append(goal.path)
+        for each in self._drafts:
+            store.add(each)
+        rescored = self._rescoring.write().moved if self._rescoring else []
+        project.forget()
+        deciding = project.goal(goal.name).deciding
+        return ImportedGoal(
+            goal=goal.name,
+            dataset=self._dataset.name,
+            items=len(self._dataset),
+            created=created,
+            decides=deciding.measure,
+            better="higher" if deciding.sign > 0 else "lower",
+            arms=list(dict.fromkeys(each.record.arm for each in self._drafts)),
+            unchanged=self._unchanged,
+            rescored=list(dict.fromkeys(each.arm for each in rescored)),
+        )
+
+    def _plan(self, arm: ImportedArm, results: list[dict[str, Result]]) -> Iterator[Entry[Run]]:
+        passes = [content_of(self.scoring, self._redactor, self._dataset, arm, r) for r in results]
+        name = self._name_for(arm, passes[0])
+        stored = self._passes_to_keep(name, arm, passes)
+        self._kept += stored.values()
+        if all(number in stored for number in range(1, len(passes) + 1)):
+            self._unchanged.append(name)
+        for number, (rows, ready) in enumerate(passes, 1):
+            if number not in stored:
+                outputs = measuring.output_blobs(rows)
+                record, blobs = measuring.run_record(
+                    rows,
+                    self._input_blobs(rows),
+                    outputs,
+                    ready or self._own_scores(name, outputs, len(rows)),
+                    goal=self._ledger.goal,
+                    **measuring.round_fields(self._round),
+                    arm=name,
+                    role="result",
+                    dataset=self._dataset.name,
+                    config=self._redactor.value(arm.config),
+                    instrument=Instrument(
+                        kind="import",
+                        adapter=self._redactor.text(arm.file),
+                        settings={"tool": arm.tool},
+                        evh=VERSION,
+                        python=PYTHON,
+                    ),
+                    repeats=stored[1].id if number > 1 else None,
+                    pass_number=number,
+                )
+                stored[number] = self.scoring.project.store.draft(record, blobs)
+                yield stored[number]
+
+    def _named(self, arm: str) -> str:
+        return self._redactor.text(self._options.arm_prefix + arm)
+
+    def _name_for(self, arm: ImportedArm, first: Content) -> str:
+        """A log's name depends on the logs beside it. Once stored, it keeps the one that it got."""
+        name = self._named(arm.name)
+        if arm.plain_name is None or (name in self._current and first.is_in(self._current[name])):
+            return name
+        plain, file = self._named(arm.plain_name), self._redactor.text(arm.file)
+        for other, run in self._current.items():
+            alike = f"{other} ".startswith(f"{plain} ") and run.record.instrument.adapter == file
+            if alike and other not in self._claimed and first.is_in(run):
+                self._claimed.add(other)
+                return other
+        return name
+
+    def _passes_to_keep(
+        self, name: str, arm: ImportedArm, passes: list[Content]
+    ) -> dict[int, Entry[Run]]:
+        """The arm's stored passes by their numbers, or none where it is to be stored anew."""
+        current, goal = self._current.get(name), self._ledger.goal
+        if current is None:
+            return {}
+        stored = {r.record.pass_number: r for r in [current, *repeats_of(self._ledger, current)]}
+        same = all(each.is_in(stored[n]) for n, each in enumerate(passes, 1) if n in stored)
+        outside = self._round and name not in select_round(self._ledger, self._round).runs
+        if self._options.replace:
+            diverged = self._ledger.diverged(subjects.first_pass(name, self._dataset.name))
+            return stored if same and not diverged and not outside else {}
+        if not same:
+            message = f"{name} is in goal {goal} already, with other content than {arm.file} has"
+            fix = "add --replace, or give it another name with --arm or --arm-prefix"
+            raise EvhError("arm-exists", message, fix)
+        if is_retired(self._ledger, name):
+            fix = command("retire", "--goal", goal, "--arm", name, "--undo")
+            self.notes.append(Finding("arm-retired", f"{name} stays retired in {goal}", fix))
+        elif self._round and outside:
+            message = f"{name} is in goal {goal}, but not in round {self._round.name}"
+            self.notes.append(Finding("not-in-round", message, "add --replace to enter it"))
+        return stored
+
+    def _input_blobs(self, rows: list[OutputRow]) -> list[bytes]:
+        if (ids := [row.id for row in rows]) != self._inputs[0]:  # Most arms have the same items.
+            self._inputs = (ids, measuring.input_blobs(self._dataset, self._redactor, rows))
+        return self._inputs[1]
+
+    def _own_scores(self, arm: str, outputs: list[bytes], count: int) -> Scores:
+        if self._source:
+            return self.scoring.score(self._source, self._dataset, arm, outputs, count)
+        return self.scoring.unevaluated(self._dataset, outputs, measuring.NO_SCORER)
+
+    def _plan_rescores(self) -> Rescoring | None:
+        """Ready scores stay the measured ones. A goal's own scorer gives a re-score of them.
+
+        So it does for runs that were imported before there was a scorer, or by an import that
+        was interrupted before its re-scores.
+        """
+        if self._source is None:
+            return None
+        rescoring = Rescoring(self.scoring, why="scored on import", dataset=self._dataset)
+        rescoring.ledger = self._ledger.including(self._drafts)
+        unscored = [run for run in self._kept if scores_of(self._ledger, run) is run]
+        rescoring.plan(run for run in [*unscored, *self._drafts] if _lacks_own_scores(run.record))
+        self.notes += rescoring.notes()
+        return rescoring
+
+    def _measures(self) -> list[str]:
+        if self._rescoring and self._has_outputs:
+            scored = [*self._drafts, *self._rescoring.drafts]
+            records = (each.record for each in scored if not _lacks_own_scores(each.record))
+            return list({name: None for each in records for name in each.summary.measures})
+        return self._ready
+
+
+def write_all(plans: Sequence[Import]) -> list[ImportedGoal]:
+    """Each plan read its dataset as it was, so a second one would undo what the first adds."""
+    for path in {plan.dataset_written for plan in plans} - {None}:
+        if len(goals := [p.scoring.goal.name for p in plans if p.dataset_written == path]) > 1:
+            message = f"the tasks of {listed(goals)} would all go into {path}"
+            raise EvhError("usage", message, "leave out --dataset, or import one task at a time")
+    return [plan.write() for plan in plans]
+
+
+def _lacks_own_scores(record: Scored) -> bool:
+    return record.scorer is None or record.scorer.source.startswith("imported:")

@@ -1,0 +1,82 @@
+"""Which arms are eligible: enough of their items are scored, and they keep every limit."""
+
+import math
+
+from evh.analysis.arm_scores import Reading
+from evh.analysis.score_matrix import Panel, found_worse, versus, within_margin
+from evh.analysis.view import ArmView, LimitCheck, Measure
+from evh.project.goals import Axis, Goal
+
+
+def same_value(one: float, other: float) -> bool:
+    """Means that differ only by how floats round are a tie."""
+    return math.isclose(one, other, rel_tol=1e-12, abs_tol=1e-15)
+
+
+def keeps_number(value: float | None, axis: Axis, limit: float) -> bool:
+    return value is not None and (same_value(value, limit) or axis.sign * (value - limit) > 0)
+
+
+def is_covered(measure: Measure, goal: Goal) -> bool:
+    return measure.coverage > goal.min_coverage or same_value(measure.coverage, goal.min_coverage)
+
+
+def limit_words(axis: Axis, baseline: str | None) -> str | None:
+    if axis.limit is None:
+        return None
+    if axis.limit != "baseline":
+        return f"{'at least' if axis.sign > 0 else 'at most'} {axis.limit:g}"
+    if baseline is None:
+        return "no worse than the baseline, but none is promoted, so no limit applies"
+    margin = "" if axis.margin is None else f", and shown to be within {axis.margin:g} of it"
+    return f"no worse than {baseline} (paired test){margin}"
+
+
+def check_limit(
+    panel: Panel, reading: Reading, value: float | None, axis: Axis, baseline: Reading | None
+) -> LimitCheck | None:
+    if axis.limit is None:
+        return None
+    if axis.limit != "baseline":
+        return LimitCheck(measure=axis.measure, within=keeps_number(value, axis, axis.limit))
+    if baseline is None:
+        return None
+    if baseline.run.id == reading.run.id:
+        return LimitCheck(measure=axis.measure, within=True)
+    result = versus(panel.paired(reading, baseline, axis), axis)
+    shown = axis.margin is None or within_margin(result, axis)
+    within = result.n > 0 and not found_worse(result, axis) and shown
+    return LimitCheck(measure=axis.measure, within=within, vs_baseline=result)
+
+
+def judge_eligibility(
+    arm: ArmView, reading: Reading, panel: Panel, goal: Goal, baseline: Reading | None
+) -> None:
+    for axis in goal.axes:
+        measure = arm.measures[axis.measure]
+        check = check_limit(panel, reading, measure.value, axis, baseline)
+        if check is None and axis.measure != goal.deciding.measure:
+            continue
+        if measure.value is None:
+            arm.ruled_out.append(f"no value for {axis.measure}")
+        elif not is_covered(measure, goal):
+            total = measure.n + measure.unscored
+            arm.ruled_out.append(f"{axis.measure} is scored on only {measure.n:,} of {total:,}")
+        if check:
+            arm.limits.append(check)
+            if not check.within and measure.value is not None:
+                arm.ruled_out.append(_breach(axis, check))
+    arm.within_limits = all(check.within for check in arm.limits)
+    arm.eligible = arm.within_limits and not arm.ruled_out
+
+
+def _breach(axis: Axis, check: LimitCheck) -> str:
+    result = check.vs_baseline
+    if result is None:
+        side = "under" if axis.sign > 0 else "over"
+        return f"{axis.measure} is {side} its limit of {axis.limit:g}"
+    if result.n == 0:
+        return f"shares no {axis.measure} item with the baseline"
+    if found_worse(result, axis):
+        return f"{axis.measure} is worse than the baseline's"
+    return f"{axis.measure} is not shown to be within {axis.margin:g} of the baseline's"

@@ -1,0 +1,176 @@
+"""A view as flat rows: one for each arm and item, or for each arm and measure."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from msgspec import UNSET
+
+from evh.analysis.arm_scores import Reading
+from evh.analysis.leaderboard import Evidence
+from evh.analysis.view import ArmView
+from evh.records.rows import NOT_RUN, USAGE_MEASURES, Classes, Gap, InputRow, OutputRow, ScoreRow
+
+Row = dict[str, Any]
+
+_NOT_RUN = Gap(NOT_RUN, "the arm was not run on this item")
+_OTHER_INPUT = Gap("other_input", "the arm answered another input under this id")
+_LEFT_OUT = Gap("no_value", "the arm has no such measure for this item")
+_BEFORE: dict[str, type] = {"goal": str, "arm": str, "id": str, "passes": int}
+_AFTER: dict[str, type] = {
+    **{"status": str, "unscored": list, "gap": str, "gap_reason": str},
+    **dict.fromkeys(("input", "expected", "output", "context"), object),
+}
+_SOURCE: dict[str, type] = {"run": str, "scorer": str, "read_from": str}
+_SUMMARY: dict[str, type] = {
+    **dict.fromkeys(("goal", "arm", "measure", "aggregate"), str),
+    **{"value": float, "ci_low": float, "ci_high": float, "n": int, "unscored": int},
+    **{"decides": bool, "standing": str, "recommended": bool, "provisional": bool},
+    **{"wins": int, "losses": int, "p": float, "p_holm": float, "passes": int},
+    **_SOURCE,
+}
+
+
+class Sheet(NamedTuple):
+    columns: dict[str, type]
+    """Each column's type; `object` is any JSON value. Any cell may be None."""
+    rows: Iterable[Row]
+    """Each has every column, in order. They can be read once."""
+
+
+def item_sheet(evidence: Evidence, arms: Sequence[str] = (), *, each_pass: bool = False) -> Sheet:
+    chosen, items = _arms(evidence, arms), _Items(evidence, each_pass)
+    return Sheet(items.columns, (row for arm in chosen for row in items.rows_of(arm.arm)))
+
+
+def summary_sheet(evidence: Evidence, arms: Sequence[str] = ()) -> Sheet:
+    view, rows = evidence.view, []
+    aggregates = {axis.measure: axis.aggregate for axis in view.axes}
+    for arm in _arms(evidence, arms):
+        for name, measure in arm.measures.items():
+            test = arm.vs_leader if name == view.decides else None
+            cells = (
+                *(view.goal, arm.arm, name, aggregates.get(name, "mean")),
+                *(measure.value, *(measure.ci or (None, None)), measure.n, measure.unscored),
+                *(name == view.decides, arm.standing, arm.arm == view.decision.recommendation),
+                view.decision.provisional,
+                *((test.wins, test.losses, test.p, test.p_holm) if test else [None] * 4),
+                *(arm.passes, arm.run, arm.scorer, arm.read_from),
+            )
+            rows.append(dict(zip(_SUMMARY, cells, strict=True)))
+    return Sheet(_SUMMARY, rows)
+
+
+def _arms(evidence: Evidence, names: Sequence[str]) -> list[ArmView]:
+    for name in names:
+        evidence.selection.run_of(name, evidence.view.goal)
+    return [arm for arm in evidence.view.arms if not names or arm.arm in names]
+
+
+class _Items:
+    def __init__(self, evidence: Evidence, each_pass: bool) -> None:
+        self._evidence, self._each_pass = evidence, each_pass
+        self._facts = _item_facts(evidence)
+        panel, axes = evidence.panel, [axis.measure for axis in evidence.view.axes]
+        self._measures = {name: _column_for(name) for name in [*axes, *panel.measures]}
+        # An arm that did not report its tokens has no gap, unless the goal asks about them.
+        self._owed = {
+            name: panel.items(name)
+            for name in self._measures
+            if name in axes or name not in USAGE_MEASURES
+        }
+        classed = {name for each in panel.readings for name in each.classes}
+        self.columns = {
+            "pass_number" if each_pass and n == "passes" else n: t for n, t in _BEFORE.items()
+        }
+        for name, column in self._measures.items():
+            self.columns[column] = float
+            if name in classed:
+                self.columns |= {f"{column}.predicted": str, f"{column}.actual": str}
+        self.columns |= _AFTER
+        self.columns |= {key: object for facts in self._facts.values() for key in facts}
+        self.columns |= _SOURCE
+
+    def rows_of(self, arm: str) -> Iterator[Row]:
+        whole = self._evidence.readings[arm]
+        if not self._each_pass:
+            for row in self._rows(whole, self._facts):
+                row["passes"] = sum(_joins(whole, each.inputs, row["id"]) for each in whole.passes)
+                yield row
+            return
+        for each in whole.passes:
+            joined = (item for item in self._facts if _joins(whole, each.inputs, item))
+            items = self._facts if each is whole.passes[0] else joined
+            for row in self._rows(replace(whole, passes=[each]), items):
+                row["pass_number"] = each.run.record.pass_number
+                yield row
+
+    def _rows(self, reading: Reading, items: Iterable[str]) -> Iterator[Row]:
+        scores = {row.id: row for row in reading.passes[0].rows if row.id not in reading.dropped}
+        outputs = {row.id: row.output for row in reading.run.rows("outputs", OutputRow)}
+        blank = dict.fromkeys(self.columns) | {
+            "goal": self._evidence.view.goal,
+            "arm": reading.arm,
+            "run": reading.run.id,
+            "scorer": reading.scored.record.scorer_id,
+            "read_from": "measured" if reading.scored.id == reading.run.id else "rescored",
+        }
+        for item in items:
+            row, score, unscored = blank | self._facts[item], scores.get(item), []
+            for name, column in self._measures.items():
+                row[column] = reading.numbers.get(name, {}).get(item)
+                if row[column] is None and item in self._owed.get(name, ()):
+                    unscored.append(name)
+                elif score and isinstance(pair := score.measures.get(name), Classes):
+                    row[f"{column}.predicted"], row[f"{column}.actual"] = (
+                        pair.predicted,
+                        pair.actual,
+                    )
+            if score:
+                row["status"] = score.status
+                row["output"] = None if outputs[item] is UNSET else outputs[item]
+            if unscored:
+                gap = _OTHER_INPUT if item in reading.dropped else _gap_in(score, unscored)
+                row |= {"unscored": unscored, "gap": gap.code, "gap_reason": gap.reason}
+            yield row
+
+
+def _joins(reading: Reading, inputs: dict[str, str], item: str) -> bool:
+    """Whether the pass with these inputs counts towards the item's value."""
+    return (
+        item in inputs and inputs[item] == reading.inputs.get(item) and item not in reading.dropped
+    )
+
+
+def _gap_in(score: ScoreRow | None, measures: list[str]) -> Gap:
+    if score is None:
+        return _NOT_RUN
+    stated = score.gaps or {}
+    return score.gap or next((stated[name] for name in measures if name in stated), _LEFT_OUT)
+
+
+def _column_for(measure: str) -> str:
+    taken = measure in {*_BEFORE, "pass_number", *_AFTER, *_SOURCE}
+    return f"measure.{measure}" if taken or measure.startswith(("meta.", "measure.")) else measure
+
+
+def _item_facts(evidence: Evidence) -> dict[str, Row]:
+    """Each item's input as the runs stored it, and its labels as the dataset has them now."""
+    reader, digests = evidence.reader, evidence.panel.inputs
+    facts: dict[str, Row] = {item: {"id": item} for item in digests}
+    unseen = set(digests)
+    for reading in evidence.panel.readings:
+        if answered := (unseen & reading.inputs.keys()).difference(reading.dropped):
+            unseen -= answered
+            for row in reading.run.rows("inputs", InputRow):
+                if row.id in answered:
+                    facts[row.id]["input"] = row.input
+    dataset = reader.dataset(evidence.selection.dataset) if facts else None
+    redact = reader.project.redactor(reader.goal).value
+    for item_id, known in facts.items():
+        if dataset is not None and dataset.join(item_id, digests[item_id]) is not None:
+            item = dataset[item_id]
+            expected = item.golden_output_text if item.expected is None else item.expected
+            known["expected"], known["context"], meta = redact([expected, item.context, item.meta])
+            known |= {f"meta.{key}": value for key, value in meta.items()}
+    return facts

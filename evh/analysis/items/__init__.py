@@ -1,0 +1,1 @@
+"""Single items: their outputs, their scores, and what went wrong with them."""

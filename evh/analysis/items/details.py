@@ -1,0 +1,137 @@
+"""Single items: what was asked, what each arm answered, and how each scorer judged that."""
+
+from collections.abc import Collection
+from typing import Any
+
+from msgspec import UNSET, Struct
+
+from evh.analysis.reader import Reader
+from evh.analysis.selection import scores_of
+from evh.errors import EvhError
+from evh.phrases import hint
+from evh.records.rows import Call, Gap, InputRow, OutputRow, ReplyRow, ScoreRow
+from evh.records.runs import Rescore, Run, Scored
+from evh.store.entry import Entry
+
+
+class Judgement(Struct, kw_only=True):
+    scorer: str | None
+    labels: str
+    """The digest of the labels that the run was scored against."""
+    record: str
+    is_read: bool
+    """Whether views read the run from this record."""
+    scores: ScoreRow | None
+    replies: list[ReplyRow]
+
+
+class Answer(Struct, kw_only=True):
+    arm: str
+    run: str
+    pass_number: int
+    output: Any
+    error: Gap | None
+    call: Call | None
+    judgements: list[Judgement]
+
+
+class ItemView(Struct, kw_only=True):
+    id: str
+    input: Any
+    """As the run stored it."""
+    expected: Any
+    """As the dataset has it now, like `context` and `meta`."""
+    context: Any
+    meta: dict[str, Any]
+    answers: list[Answer]
+
+
+def item_views(
+    reader: Reader, runs: list[Entry[Run]], ids: Collection[str], *, every_scorer: bool
+) -> list[ItemView]:
+    views: dict[str, ItemView] = {}
+    wanted = set(ids)
+    for run in runs:
+        outputs = {row.id: row for row in run.rows("outputs", OutputRow) if row.id in wanted}
+        if unseen := outputs.keys() - views.keys():
+            for row in run.rows("inputs", InputRow):
+                if row.id in unseen:
+                    views[row.id] = _labelled(reader, run, row)
+        answers = {item: _answer(run, row) for item, row in outputs.items()}
+        read = scores_of(reader.ledger, run)
+        for scored in scorings_of(reader, run) if every_scorer else [read]:
+            scores = {row.id: row for row in scored.rows("scores", ScoreRow) if row.id in wanted}
+            replies = [row for row in scored.rows("replies", ReplyRow) if row.id in wanted]
+            for item, answer in answers.items():
+                judgement = Judgement(
+                    scorer=scored.record.scorer_id,
+                    labels=scored.record.reference.digest,
+                    record=scored.id,
+                    is_read=scored is read,
+                    scores=scores.get(item),
+                    replies=[reply for reply in replies if reply.id == item],
+                )
+                answer.judgements.append(judgement)
+        for item, answer in answers.items():
+            views[item].answers.append(answer)
+    return [views[item] for item in ids if item in views]
+
+
+def one_item(reader: Reader, runs: list[Entry[Run]], item: str) -> ItemView:
+    if found := item_views(reader, runs, [item], every_scorer=True):
+        return found[0]
+    known = list(reader.pass_of(runs[0]).inputs)[:5000] if runs else []
+    raise EvhError("unknown-item", f"no run here has an item {item!r}", hint(item, known))
+
+
+def scorings_of(reader: Reader, run: Entry[Run]) -> list[Entry[Scored]]:
+    """The run as measured, then its re-scores in the order they were made."""
+    rescores = [each for each in reader.ledger.of(Rescore) if each.record.derived.run == run.id]
+    return [run, *sorted(rescores, key=lambda each: each.rank)]
+
+
+def wrong_items(reader: Reader, run: Entry[Run]) -> list[str]:
+    """The items short of a full score on the deciding measure, the worst first."""
+    axis = reader.goal.deciding
+    read = reader.pass_of(run)
+    values = {item: axis.sign * v for item, v in read.numbers.get(axis.measure, {}).items()}
+    is_share = all(0 <= axis.sign * value <= 1 for value in values.values())
+    best = max(axis.sign, 0) if is_share else max(values.values())
+    return sorted((item for item, value in values.items() if value < best), key=values.__getitem__)
+
+
+def troubled_items(reader: Reader, runs: list[Entry[Run]]) -> list[str]:
+    """The items that have a gap or a flag in some pass."""
+    troubled = (
+        row.id
+        for run in runs
+        for read in [reader.pass_of(run)]
+        for row in read.rows
+        if row.gap
+        or row.gaps
+        or not row.measures
+        or any((row.diagnostics or {}).get(flag) for flag in read.scored.record.summary.flags)
+    )
+    return list(dict.fromkeys(troubled))
+
+
+def _labelled(reader: Reader, run: Entry[Run], row: InputRow) -> ItemView:
+    view = ItemView(id=row.id, input=row.input, expected=None, context=None, meta={}, answers=[])
+    dataset = reader.dataset(run.record.dataset)
+    if dataset is not None and row.id in dataset:
+        item, redact = dataset[row.id], reader.project.redactor(reader.goal).value
+        expected = item.golden_output_text if item.expected is None else item.expected
+        view.expected, view.context, view.meta = redact([expected, item.context, item.meta])
+    return view
+
+
+def _answer(run: Entry[Run], row: OutputRow) -> Answer:
+    return Answer(
+        arm=run.record.arm,
+        run=run.id,
+        pass_number=run.record.pass_number,
+        output=None if row.output is UNSET else row.output,
+        error=row.error,
+        call=row.call,
+        judgements=[],
+    )

@@ -1,0 +1,117 @@
+"""How each item fared with each arm: right, wrong, unscored, or flipped by a scoring change."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import chain, zip_longest
+
+from evh.analysis.arm_scores import Reading
+from evh.analysis.compare import flips
+from evh.analysis.items.details import scorings_of
+from evh.analysis.items.problems import troubled_rows
+from evh.analysis.leaderboard import Evidence
+from evh.project.goals import Axis
+from evh.records.rows import USAGE_MEASURES
+
+
+@dataclass
+class ArmOutcomes:
+    scored: set[str] = field(default_factory=set)
+    wrong: set[str] = field(default_factory=set)
+    """Short of a full score."""
+    failed: set[str] = field(default_factory=set)
+    """Of those, the items with the worst score that a share can have."""
+    gap: set[str] = field(default_factory=set)
+    """Items that lack a measure, or that carry a flag."""
+    flipped: set[str] = field(default_factory=set)
+
+
+class Outcomes:
+    """With `before`, the items are just those whose scores differ from that side's."""
+
+    def __init__(self, evidence: Evidence, before: Evidence | None = None) -> None:
+        self.evidence = evidence
+        self.before = before
+        self.axes = _right_or_wrong(evidence)
+        self.arms = {arm.arm: ArmOutcomes() for arm in evidence.view.arms}
+        self.shortfall: dict[str, float] = defaultdict(float)
+        """How far the arms together are from a full score."""
+        self._disagree: set[str] = set()
+        for axis in self.axes:
+            self._mark(axis)
+        for name, arm in self.arms.items():
+            reading = evidence.readings[name]
+            arm.gap.update(row.id for row in troubled_rows(reading))
+            arm.flipped.update(self._since(before, reading) if before else self._rescored(reading))
+        flipped = set[str]().union(*(arm.flipped for arm in self.arms.values()))
+        self.items = [item for item in evidence.panel.inputs if not before or item in flipped]
+        self.kinds = self._kinds(flipped)
+        """For each of the explorer's filters, its items."""
+
+    def most_telling_first(self) -> list[str]:
+        """The kinds take turns, so that a page with no room for all has some of each."""
+        turns = zip_longest(*self.kinds.values(), self.items)
+        return [item for item in dict.fromkeys(chain.from_iterable(turns)) if item is not None]
+
+    def _mark(self, axis: Axis) -> None:
+        readings, of_axis = self.evidence.readings, self.evidence.panel.items(axis.measure)
+        columns = {name: readings[name].numbers.get(axis.measure, {}) for name in self.arms}
+        full, worst = _ends(axis, set[float]().union(*(c.values() for c in columns.values())))
+        first: dict[str, float] = {}
+        for name, column in columns.items():
+            arm = self.arms[name]
+            arm.scored.update(column)
+            arm.gap.update(item for item in of_axis if item not in column)
+            for item, value in column.items():
+                if value != full:
+                    arm.wrong.add(item)
+                    self.shortfall[item] += abs(full - value)
+                if value == worst:
+                    arm.failed.add(item)
+                if first.setdefault(item, value) != value:
+                    self._disagree.add(item)
+
+    def _since(self, before: Evidence, reading: Reading) -> Iterator[str]:
+        if old := before.readings.get(reading.arm):
+            for name in {self.evidence.view.decides, *(axis.measure for axis in self.axes)}:
+                moved = flips(old.numbers.get(name, {}), reading.numbers.get(name, {}))
+                yield from (f.id for f in moved if old.inputs.get(f.id) == reading.inputs.get(f.id))
+
+    def _rescored(self, reading: Reading) -> Iterator[str]:
+        """Items that an earlier scoring of the same outputs gave another value."""
+        reader = self.evidence.reader
+        for now in reading.passes:
+            for scored in scorings_of(reader, now.run):
+                if scored.id == now.scored.id or scored.record.role != "result":
+                    continue
+                then = reader.pass_of(now.run, scored)
+                for axis in self.axes:
+                    moved = flips(*(each.numbers.get(axis.measure, {}) for each in (then, now)))
+                    yield from (flip.id for flip in moved if flip.before is not None)
+
+    def _kinds(self, flipped: set[str]) -> dict[str, list[str]]:
+        arms = self.arms.values()
+        misses = Counter(chain.from_iterable(arm.wrong for arm in arms))
+        right = set[str]().union(*(arm.scored - arm.wrong for arm in arms))
+        members = {
+            "all-wrong": {item for item, n in misses.items() if n > 1 and item not in right},
+            "flipped": flipped,
+            "gap": set[str]().union(*(arm.gap for arm in arms)),
+            "disagree": self._disagree,
+            "wrong": set(misses),
+        }
+        worst_first = sorted(self.items, key=lambda item: -self.shortfall.get(item, 0))
+        return {kind: [i for i in worst_first if i in found] for kind, found in members.items()}
+
+
+def _right_or_wrong(evidence: Evidence) -> list[Axis]:
+    """The first axis that the scorer measures, and the others that are a yes or a no."""
+    scored = [axis for axis in evidence.reader.goal.axes if axis.measure not in USAGE_MEASURES]
+    return [*scored[:1], *(axis for axis in scored[1:] if evidence.panel.statistic(axis).binary)]
+
+
+def _ends(axis: Axis, values: set[float]) -> tuple[float, float | None]:
+    """The full score and the worst. Beyond shares, the best that any arm reached is full."""
+    if all(0 <= value <= 1 for value in values):
+        return (1, 0) if axis.sign > 0 else (0, 1)
+    return max(values) if axis.sign > 0 else min(values), None

@@ -1,0 +1,117 @@
+"""Reads a goal's runs by the one rule, and knows how they stand to the project's files now."""
+
+from copy import copy
+from functools import cached_property
+
+from evh.analysis.arm_scores import Calls, Pass, Reading
+from evh.analysis.selection import repeats_of, scores_of
+from evh.errors import EvhError
+from evh.findings import Finding
+from evh.identity.instruments import Instruments
+from evh.identity.scorers import Scorers
+from evh.project.datasets import Dataset
+from evh.project.goals import Goal
+from evh.project.project import Project
+from evh.records.runs import Reference, Run, Scored
+from evh.store.entry import Entry
+from evh.store.ledger import Ledger
+from evh.store.tree import NotFetchedError
+
+CURRENT = "current"
+
+
+class Reader:
+    def __init__(self, project: Project, goal: Goal) -> None:
+        self.project = project
+        self.goal = goal
+        self.ledger = project.store.ledger(goal.name)
+        self.scorers = Scorers(project.tree, goal)
+        self.unreadable: dict[str, Finding] = {}
+        """Datasets that could not be loaded. Stored scores are shown all the same."""
+        self._calls: dict[str, Calls] = {}
+        self._passes: dict[str, Pass] = {}
+        self._references: list[tuple[dict[str, str], Reference]] = []
+
+    def using(self, *, ledger: Ledger | None = None, goal: Goal | None = None) -> "Reader":
+        """A reader of other records or axes, which shares what this one has loaded."""
+        other = copy(self)
+        other.ledger, other.goal = ledger or self.ledger, goal or self.goal
+        return other
+
+    @cached_property
+    def instruments(self) -> Instruments:
+        return Instruments(self.project, self.goal)
+
+    def read(self, run: Entry[Run]) -> Reading:
+        reading = Reading([self.pass_of(run)])
+        for repeat in repeats_of(self.ledger, run):
+            other = self.pass_of(repeat)
+            if self.scored_alike(reading.passes[0], other):
+                reading.passes.append(other)
+            else:
+                reading.left_out.append(repeat)
+        return reading
+
+    def pass_of(self, run: Entry[Run], scored: Entry[Scored] | None = None) -> Pass:
+        scored = scored or scores_of(self.ledger, run)
+        if run.id not in self._calls:
+            self._calls[run.id] = Calls(run)
+        if scored.id not in self._passes:
+            self._passes[scored.id] = Pass(run, scored, self._calls[run.id])
+        return self._passes[scored.id]
+
+    def scored_alike(self, one: Pass, other: Pass) -> bool:
+        first, second = one.scored.record, other.scored.record
+        if first.scorer_id != second.scorer_id:
+            return False
+        if first.reference.digest == second.reference.digest:
+            return True
+        both_current = self.labels(one) == self.labels(other) == CURRENT
+        return both_current and not self.datasets_disagree(one, other)
+
+    def datasets_disagree(self, one: Pass, other: Pass) -> bool:
+        """Whether the two were run on datasets that label a shared item differently."""
+        first, second = (self.dataset(each.run.record.dataset) for each in (one, other))
+        if first is None or second is None or first.name == second.name:
+            return False
+        shared = [
+            i for i, _ in one.inputs.items() & other.inputs.items() if i in first and i in second
+        ]
+        digests = {
+            each.reference(map(each.positions.__getitem__, shared)).digest
+            for each in (first, second)
+        }
+        return len(digests) > 1
+
+    def dataset(self, name: str) -> Dataset | None:
+        if name not in self.unreadable:
+            try:
+                return self.project.dataset(self.goal, name)
+            except NotFetchedError:
+                raise
+            except EvhError as error:
+                self.unreadable[name] = error.finding
+        return None
+
+    def labels(self, read: Pass) -> str:
+        """CURRENT where the pass was scored against the dataset's labels as they are now.
+
+        Otherwise its digest. Digests alone would set apart runs that merely cover other items.
+        """
+        stored = read.scored.record.reference
+        dataset = self.dataset(read.run.record.dataset)
+        current = dataset is not None and stored == self._reference(dataset, read.calls.inputs)
+        return CURRENT if current else stored.digest
+
+    def _reference(self, dataset: Dataset, inputs: dict[str, str]) -> Reference:
+        for known_inputs, reference in self._references:  # Most arms answered the same items.
+            if reference.name == dataset.name and (
+                known_inputs is inputs or known_inputs == inputs
+            ):
+                return reference
+        joined = dataset.join_all(inputs, inputs.values()) or map(
+            dataset.join, inputs, inputs.values()
+        )
+        reference = dataset.reference(position for position in joined if position is not None)
+        self._references.append((inputs, reference))
+        return reference

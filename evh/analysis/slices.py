@@ -1,0 +1,159 @@
+"""A view split by the values of a `meta` field. Slices describe; only the whole view decides."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+from msgspec import json
+
+from evh import stats
+from evh.analysis.arm_scores import Reading
+from evh.analysis.leaderboard import Evidence, evidence_for
+from evh.analysis.overview import Goals, each_goal
+from evh.analysis.reader import Reader
+from evh.analysis.score_matrix import Panel
+from evh.analysis.view import ArmSlice, Measure, Slice, View
+from evh.errors import EvhError
+from evh.findings import Finding
+from evh.phrases import hint
+from evh.project.goals import Axis
+from evh.project.project import Project
+from evh.records.ids import canonical
+
+MOST_VALUES = 100
+_MOST_VALUES_UNASKED = 12
+_MOST_FIELDS_UNASKED = 6
+_NUMBER = re.compile(r"(-?\d+(?:\.\d+)?)")
+
+Groups = dict[str, list[str]]
+"""For each value of a field, the items that have it."""
+
+
+def goals_by(project: Project, only: str | None, fields: Sequence[str]) -> Goals:
+    def sliced(reader: Reader) -> list[View]:
+        evidence = evidence_for(reader)
+        add_slices(evidence, fields)
+        return [evidence.view]
+
+    reply = Goals(*each_goal(project, only, sliced))
+    refuse_unused(reply.goals, fields)
+    return reply
+
+
+def add_slices(evidence: Evidence, fields: Sequence[str] | None) -> None:
+    """With no fields named, those are taken that have a few values."""
+    view, known = evidence.view, _groups(evidence)
+    if fields is None:
+        few = (f for f, groups in known.items() if _is_telling(groups, len(evidence.panel.inputs)))
+        fields = list(few)[:_MOST_FIELDS_UNASKED]
+    for field in dict.fromkeys(fields if view.arms else ()):
+        if field not in known:
+            message = f"{view.goal}: no item of {view.dataset} has the meta field {field!r}"
+            fix = hint(field, known) if known else f"give the items of {view.dataset} a `meta`"
+            view.notes.append(Finding("unknown-field", message, fix))
+        elif len(known[field]) > MOST_VALUES:
+            message = f"{view.goal}: the meta field {field!r} has over {MOST_VALUES} values"
+            view.notes.append(Finding("too-many-slices", message, "split by a coarser field"))
+        else:
+            view.slices += _slices(evidence, field, known[field])
+
+
+def refuse_unused(views: Sequence[View], fields: Sequence[str]) -> None:
+    """A field that splits only some of the goals is a note; one that splits none is a mistake."""
+    used = {each.field for view in views for each in view.slices}
+    notes = [n for v in views for n in v.notes if n.code in ("unknown-field", "too-many-slices")]
+    for field in fields:
+        about = [note for note in notes if f"meta field {field!r}" in note.message]
+        if about and field not in used:
+            raise EvhError(about[0].code, about[0].message, about[0].fix)
+
+
+def meta_values(meta: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Each field and value as text. Dots reach inside objects, and a list is several values."""
+    for key, value in meta.items():
+        if isinstance(value, dict):
+            yield from meta_values(value, f"{prefix}{key}.")
+            continue
+        values = value if isinstance(value, list) else [value]
+        texts = (
+            v if isinstance(v, str) else canonical(v).decode() for v in values if v is not None
+        )
+        yield from ((prefix + key, text) for text in dict.fromkeys(texts) if text)
+
+
+def _groups(evidence: Evidence) -> dict[str, Groups]:
+    """A field is given up once it has more values than can be shown."""
+    reader, known = evidence.reader, defaultdict[str, Groups](lambda: defaultdict(list))
+    redact = reader.project.redactor(reader.goal).value
+
+    @lru_cache(maxsize=4096)  # Values repeat, and redacting is slow.
+    def redacted(key: str, encoded: bytes) -> list[tuple[str, str]]:
+        return list(meta_values(redact({key: json.decode(encoded)})))
+
+    dataset = reader.dataset(evidence.view.dataset) if evidence.view.arms else None
+    for item in (item for item in dataset or () if item.id in evidence.panel.inputs):
+        for key, whole in item.meta.items():
+            if len(known.get(key, ())) <= MOST_VALUES:
+                for field, value in redacted(key, json.encode(whole)):
+                    known[field][value].append(item.id)
+    return dict(known)
+
+
+def _is_telling(groups: Groups, items: int) -> bool:
+    splits = any(len(members) < items for members in groups.values())
+    return splits and len(groups) <= min(_MOST_VALUES_UNASKED, items // 2)
+
+
+def _slices(evidence: Evidence, field: str, groups: Groups) -> Iterator[Slice]:
+    parts: dict[str | None, Collection[str]] = {v: groups[v] for v in sorted(groups, key=_natural)}
+    grouped = set[str]().union(*groups.values())
+    parts[None] = [item for item in evidence.panel.inputs if item not in grouped]
+    for value, members in parts.items():
+        if members:
+            part, axes = _Part(evidence.panel, members), evidence.reader.goal.axes
+            arms = [
+                ArmSlice(
+                    arm=arm.arm,
+                    measures={a.measure: part.measure(evidence.readings[arm.arm], a) for a in axes},
+                )
+                for arm in evidence.view.arms
+            ]
+            yield Slice(field=field, value=value, items=len(members), arms=arms)
+
+
+def _natural(value: str) -> list[str | float]:
+    """So that `level 10` follows `level 9`."""
+    parts = _NUMBER.split(value.casefold())
+    signed = not parts[0]  # In `a-1` the dash is no minus.
+    return [
+        part if n % 2 == 0 else float(part) if signed and n == 1 else abs(float(part))
+        for n, part in enumerate(parts)
+    ]
+
+
+class _Part(Panel):
+    """Some of a panel's items, measured as the whole is."""
+
+    def __init__(self, whole: Panel, members: Collection[str]) -> None:
+        self._whole = whole
+        self._members = members
+
+    def items(self, measure: str) -> Collection[str]:
+        of_axis = self._whole.items(measure)
+        return [item for item in self._members if item in of_axis]
+
+    def column(self, reading: Reading, axis: Axis) -> Mapping[str, stats.Observation]:
+        column = self._whole.column(reading, axis)
+        return {item: column[item] for item in self._members if item in column}
+
+    def statistic(self, axis: Axis) -> stats.Statistic:
+        return self._whole.statistic(axis)
+
+    def measure(self, reading: Reading, axis: Axis) -> Measure:
+        found = super().measure(reading, axis)
+        if found.partial:
+            others = reading.inputs.keys() - self._members
+            found.partial = reading.without({*others, *reading.dropped}).partial(axis.measure)
+        return found

@@ -1,0 +1,155 @@
+"""A goal's or a round's arms and its decision: what every terminal, page and `--json` draws."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from evh.findings import Finding
+from evh.stats import Aggregate
+
+Interval = tuple[float, float]
+Standing = Literal["leader", "contender", "not-contender", "ineligible", "baseline"]
+
+
+class Measure(Struct, kw_only=True):
+    value: float | None
+    n: int
+    unscored: int
+    """The axis's items that this arm has no value for."""
+    ci: Interval | None
+    hits: int | None = None
+    """For the mean of 0s and 1s: how many items have a 1."""
+    partial: int = 0
+    """Scored items on which some pass had a gap."""
+
+    @property
+    def coverage(self) -> float:
+        return self.n / (self.n + self.unscored) if self.n else 0.0
+
+
+class Versus(Struct, kw_only=True):
+    """The paired test of one arm against another, on the items that both have."""
+
+    n: int
+    wins: int
+    """Items on which this arm is the better, whichever way the axis runs."""
+    losses: int
+    difference: float | None
+    """This arm's value less the other's."""
+    ci: Interval | None
+    p: float
+    p_holm: float | None = None
+
+    @property
+    def ties(self) -> bool:
+        return self.difference is not None and abs(self.difference) < 1e-12
+
+
+class LimitCheck(Struct, kw_only=True):
+    measure: str
+    within: bool
+    vs_baseline: Versus | None = None
+
+
+class ArmView(Struct, kw_only=True):
+    arm: str
+    run: str
+    """The measured run's id."""
+    record: str
+    """The id of the record that its scores are read from."""
+    scorer: str | None
+    read_from: Literal["measured", "rescored"]
+    standing: Standing = "ineligible"
+    eligible: bool = False
+    within_limits: bool = True
+    ruled_out: list[str] = []
+    """Why the arm is not eligible, in words."""
+    measures: dict[str, Measure]
+    limits: list[LimitCheck] = []
+    vs_leader: Versus | None = None
+    is_baseline: bool = False
+    carried: bool = False
+    passes: int = 1
+    passes_left_out: int = 0
+    """Repeats on another scorer or other labels."""
+    disagreement: float | None = None
+    """The share of items on which the passes differ in the deciding measure."""
+    gaps: dict[str, int] = {}
+    """For each code, how many items have such a gap, over all passes."""
+    flags: dict[str, int] = {}
+    left_dataset: int = 0
+    """Items of the run that the dataset no longer has. They are left out."""
+    redacted: int = 0
+    stale: list[str] = []
+    """What has moved on since: `scorer`, `labels`, `items` or `arm`."""
+
+
+class AxisView(Struct, kw_only=True):
+    measure: str
+    better: Literal["higher", "lower"]
+    aggregate: Aggregate
+    limit: float | Literal["baseline"] | None
+    margin: float | None
+    limit_words: str | None
+
+
+class Unsettled(Struct, kw_only=True):
+    """A contender that is better on another axis, but not shown to be as good on the deciding."""
+
+    arm: str
+    better_on: str
+    items_needed: int | None
+
+
+class Decision(Struct, kw_only=True):
+    leader: str | None = None
+    contenders: list[str] = []
+    recommendation: str | None = None
+    provisional: bool = False
+    n: int = 0
+    """The items that all eligible arms have."""
+    recommended_for: str | None = None
+    """The axis on which the recommendation beats the leader."""
+    smallest_gap: float | None = None
+    """With contenders: the least difference that this many items could show."""
+    unsettled: Unsettled | None = None
+
+
+class ArmSlice(Struct, kw_only=True):
+    arm: str
+    measures: dict[str, Measure]
+    """The goal's axes."""
+
+
+class Slice(Struct, kw_only=True):
+    """The items that share a value of a `meta` field."""
+
+    field: str
+    value: str | None
+    """None for the items that lack the field."""
+    items: int
+    arms: list[ArmSlice]
+    """In the view's order."""
+
+
+class View(Struct, kw_only=True):
+    goal: str
+    question: str | None
+    dataset: str
+    round: str | None
+    decides: str
+    axes: list[AxisView]
+    min_coverage: float
+    baseline: str | None
+    """The promoted arm's name."""
+    baseline_run: ArmView | None
+    """The promoted run, which need not be among the arms."""
+    arms: list[ArmView]
+    retired: list[str]
+    decision: Decision
+    notes: list[Finding]
+    slices: list[Slice] = []
+    """With `--by`."""
+
+    def arm(self, name: str) -> ArmView | None:
+        return next((arm for arm in self.arms if arm.arm == name), None)

@@ -1,0 +1,106 @@
+"""Where the project's scorer, labels, items or arms have moved on since the scores were stored."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from evh.analysis.arm_scores import Reading
+from evh.analysis.reader import CURRENT, Reader
+from evh.analysis.rounds import open_rounds
+from evh.analysis.selection import Selection
+from evh.analysis.warnings.comparability import scope_name, scope_words
+from evh.errors import EvhError
+from evh.findings import Finding
+from evh.phrases import command, listed
+from evh.project.datasets import Dataset
+from evh.store.tree import NotFetchedError
+
+_RUN, _RUN_STALE = "run", "run --stale"
+
+
+class Staleness:
+    def __init__(self, reader: Reader, selection: Selection) -> None:
+        self._reader = reader
+        self._selection = selection
+        self._arms: dict[tuple[str, str], list[str]] = defaultdict(list)
+        self._unknown: dict[Finding, None] = {}
+
+    def of(self, reading: Reading, *, pinned: bool) -> list[str]:
+        """`pinned` runs are not meant to be run again, so only their scoring can be stale."""
+        reasons = []
+        checks = {"scorer": self._scorer, "labels": self._labels}
+        if not pinned:
+            checks |= {"items": self._items, "arm": self._arm}
+        for reason, check in checks.items():
+            try:
+                found = check(reading)
+            except NotFetchedError:
+                raise
+            except EvhError as error:
+                self._unknown[error.finding] = None
+                reasons.append(reason)
+                continue
+            if found:
+                self._arms[found].append(reading.arm)
+                reasons.append(reason)
+        return reasons
+
+    def notes(self) -> Iterator[Finding]:
+        name = scope_name(self._reader.goal.name, self._selection)
+        for (what, fix), arms in self._arms.items():
+            fix = self._run_command(fix, arms) if fix in (_RUN, _RUN_STALE) else fix
+            yield Finding("stale", f"{name}: {what}: {listed(dict.fromkeys(arms))}", fix)
+        for cause in self._unknown:
+            message = f"{name}: cannot tell whether the scores are current: {cause.message}"
+            yield Finding("stale", message, cause.fix)
+
+    def _scorer(self, reading: Reading) -> tuple[str, str] | None:
+        run = reading.run.record
+        source = self._reader.scorers.for_arm(run.arm, run) if run.has_outputs else None
+        if source is None or source.id == reading.scored.record.scorer_id:
+            return None
+        return f"not scored by {source.name} as it is now", self._command("rescore")
+
+    def _labels(self, reading: Reading) -> tuple[str, str] | None:
+        reader, run = self._reader, reading.run.record
+        if reader.labels(reading.passes[0]) == CURRENT:
+            return None
+        if cause := reader.unreadable.get(run.dataset):
+            raise EvhError(cause.code, cause.message, cause.fix)
+        rescorable = run.has_outputs and reader.scorers.name_for(run.arm, run)
+        fix = self._command("rescore") if rescorable else "import the arms again, with --replace"
+        return f"scored before labels or items of {run.dataset} changed", fix
+
+    def _items(self, reading: Reading) -> tuple[str, str] | None:
+        dataset = self._reader.dataset(reading.run.record.dataset)
+        if reading.arm not in self._reader.goal.arms or dataset is None:
+            return None
+        if _covers(reading.passes[0].calls.inputs, dataset):
+            return None
+        return f"not run on the new or changed items of {dataset.name}", _RUN
+
+    def _arm(self, reading: Reading) -> tuple[str, str] | None:
+        if reading.arm not in self._reader.goal.arms:
+            return None
+        changes = self._reader.instruments.of(reading.arm).changes_since(reading.run.record)
+        if not changes:
+            return None
+        fix = _RUN_STALE if changes == ["code"] else _RUN
+        return f"run before a change of {' and '.join(changes)}", fix
+
+    def _command(self, name: str) -> str:
+        return command(name, *scope_words(self._reader.goal.name, self._selection))
+
+    def _run_command(self, how: str, arms: list[str]) -> str:
+        """An open round takes all runs, and leaves arms that are not its own alone unless named."""
+        words, first = [*how.split(), "--goal", self._reader.goal.name], ""
+        for each in open_rounds(self._reader.ledger):
+            if each.dataset != self._selection.dataset:
+                first = f"close {each.name}, which runs on {each.dataset}, then: "
+            elif not self._selection.round:
+                words += [word for arm in dict.fromkeys(arms) for word in ("--arm", arm)]
+                break
+        return first + command(*words)
+
+
+def _covers(inputs: Mapping[str, str], dataset: Dataset) -> bool:
+    return all(inputs.get(item) == dataset.input_digest(item) for item in dataset.positions)

@@ -1,0 +1,1 @@
+"""What changed between two commits, and the history of a goal."""

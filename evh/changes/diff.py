@@ -1,0 +1,193 @@
+"""What a branch changes in each goal's results, from where it left its base."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from msgspec import Struct
+
+from evh.analysis.arm_scores import Reading
+from evh.analysis.compare import Flip, flips
+from evh.analysis.leaderboard import Evidence, evidence_for
+from evh.analysis.reader import Reader
+from evh.analysis.score_matrix import Panel, versus
+from evh.analysis.view import Measure, Versus, View
+from evh.changes.attribution import Attribution, Parts
+from evh.changes.goal_file import RuleChange, rule_changes
+from evh.changes.log import Event, events
+from evh.errors import EvhError
+from evh.findings import Finding
+from evh.phrases import command, hint, listed
+from evh.project.project import Project
+
+Status = Literal["new", "changed", "removed", "unchanged"]
+
+
+class MeasureChange(Struct, kw_only=True):
+    before: Measure | None
+    after: Measure | None
+    test: Versus | None = None
+    """After against before, on the items that both have."""
+    parts: Parts | None = None
+
+
+class ArmChange(Struct, kw_only=True):
+    arm: str
+    status: Status
+    measures: dict[str, MeasureChange]
+    """The goal's axes."""
+    flipped: list[Flip] = []
+    needs_rescore: bool = False
+    """Telling scoring from outputs takes a re-score of the old run, which is not stored."""
+
+
+class GoalDiff(Struct, kw_only=True):
+    goal: str
+    status: Status
+    before: View | None
+    after: View | None
+    arms: list[ArmChange]
+    rule_changes: list[RuleChange]
+    events: list[Event]
+    """The rounds, scoring changes and choices that the branch adds."""
+    notes: list[Finding]
+
+
+class Diff(Struct, kw_only=True):
+    base: str
+    """The merge base's commit."""
+    head: str | None
+    """None for the work tree."""
+    goals: list[GoalDiff]
+    errors: list[Finding]
+
+
+def diff(project: Project, base: str, only: str | None = None) -> Diff:
+    then = project.at(project.git.merge_base(base, project.revision or "HEAD"))
+    names = sorted({*then.goal_names(), *project.goal_names()})
+    if only is not None and only not in names:
+        raise EvhError("unknown-goal", f"neither side has a goal {only!r}", hint(only, names))
+    goals, errors = [], []
+    for name in [only] if only else names:
+        try:
+            goals.append(_goal_diff(name, _side(then, name), _side(project, name), base))
+        except EvhError as error:
+            errors.append(error.finding)
+    return Diff(base=then.revision or base, head=project.revision, goals=goals, errors=errors)
+
+
+def _side(project: Project, name: str) -> Evidence | None:
+    return (
+        evidence_for(Reader(project, project.goal(name))) if name in project.goal_names() else None
+    )
+
+
+def _goal_diff(name: str, before: Evidence | None, after: Evidence | None, base: str) -> GoalDiff:
+    arms = list(_arm_changes(before, after))
+    notes = list(after.view.notes) if after else []
+    notes += [note for note in (before.view.notes if before else ()) if note.code == "damaged"]
+    if lacking := [arm.arm for arm in arms if arm.needs_rescore]:
+        message = (
+            f"{name}: to tell scoring from outputs for {listed(lacking)}, the old runs need the "
+            "new scoring"
+        )
+        notes.append(
+            Finding("needs-rescore", message, command("rescore", "--goal", name, "--base", base))
+        )
+    added: list[Event] = []
+    if after:
+        ledger, known = after.reader.ledger, before.reader.ledger.by_id if before else {}
+        if new := [entry for entry in ledger.by_id.values() if entry.id not in known]:
+            added = events(ledger, new)
+    rules = rule_changes(before.reader.goal, after.reader.goal) if before and after else []
+    moved = added or rules or any(arm.status != "unchanged" for arm in arms)
+    return GoalDiff(
+        goal=name,
+        status=_status(before, after, moved=bool(moved)),
+        before=before.view if before else None,
+        after=after.view if after else None,
+        arms=arms,
+        rule_changes=rules,
+        events=added,
+        notes=notes,
+    )
+
+
+def _status(before: Evidence | None, after: Evidence | None, *, moved: bool) -> Status:
+    if after is None:
+        return "removed"
+    if before is None:
+        return "new"
+    return "changed" if moved else "unchanged"
+
+
+def _arm_changes(before: Evidence | None, after: Evidence | None) -> Iterator[ArmChange]:
+    old_arms = {arm.arm: arm for arm in before.view.arms} if before else {}
+    new_arms = {arm.arm: arm for arm in after.view.arms} if after else {}
+    for name in {**new_arms, **old_arms}:
+        if before and after and name in old_arms and name in new_arms:
+            yield _change(name, before, after)
+        elif after and name in new_arms:
+            measures = new_arms[name].measures
+            changes = {
+                a.measure: MeasureChange(before=None, after=measures[a.measure])
+                for a in after.view.axes
+            }
+            yield ArmChange(arm=name, status="new", measures=changes)
+        elif before:
+            measures = old_arms[name].measures
+            changes = {
+                a.measure: MeasureChange(before=measures[a.measure], after=None)
+                for a in before.view.axes
+            }
+            yield ArmChange(arm=name, status="removed", measures=changes)
+
+
+def _change(name: str, before: Evidence, after: Evidence) -> ArmChange:
+    """Both sides are measured on today's axes, so that a changed aggregate is no moved number."""
+    old, new, axes = before.readings[name], after.readings[name], after.reader.goal.axes
+    measures = {
+        axis.measure: MeasureChange(
+            before=before.panel.measure(old, axis), after=after.panel.measure(new, axis)
+        )
+        for axis in axes
+    }
+    if _records(old) == _records(new):
+        return ArmChange(arm=name, status="unchanged", measures=measures)
+    pair, why = Panel([new, old]), Attribution(old, before.reader, new, after.reader)
+    for axis in axes:
+        measures[axis.measure].test = versus(
+            pair.paired(pair.readings[0], pair.readings[1], axis), axis
+        )
+        measures[axis.measure].parts = why.parts(axis)
+    was, now = (each.numbers.get(axes[0].measure, {}) for each in (old, new))
+    flipped = [
+        flip for flip in flips(was, now) if old.inputs.get(flip.id) == new.inputs.get(flip.id)
+    ]
+    return ArmChange(
+        arm=name,
+        status="changed",
+        measures=measures,
+        flipped=flipped,
+        needs_rescore=why.needs_rescore,
+    )
+
+
+def _records(reading: Reading) -> list[str]:
+    return [each.scored.id for each in reading.passes]
+
+
+def sides_of(project: Project, diff: Diff) -> dict[str, tuple[Evidence | None, Evidence | None]]:
+    """For each goal that a diff finds changed, the items behind its two views."""
+
+    def read(side: Project, name: str) -> Evidence:
+        return evidence_for(Reader(side, side.goal(name)))
+
+    then = project.at(diff.base)
+    return {
+        goal.goal: (
+            read(then, goal.goal) if goal.before else None,
+            read(project, goal.goal) if goal.after else None,
+        )
+        for goal in diff.goals
+        if goal.status != "unchanged"
+    }

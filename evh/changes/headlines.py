@@ -1,0 +1,91 @@
+"""What some records did, in one line: for commit subjects, `evh log` and `evh diff`."""
+
+from collections.abc import Sequence
+
+from evh.phrases import counted, listed
+from evh.records.base import Record
+from evh.records.ids import short
+from evh.records.runs import Rescore, Run, Scored
+from evh.records.steps import (
+    Calibration,
+    Promotion,
+    Purge,
+    Resolution,
+    Retirement,
+    RoundClose,
+    RoundOpen,
+    RoundScoring,
+)
+
+
+def reasons(records: Sequence[Record]) -> list[str]:
+    """What people wrote: the why, a round's changes, its conclusion."""
+    said: list[str] = []
+    for record in records:
+        said += record.changes if isinstance(record, RoundOpen) else filter(None, [record.why])
+        if isinstance(record, RoundClose):
+            said.append(record.conclusion)
+    return list(dict.fromkeys(said))
+
+
+def headline(records: Sequence[Record]) -> str:
+    """Such as "triage r2: re-score 14 arms with cd35dc1ffccc"."""
+    lead = _lead(records)
+    goals = list(dict.fromkeys(record.goal for record in records))
+    scope = listed(goals, 3) + (f" {lead.round}" if lead.round and len(goals) == 1 else "")
+    return f"{scope}: {_deed(lead, records)}"
+
+
+def scorers_of(record: Record) -> list[str]:
+    match record:
+        case Run() | Rescore() | RoundOpen():
+            return [record.scorer.id] if record.scorer else []
+        case RoundScoring() | Calibration():
+            return [record.scorer] if record.scorer else []
+        case RoundClose():
+            return list(record.scorers)
+    return []
+
+
+def _lead(records: Sequence[Record]) -> Record:
+    """The record that says most about what a command did."""
+    steps = [record for record in records if not isinstance(record, Scored)]
+    runs = [record for record in records if isinstance(record, Run)]
+    return (steps or runs or records)[0]
+
+
+def _deed(lead: Record, records: Sequence[Record]) -> str:
+    arms = list(dict.fromkeys(each.arm for each in records if isinstance(each, Scored)))
+    which = arms[0] if len(arms) == 1 else counted(len(arms), "arm")
+    scorers = list(dict.fromkeys(short(s) for each in records for s in scorers_of(each)))
+    with_scorer = f" with {scorers[0]}" if len(scorers) == 1 else ""
+    match lead:
+        case Run():
+            return f"{_verb(lead)} {which}"
+        case Rescore() | RoundScoring():
+            return f"re-score {which}{with_scorer}" if arms else f"read the round{with_scorer}"
+        case RoundOpen():
+            carried = f", carrying {counted(len(lead.carried), 'arm')}" if lead.carried else ""
+            return f"open{with_scorer}{carried}"
+        case RoundClose():
+            chosen = lead.decision.recommendation
+            return f"close, recommending {chosen}" if chosen else "close with no decision"
+        case Promotion():
+            return f"promote {lead.arm} to baseline"
+        case Retirement():
+            return f"retire {lead.arm}" if lead.retired else f"bring back {lead.arm}"
+        case Purge():
+            return f"purge run {short(lead.run)} of {lead.arm}"
+        case Resolution():
+            return f"resolve a divergence, keeping {short(lead.keep)}"
+        case Calibration():
+            return f"calibrate {lead.measure}{with_scorer}"
+    raise AssertionError(lead)
+
+
+def _verb(run: Run) -> str:
+    if run.replays:
+        return "replay"
+    if run.instrument.kind == "import":
+        return "import"
+    return "repeat" if run.repeats else "run"

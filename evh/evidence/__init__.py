@@ -1,1 +1,0 @@
-"""What the records say: the reading rule, decisions, rounds and checks. Runs no project code."""

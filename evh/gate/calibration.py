@@ -1,0 +1,50 @@
+"""Whether a judge has been held against labels, for the gate."""
+
+from collections.abc import Iterator
+
+from evh.analysis.leaderboard import Evidence
+from evh.analysis.warnings.comparability import divergence
+from evh.findings import Finding
+from evh.phrases import command
+from evh.records import subjects
+from evh.records.ids import short
+from evh.records.rows import ReplyRow
+from evh.records.runs import Scored
+from evh.records.steps import Calibration
+from evh.store.entry import Entry
+
+
+def doubts_about_judge(evidence: Evidence) -> Iterator[Finding]:
+    """A calibration of the deciding measure will do, or one of each measure that was judged."""
+    goal, ledger = evidence.reader.goal, evidence.reader.ledger
+    for scorer, scored in _judged(evidence).items():
+        decides = evidence.view.decides
+        judged = {row.measure for row in scored.rows("replies", ReplyRow)}
+        judged &= scored.record.summary.measures.keys()
+        if not judged or ledger.rivals(subjects.calibration_of(scorer, decides)):
+            judged = {decides}
+        for measure in sorted(judged):
+            subject = subjects.calibration_of(scorer, measure)
+            yield from filter(None, [divergence(ledger, subject)])
+            found = ledger.current(subject, Calibration)
+            fix = command(
+                "calibrate", "--goal", goal.name, "--measure", measure, "--labels", "FILE"
+            )
+            what = f"{goal.name}: the judge's `{measure}` under scorer {short(scorer)}"
+            if found is None:
+                yield Finding("uncalibrated-judge", f"{what} is not calibrated", fix)
+            elif goal.min_kappa is not None:
+                kappa = found.record.kappa
+                if kappa is None or kappa < goal.min_kappa:
+                    has = "no kappa" if kappa is None else f"a kappa of {kappa:.3f}"
+                    message = f"{what} has {has}, and `min_kappa` is {goal.min_kappa:g}"
+                    yield Finding("low-kappa", message, f"improve the judge, then: {fix}")
+
+
+def _judged(evidence: Evidence) -> dict[str, Entry[Scored]]:
+    """For each scorer that uses a judge, one record that it scored."""
+    return {
+        scorer.id: reading.scored
+        for reading in evidence.readings.values()
+        if (scorer := reading.scored.record.scorer) and scorer.uses_judge
+    }

@@ -1,0 +1,84 @@
+"""What the goal file tells graders, and how much of that is part of a scorer's id."""
+
+from collections.abc import Collection
+from typing import Any
+
+from msgspec import Struct
+
+from evh.project.builtins import digests_of
+from evh.project.endpoints import Embeddings, Endpoint
+from evh.project.goals import Goal
+from evh.project.scorer_settings import USUAL_BAND
+from evh.records.ids import digest
+from evh.store.tree import Tree
+from evh.usercode.code import Code, existing_file, gather
+
+
+class Grading(Struct, frozen=True, kw_only=True):
+    """Each part is set only where the scorer can make use of it, so no other moves the id."""
+
+    graders: dict[str, str] = {}
+    """The digest of each module of evh that does the scoring."""
+    options: dict[str, Any] = {}
+    answer_field: str | None = None
+    context_field: str | None = None
+    band: tuple[float, float] | None = None
+    embeddings: Embeddings | None = None
+    uses_judge: bool = False
+    judge: dict[str, str] | None = None
+    """All that decides the judge's reply to a prompt. None where the goal has no judge."""
+    judge_code: Code | None = None
+    judge_required: bool = False
+    """Set only for the evalkit bridge, whose graders are shown it."""
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def asks_models(self) -> bool:
+        return self.uses_judge or bool(self.embeddings and self.embeddings.is_remote)
+
+    @property
+    def embedder(self) -> dict[str, str] | None:
+        return _model(self.embeddings)
+
+    def settings(self) -> dict[str, Any]:
+        """For the id and the record. Free-form tables could hold a secret, so they are digests."""
+        parts = {
+            "graders": self.graders,
+            "options": digest(self.options) if self.options else None,
+            "answer_field": self.answer_field,
+            "context_field": self.context_field,
+            "efficiency_slo": list(self.band or ()),
+            "embeddings": self.embedder,
+            "judge": self.judge,
+            "judge_required": self.judge_required,
+        }
+        return {key: value for key, value in parts.items() if value}
+
+
+def grading_for(tree: Tree, goal: Goal, modules: Collection[str], *, uses_judge: bool) -> Grading:
+    graders, judge = digests_of(modules), goal.judge if uses_judge else None
+    code = None
+    if judge and judge.function:
+        code = gather(tree, existing_file(tree, judge.function, f"[judge] in {goal.path}"))
+    band, is_timed = goal.efficiency_slo.band, "graders.speed" in graders
+    fallback = "`efficiency_slo` needs 0 <= good_seconds < bad_seconds, so {:g} and {:g} are used"
+    return Grading(
+        graders=graders,
+        options=goal.scorer_options,
+        answer_field=goal.answer_field if graders else None,
+        context_field=goal.context_field if "graders.judged" in graders else None,
+        band=(band or USUAL_BAND) if is_timed else None,
+        embeddings=goal.embeddings if "graders.similarity" in graders else None,
+        uses_judge=uses_judge,
+        judge={"function": code.id} if code else _model(judge),
+        judge_code=code,
+        judge_required=goal.judge_required and "evalkit" in graders,
+        warnings=(fallback.format(*USUAL_BAND),) if is_timed and band is None else (),
+    )
+
+
+def _model(endpoint: Endpoint | None) -> dict[str, str] | None:
+    if endpoint is None:
+        return None
+    parameters = {"parameters": digest(endpoint.parameters)} if endpoint.parameters else {}
+    return {"model": endpoint.model, **parameters}

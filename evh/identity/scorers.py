@@ -1,0 +1,163 @@
+"""Which scorer would judge an arm now, and what its id is."""
+
+import ast
+from collections.abc import Iterable
+from functools import cached_property
+
+from msgspec import Struct, to_builtins
+from msgspec.structs import replace
+
+from evh.errors import EvhError
+from evh.identity.grading import Grading, grading_for
+from evh.phrases import hint
+from evh.project import rubrics
+from evh.project.builtins import MODULES, modules_used_by
+from evh.project.goals import Goal
+from evh.project.rubrics import Rubric
+from evh.records.ids import hash_value
+from evh.records.runs import Run, Scorer
+from evh.store.tree import Tree
+from evh.usercode import syntax
+from evh.usercode.code import Code, declared_files, existing_file, gather
+
+BUILTIN = "builtin:"
+
+
+class ScorerSource(Struct, frozen=True, dict=True):
+    """All that a worker needs in order to score, with no access to the project's files."""
+
+    name: str
+    code: Code
+    grading: Grading
+    timeout: float
+    rubric: Rubric | None = None
+
+    @cached_property
+    def id(self) -> str:
+        settings = self.grading.settings()
+        return hash_value([self.code.id, settings]) if settings else self.code.id
+
+    @property
+    def builtin(self) -> str | None:
+        return self.name.removeprefix(BUILTIN) if self.name.startswith(BUILTIN) else None
+
+    @property
+    def digests(self) -> dict[str, str]:
+        """Of the project's files that the id covers."""
+        codes = filter(None, (self.code, self.grading.judge_code))
+        return {path: code.digests[path] for code in codes for path in sorted(code.files)}
+
+    def describe(self) -> Scorer:
+        """What a record keeps of the scorer."""
+        return Scorer(
+            id=self.id,
+            source=self.name,
+            files=self.digests,
+            settings=self.grading.settings(),
+            packages=_package_versions(self.code.outside),
+            uses_judge=self.grading.uses_judge,
+            warnings=self.grading.warnings,
+        )
+
+
+class Scorers:
+    """A goal's scorers in one tree, each read once."""
+
+    def __init__(self, tree: Tree, goal: Goal) -> None:
+        self._tree = tree
+        self._goal = goal
+        self._read: dict[str, ScorerSource | None] = {}
+
+    def name_for(self, arm: str, run: Run | None = None) -> str | None:
+        """The file that would score the arm now: the goal's scorer, else the arm's adapter."""
+        if self._goal.scorer:
+            return self._goal.scorer
+        if arm in self._goal.arms:
+            return self._goal.arms[arm].adapter
+        return run.instrument.adapter if run and run.instrument.kind == "python" else None
+
+    def for_arm(self, arm: str, run: Run | None = None) -> ScorerSource | None:
+        name = self.name_for(arm, run)
+        if name is not None and name not in self._read:
+            self._read[name] = self._source(name)
+        return None if name is None else self._read[name]
+
+    def for_goal(self) -> ScorerSource | None:
+        return self.for_arm("") if self._goal.scorer else None
+
+    def _source(self, name: str) -> ScorerSource | None:
+        goal, tree = self._goal, self._tree
+        if name.startswith(BUILTIN):
+            return self._builtin(name)
+        if goal.scorer_options:
+            message = f"{goal.path} has `scorer_options`, which only a built-in scorer takes"
+            raise EvhError("bad-scorer", message, "remove them")
+        path = existing_file(tree, name, goal.path)
+        declared = declared_files(tree, goal.scorer_files, f"`scorer_files` in {goal.path}")
+        if path.endswith(rubrics.SUFFIXES):
+            return self._rubric(path, declared)
+        if not path.endswith(".py"):
+            message = f"{goal.path} names the scorer {name}, which is neither Python nor a rubric"
+            raise EvhError(
+                "bad-scorer", message, "name a .py, .yaml or .toml file, or builtin:NAME"
+            )
+        module = syntax.parse(tree.read(path), path)
+        if not goal.scorer and not syntax.defines(module, "score"):
+            return None
+        code = gather(tree, path, declared)
+        return self._finished(path, code, set(), self._takes_judge(module, "score"))
+
+    def _builtin(self, name: str) -> ScorerSource:
+        grader = name.removeprefix(BUILTIN)
+        if grader not in MODULES:
+            message = f"{self._goal.path} names {name}, and there is no such built-in"
+            raise EvhError("unknown-grader", message, hint(grader, MODULES))
+        code = Code(name, {}, {name: hash_value(name)}, ())
+        return self._finished(
+            name, code, {f"graders.{MODULES[grader]}"}, MODULES[grader] == "judged"
+        )
+
+    def _rubric(self, path: str, declared: list[str]) -> ScorerSource:
+        tree = self._tree
+        rubric = rubrics.read_rubric(tree.read(path), path)
+        named = filter(None, (each.function for each in rubric.criteria))
+        functions = [(existing_file(tree, file, path), function) for file, function in named]
+        code = gather(tree, path, [*declared, *(file for file, _ in functions)])
+        # Its comments, layout, title and metadata change no score.
+        meaning = hash_value(to_builtins([rubric.criteria, rubric.thresholds, rubric.missing]))
+        code = replace(code, digests=code.digests | {path: meaning})
+        modules = {f"graders.{MODULES[each.builtin]}" for each in rubric.criteria if each.builtin}
+        uses_judge = "graders.judged" in modules or any(
+            self._takes_judge(syntax.parse(code.files[file], file), function)
+            for file, function in functions
+        )
+        return self._finished(path, code, {*modules, "graders.weighing"}, uses_judge, rubric)
+
+    def _finished(
+        self,
+        name: str,
+        code: Code,
+        modules: set[str],
+        uses_judge: bool,
+        rubric: Rubric | None = None,
+    ) -> ScorerSource:
+        modules |= modules_used_by(code)
+        grading = grading_for(self._tree, self._goal, modules, uses_judge=uses_judge)
+        return ScorerSource(name, code, grading, self._goal.scorer_timeout, rubric)
+
+    def _takes_judge(self, module: ast.Module, function: str) -> bool:
+        """Where the source does not show the function's parameters, a `[judge]` table decides."""
+        for node in reversed(module.body):
+            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name == function:
+                return any(each.arg == "judge" for each in (*node.args.args, *node.args.kwonlyargs))
+        return self._goal.judge is not None
+
+
+def _package_versions(imported: Iterable[str]) -> dict[str, str]:
+    tops = {dotted.partition(".")[0] for dotted in imported} - {"evh"}
+    if not tops:
+        return {}
+    from importlib import metadata
+
+    owners = metadata.packages_distributions()
+    return {name: metadata.version(name) for top in tops for name in owners.get(top, ())}

@@ -1,0 +1,1 @@
+"""The check that a store is whole."""

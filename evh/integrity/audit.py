@@ -1,0 +1,179 @@
+"""Whether each file of a store is what its hash says, and lies where it belongs."""
+
+import shlex
+from collections.abc import Iterator
+
+from evh.errors import EvhError
+from evh.findings import Finding
+from evh.phrases import command, counted, listed
+from evh.progress import Progress
+from evh.project.project import Project
+from evh.records.base import Record
+from evh.records.ids import short
+from evh.records.rows import InputRow, OutputRow, ReplyRow, ScoreRow
+from evh.records.runs import BlobKind, Rescore, Run, Scored
+from evh.records.steps import Purge
+from evh.records.subjects import needs
+from evh.store import layout
+from evh.store.entry import RESTORE, Entry, load
+from evh.store.tree import NotFetchedError
+
+_ROW_TYPES: dict[BlobKind, type] = {
+    "inputs": InputRow,
+    "outputs": OutputRow,
+    "scores": ScoreRow,
+    "replies": ReplyRow,
+}
+_SAMPLES = (
+    "runs/g/a.json",
+    "runs/g/blobs/a.jsonl",
+    "runs-repeats/g/a.json",
+    "runs-rescored/s/runs/g/a.json",
+    "rounds/g/r1/a.json",
+    "choices/g/a.json",
+    "goals/g.toml",
+)
+"""Paths such as a store comes to hold, to ask Git about before any is written."""
+
+
+class Audit:
+    """Reads every file afresh: a check must not rest on the index."""
+
+    def __init__(self, project: Project, progress: Progress) -> None:
+        self._project = project
+        self._store = project.store.folder
+        self.files = layout.kept_files(project.tree, self._store)
+        self.entries: list[Entry[Record]] = []
+        self.bad: dict[str, Finding] = {}
+        """By path: the files that are changed, missing or unreadable."""
+        self._checked: set[str] = set()
+        records = [path for path in self.files if layout.is_record_file(path.rpartition("/")[2])]
+        progress.begin("checking", len(records))
+        for path in records:
+            self._check(path)
+            progress.advance()
+        purges = [entry.record for entry in self.entries if isinstance(entry.record, Purge)]
+        self.purged = {f"{self._store}/{file}" for purge in purges for file in purge.files}
+        self._accounted = {entry.id for entry in self.entries}.union(*(p.records for p in purges))
+        self.bad = {path: found for path, found in self.bad.items() if path not in self.purged}
+
+    def errors(self) -> Iterator[Finding]:
+        yield from self.bad.values()
+        by_id = {entry.id: entry for entry in self.entries}
+        unread = {path[-17:-5] for path in self.bad}
+        for entry in self.entries:
+            if misplaced := self._misplaced(entry, by_id):
+                yield misplaced
+            for needed in needs(entry.record):
+                if needed not in self._accounted and short(needed) not in unread:
+                    message = f"{entry.path} rests on the record {short(needed)}, which is missing"
+                    yield Finding("missing-record", message, RESTORE)
+
+    def notes(self) -> Iterator[Finding]:
+        if reformatted := [entry.path for entry in self.entries if entry.reformatted]:
+            message = (
+                f"a formatter re-spaced {counted(len(reformatted), 'record')}: "
+                f"{listed(reformatted, 3)}"
+            )
+            yield Finding("reformatted", message, RESTORE)
+        if remains := sorted(self.purged.intersection(self.files)):
+            purge = next(
+                e.record
+                for e in self.entries
+                if isinstance(e.record, Purge)
+                and any(f"{self._store}/{file}" in remains for file in e.record.files)
+            )
+            fix = command("retire", "--run", short(purge.run), "--purge")
+            yield Finding(
+                "unpurged", f"files of a purged run are still here: {listed(remains, 3)}", fix
+            )
+
+    def orphan_note(self) -> Iterator[Finding]:
+        """Only for a store with no error: in any other, these may be the blobs that it misses."""
+        if orphans := self.orphans():
+            message = f"no record has {listed(orphans, 3)}, as after an interrupted command"
+            yield Finding("orphan-blobs", message, shlex.join(["rm", "--", *orphans]))
+
+    def orphans(self) -> list[str]:
+        unread = {path[-17:-5] for path in self.bad if path.endswith(".json")}
+        return [
+            path
+            for path in self.files
+            if layout.is_blob_path(path) and path not in self._checked and path not in self.purged
+            if (owner := path.rpartition("/")[2][:12]) not in unread
+            if not (unread and owner.startswith("inputs-"))
+        ]
+
+    def _check(self, path: str) -> None:
+        try:
+            entry = load(self._project.tree, path)
+        except (EvhError, OSError) as error:
+            self.bad[path] = _finding(error, path)
+            return
+        self.entries.append(entry)
+        for kind, row_type in _ROW_TYPES.items():
+            for blob, expected in layout.blob_files(
+                entry.record, entry.id, entry.folder, kind
+            ).items():
+                if blob not in self._checked:
+                    self._checked.add(blob)
+                    try:
+                        entry.decode(entry.read_blob(blob, expected), row_type)
+                    except (EvhError, OSError) as error:
+                        self.bad[blob] = _finding(error, blob)
+
+    def _misplaced(self, entry: Entry[Record], by_id: dict[str, Entry[Record]]) -> Finding | None:
+        record = entry.record
+        run = by_id.get(record.derived.run) if isinstance(record, Rescore) else None
+        folder = f"{self._store}/{layout.folder_of(record, (run or entry).source)}"
+        if isinstance(record, Scored) and record.role == "aside":
+            in_order = not layout.may_be_read(entry.path, self._store)
+            if in_order and entry.folder.endswith(f"/{record.goal}"):
+                return None
+            folder = f"{self._store}/runs-aside/{record.goal}"
+        proper = f"{folder}/{layout.file_name(record, entry.id)}"
+        if entry.path == proper:
+            return None
+        fix = self._move(entry, folder, proper)
+        if isinstance(record, Run) and record.repeats and entry.source == layout.RUNS:
+            message = f"{entry.path} is a repeat, and lies beside first passes"
+            return Finding("misplaced-repeat", message, fix)
+        return Finding("misplaced", f"{entry.path} belongs at {proper}", fix)
+
+    def _move(self, entry: Entry[Record], folder: str, proper: str) -> str:
+        """Blobs are copied, since other records may share them."""
+        blobs = [path for path in entry.blob_files if path not in self.bad]
+        steps = [["mkdir", "-p", folder], ["mv", entry.path, proper]]
+        if blobs and folder != entry.folder:
+            steps[:1] = [["mkdir", "-p", f"{folder}/blobs"], ["cp", *blobs, f"{folder}/blobs"]]
+        return " && ".join(map(shlex.join, steps))
+
+
+def ignored_store(project: Project, files: list[str]) -> Finding | None:
+    """Many repositories ignore `data/` or `*.jsonl`, and Git would then drop results unseen."""
+    if project.revision or project.git.prefix is None:
+        return None
+    store = project.store.folder
+    read = [path for path in files if layout.may_be_read(path, store)]
+    ignored = project.git.ignored([*(f"{store}/{sample}" for sample in _SAMPLES), *read])
+    if not ignored:
+        return None
+    rule = next(iter(ignored.values()))
+    fix = "remove that rule"
+    if f"{store}/goals/g.toml" in ignored:
+        fix += ', or move the store and name its new folder in evh.toml: store = "evals"'
+    else:
+        fix += f", or put this line right after it: !/{store}/**"
+    return Finding(
+        "ignored-store", f"Git would not keep the store {store}/, because of {rule}", fix
+    )
+
+
+def _finding(error: EvhError | OSError, path: str) -> Finding:
+    if isinstance(error, NotFetchedError):
+        raise error
+    if isinstance(error, EvhError):
+        return error.finding
+    return Finding(
+        "unreadable", f"{path} cannot be read: {error.strerror}", "check its permissions"
+    )

@@ -1,0 +1,98 @@
+"""The check of a whole store. Errors are damage; notes are states that a command clears."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from evh.analysis.leaderboard import evidence_for
+from evh.analysis.listings import uncommitted
+from evh.analysis.reader import Reader
+from evh.analysis.rounds import rounds_of, several_open
+from evh.analysis.warnings import comparability
+from evh.errors import EvhError
+from evh.findings import Finding
+from evh.integrity.audit import Audit, ignored_store
+from evh.phrases import command
+from evh.progress import SILENT, Progress
+from evh.project.project import Project
+from evh.records.ids import short
+from evh.store import layout
+from evh.store.entry import RESTORE
+from evh.store.tree import NotFetchedError
+
+_FROM_VIEWS = {"mixed-scorers", "mixed-references", "stale"}
+
+
+class Validation(Struct, kw_only=True):
+    errors: list[Finding]
+    notes: list[Finding]
+    records: int
+    blobs: int
+    uncommitted: list[str] | None
+    """The records that the last commit lacks. None outside a repository."""
+    restored: list[str] = []
+    recomputed: int = 0
+    commit: str | None = None
+
+
+def validate(project: Project, base: str | None = None, progress: Progress = SILENT) -> Validation:
+    audit = Audit(project, progress)
+    pending = uncommitted(project)
+    errors = [*audit.errors(), *filter(None, [ignored_store(project, audit.files)])]
+    errors += [
+        Finding("missing-record", f"{path} is missing, and its blobs are still here", RESTORE)
+        for path in half_deleted(audit, pending)
+    ]
+    if base:
+        fix = command("validate", "--fix", "--base", base)
+        errors += [
+            Finding("deleted", f"{path} is in {base}, and was deleted since", fix)
+            for path in deleted_since(project, audit, base)
+        ]
+    found = [*audit.notes(), *(() if errors else audit.orphan_note())]
+    for name in project.goal_names():
+        try:
+            found += _goal_notes(Reader(project, project.goal(name)))
+        except NotFetchedError:
+            raise
+        except EvhError as error:
+            errors.append(error.finding)
+    records = [entry.path for entry in audit.entries]
+    return Validation(
+        errors=list(dict.fromkeys(errors)),
+        notes=list(dict.fromkeys(found)),
+        records=len(records),
+        blobs=sum(map(layout.is_blob_path, audit.files)),
+        uncommitted=None if pending is None else [path for path in records if path in pending],
+    )
+
+
+def half_deleted(audit: Audit, pending: set[str] | None) -> list[str]:
+    """Committed records that are gone without their blobs. A revert takes both, and is in order."""
+    owners = {path.rpartition("/")[2][:12] for path in audit.orphans()}
+    owners -= {short(entry.id) for entry in audit.entries}  # Those were only moved.
+    return sorted(
+        path for path in pending or () if path.endswith(".json") and path[-17:-5] in owners
+    )
+
+
+def deleted_since(project: Project, audit: Audit, base: str) -> list[str]:
+    """From the merge base: what the base gained since is not this branch's to have."""
+    then = project.at(project.git.merge_base(base, project.revision or "HEAD"))
+    here = {*audit.files, *audit.purged, *audit.bad}
+    files = layout.kept_files(then.tree, then.store.folder)
+    moved = (project.store.folder + path.removeprefix(then.store.folder) for path in files)
+    return [path for path in moved if path.endswith((".json", ".jsonl")) and path not in here]
+
+
+def _goal_notes(reader: Reader) -> Iterator[Finding]:
+    ledger = reader.ledger
+    yield from filter(
+        None, (comparability.divergence(ledger, subject) for subject in ledger.subjects)
+    )
+    yield from several_open(ledger)
+    yield from (note for note in evidence_for(reader).view.notes if note.code in _FROM_VIEWS)
+    for each in rounds_of(ledger):
+        # A closed round may rest on the scorer of its day.
+        wanted = _FROM_VIEWS - {"stale"} if each.close else _FROM_VIEWS
+        yield from (note for note in evidence_for(reader, each).view.notes if note.code in wanted)

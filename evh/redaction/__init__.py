@@ -1,0 +1,1 @@
+"""Keeping credentials out of everything that is stored."""

@@ -1,0 +1,177 @@
+"""From stored outputs and a dataset to scores. Items join by id and input, never by position."""
+
+from array import array
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import msgspec
+
+from evh.errors import EvhError, JudgeRequiredError
+from evh.identity.scorers import ScorerSource
+from evh.phrases import command, counted
+from evh.progress import SILENT, Progress
+from evh.project.datasets import Dataset
+from evh.project.goals import Goal
+from evh.project.project import Project
+from evh.records.rows import Gap, OutputHead, OutputRow, ScoreRow
+from evh.records.runs import Scored
+from evh.redaction.redactor import Redactor
+from evh.scoring.batch import Batch, Failure, gap_row
+from evh.scoring.executors import Executor
+from evh.scoring.questions import Question
+from evh.scoring.replies import Asker, Replies, Sheet
+from evh.scoring.scores import Collector, Scores
+from evh.store.entry import Entry
+
+JUDGE_UNMET = "judge_required_unmet"
+_INPUT_CHANGED = Gap("rehydration_error", "the item's input has changed since the run")
+_heads = msgspec.json.Decoder(OutputHead)
+_outputs = msgspec.json.Decoder(OutputRow)
+_rows = msgspec.json.Decoder(ScoreRow)
+
+
+class ScorerError(EvhError):
+    """The scorer raised, hung or died, or could not be loaded."""
+
+
+@dataclass
+class Scoring:
+    """What stays the same while one command scores a goal's runs."""
+
+    project: Project
+    goal: Goal
+    executor: Executor
+    keep_going: bool = False
+    """Record an item that the scorer fails on as a gap, in place of stopping."""
+    progress: Progress = SILENT
+    asker: Asker | None = None
+    """Buys the replies that are lacking. Without one, scoring spends nothing."""
+
+    @cached_property
+    def replies(self) -> Replies:
+        return Replies(self.project.store, self.goal.name, self.project.redactor(self.goal).text)
+
+    def score(
+        self,
+        source: ScorerSource,
+        dataset: Dataset,
+        arm: str,
+        outputs: Iterable[bytes],
+        count: int,
+        read: Entry[Scored] | None = None,
+    ) -> Scores:
+        """`outputs` are the run's blobs, so the scorer sees each output as it is stored.
+
+        `read` is the record that the run is now read from, whose replies go before others.
+        """
+        if not source.grading.asks_models:
+            return self._required(self._once(source, _Join(dataset, None), arm, outputs, count)[0])
+        outputs, sheet = list(outputs), Sheet(self.replies, read, self.asker)
+        while True:
+            scores, asked = self._once(source, _Join(dataset, sheet), arm, outputs, count)
+            if not sheet.fill(source, asked):
+                break
+        scores.blobs["replies"] = sheet.blobs(asked)
+        return self._required(scores._replace(lacking=sheet.lacking(asked)))
+
+    def unevaluated(self, dataset: Dataset, outputs: Iterable[bytes], gap: Gap) -> Scores:
+        """Scores for outputs that are stored with no scorer, or with one that would not load."""
+        rows = [row for blob in outputs for row in _outputs.decode_lines(blob)]
+        collector = self.collector().take([[gap_row(row, gap) for row in rows]])
+        return collector.scores(None, dataset.reference(dataset.positions[row.id] for row in rows))
+
+    def collector(self) -> Collector:
+        return Collector(self.project.redactor(self.goal), str(self.project.root))
+
+    def _once(
+        self, source: ScorerSource, join: "_Join", arm: str, outputs: Iterable[bytes], count: int
+    ) -> tuple[Scores, list[Question]]:
+        self.progress.begin(f"scoring {arm}", count)
+        # Small runs are cut finely too: an item may take a heavy scorer minutes.
+        batches = join.batches(outputs, max(1, min(count // 16, 2000)), self.keep_going)
+        asked: list[Question] = []
+
+        def scored() -> Iterator[list[ScoreRow]]:
+            for answer in self.executor.map(source, batches):
+                if answer.failure:
+                    raise _failed(source, arm, answer.failure, self.project.redactor(self.goal))
+                rows = _rows.decode_lines(answer.rows)
+                asked.extend(answer.asked)
+                self.progress.advance(len(rows))
+                yield rows
+
+        collector = self.collector().take(scored())
+        reference = join.dataset.reference(join.joined)
+        return collector.scores(source.describe(), reference, join.left_out), asked
+
+    def _required(self, scores: Scores) -> Scores:
+        skipped = scores.summary.flags.get("judge_skipped")
+        if not (skipped and self.goal.judge_required):
+            return scores
+        rows = (row for blob in scores.blobs["scores"] for row in _rows.decode_lines(blob))
+        facts = next(
+            row.diagnostics
+            for row in rows
+            if row.diagnostics and "judge_skipped" in row.diagnostics
+        )
+        reason = (
+            f"the goal sets judge_required, and the judge skipped {counted(skipped, 'item')} "
+            f"({facts['judge_skip_code']}: {facts['judge_skip_reason']})"
+        )
+        return scores._replace(evaluation_error=Gap(JUDGE_UNMET, reason))
+
+
+def judge_required_error(goal: Goal, arm: str, scores: Scores) -> JudgeRequiredError | None:
+    cause = scores.evaluation_error
+    if cause is None or cause.code != JUDGE_UNMET:
+        return None
+    fix = f"mend that, then: {command('judge', '--goal', goal.name)}"
+    return JudgeRequiredError(JUDGE_UNMET, f"{arm}: {cause.reason}", fix)
+
+
+class _Join:
+    def __init__(self, dataset: Dataset, sheet: Sheet | None) -> None:
+        self.dataset = dataset
+        self._sheet = sheet
+        self.joined = array("Q")
+        self.left_out = 0
+
+    def batches(self, outputs: Iterable[bytes], size: int, keep_going: bool) -> Iterator[Batch]:
+        for blob in outputs:
+            lines = blob.splitlines()
+            for start in range(0, len(lines), size):
+                yield self._batch(lines[start : start + size], keep_going)
+
+    def _batch(self, lines: list[bytes], keep_going: bool) -> Batch:
+        dataset, outputs, settled = self.dataset, b"\n".join(lines), {}
+        heads = _heads.decode_lines(outputs)
+        ids = [head.id for head in heads]
+        positions = joined = dataset.join_all(ids, [head.input_digest for head in heads])
+        if positions is None or joined is None:
+            outputs = b"\n".join(
+                line for line, item in zip(lines, ids, strict=True) if item in dataset
+            )
+            kept = [head for head in heads if head.id in dataset]
+            settled = {
+                h.id: _INPUT_CHANGED for h in kept if dataset.join(h.id, h.input_digest) is None
+            }
+            positions = [dataset.positions[head.id] for head in kept]
+            joined = [dataset.positions[head.id] for head in kept if head.id not in settled]
+        self.joined.extend(joined)
+        self.left_out += len(heads) - len(positions)
+        replies = self._sheet.for_items(ids) if self._sheet else {}
+        return Batch(dataset.spool.lines(positions), outputs, settled, keep_going, replies)
+
+
+def _failed(source: ScorerSource, arm: str, failure: Failure, redactor: Redactor) -> ScorerError:
+    reason, traceback = map(redactor.text, (failure.reason, failure.traceback))
+    if failure.item is None:
+        message = f"the scorer {source.name} could not be loaded: {reason}"
+        return ScorerError("scorer-failed", message, f"edit {source.name}", traceback)
+    return ScorerError(
+        "scorer-failed",
+        f"the scorer {source.name} failed on item {failure.item} of {arm}: {reason}",
+        f"edit {source.name}, or add --keep-going to record such items as gaps",
+        traceback,
+    )

@@ -1,0 +1,1 @@
+"""Users' code: hashing it, and the worker processes that run it."""
