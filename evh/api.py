@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evh.actions.importing.goal import scored_by, scorer_named
-from evh.analysis.export import item_sheet, summary_sheet
+from evh.analysis.export import item_rows, summary_rows
 from evh.analysis.goal_choice import choose_goal
-from evh.analysis.leaderboard import Evidence, evidence_for
+from evh.analysis.leaderboard import Leaderboard, leaderboard_of
 from evh.analysis.reader import Reader
 from evh.analysis.rounds import find_round
 from evh.analysis.view import View
@@ -53,7 +53,7 @@ class Project:
 
     def view(self, goal: str | None = None, *, round: str | None = None) -> View:
         """The arms, best first, and the decision: what `evh goals --json` gives."""
-        return self._evidence(goal, round, []).view
+        return self._leaderboard(goal, round, []).view
 
     def rows(
         self,
@@ -65,15 +65,15 @@ class Project:
     ) -> list[dict[str, Any]]:
         """A row for each arm and item: what `evh export` gives. A gap is None."""
         arms = _names(arm)
-        evidence = _warned(self._evidence(goal, round, arms))
-        return list(item_sheet(evidence, arms, each_pass=each_pass).rows)
+        leaderboard = _warned(self._leaderboard(goal, round, arms))
+        return list(item_rows(leaderboard, arms, each_pass=each_pass).rows)
 
     def summary(
         self, goal: str | None = None, *, round: str | None = None, arm: str | Sequence[str] = ()
     ) -> list[dict[str, Any]]:
         """A row for each arm and measure: what `evh export --summary` gives."""
         arms = _names(arm)
-        return list(summary_sheet(_warned(self._evidence(goal, round, arms)), arms).rows)
+        return list(summary_rows(_warned(self._leaderboard(goal, round, arms)), arms).rows)
 
     def preview(
         self,
@@ -105,24 +105,26 @@ class Project:
     def _open(self, *, keeps_index: bool = True) -> projects.Project:
         return projects.Project.open(self._root, revision=self._revision, keeps_index=keeps_index)
 
-    def _evidence(self, goal: str | None, round: str | None, arms: list[str]) -> Evidence:
+    def _leaderboard(self, goal: str | None, round: str | None, arms: list[str]) -> Leaderboard:
         project = self._open()
         meant = choose_goal(project, goal, arm=arms[0] if arms else None, round_name=round)
         reader = Reader(project, meant)
-        evidence = evidence_for(reader, find_round(reader.ledger, round) if round else None)
+        leaderboard = leaderboard_of(reader, find_round(reader.ledger, round) if round else None)
         # A command would exit with 1. A caller must not take the remaining arms for all of them.
-        if damage := next((note for note in evidence.view.notes if note.code == "damaged"), None):
+        if damage := next(
+            (note for note in leaderboard.view.notes if note.code == "damaged"), None
+        ):
             raise EvhError(damage.code, damage.message, damage.fix)
-        return evidence
+        return leaderboard
 
 
 def _names(arm: str | Sequence[str]) -> list[str]:
     return [arm] if isinstance(arm, str) else list(arm)
 
 
-def _warned(evidence: Evidence) -> Evidence:
+def _warned(leaderboard: Leaderboard) -> Leaderboard:
     """Rows have no place for the notes that say their numbers cannot be compared."""
-    for note in evidence.view.notes:
+    for note in leaderboard.view.notes:
         if note.code in PROVISIONAL:
             warnings.warn(f"[{note.code}] {note.message} (fix: {note.fix})", stacklevel=3)
-    return evidence
+    return leaderboard

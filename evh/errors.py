@@ -1,4 +1,4 @@
-"""What evh has to say when something is wrong: the cause, the place and the mend."""
+"""What evh has to say when something is wrong: the cause, the place and the fix."""
 
 from evh.findings import Finding
 

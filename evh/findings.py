@@ -11,4 +11,4 @@ class Finding(Struct, frozen=True):
     message: str
     """One line that names the cause and the place."""
     fix: str
-    """The command, or failing that the edit, that mends it."""
+    """The command, or failing that the edit, that fixes it."""

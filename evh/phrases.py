@@ -20,7 +20,7 @@ def _shell_word(word: str) -> str:
 
 
 def hint(wrong: str, valid: Iterable[str]) -> str:
-    """The mend for a name that does not exist: the nearest that does, or a few to choose from."""
+    """The fix for a name that does not exist: the nearest that does, or a few to choose from."""
     from difflib import get_close_matches
 
     names = list(valid)

@@ -48,7 +48,7 @@ REPLIES = {
     "round-close": "cli.rounds:RoundStep",
     "round-open": "cli.rounds:RoundStep",
     "rounds": "analysis.overview:Rounds",
-    "run": "actions.run:Ran",
+    "run": "actions.run:RunResult",
     "runs": "analysis.listings:Runs",
     "score-preview": "actions.preview:Preview",
     "scorers": "analysis.listings:ScorerList",

@@ -67,7 +67,7 @@ def one(box, pattern):
 
 
 def paste(box, fix):
-    """Run a mend as a user would: in a shell, exactly as it was printed."""
+    """Run a fix as a user would: in a shell, exactly as it was printed."""
     script = f'evh() {{ "{sys.executable}" -m evh "$@"; }}\n{fix}'
     done = subprocess.run(["bash", "-c", script], cwd=box.root, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from evh.analysis.arm_scores import Reading
-from evh.analysis.leaderboard import Evidence
+from evh.analysis.arm_scores import ArmScores
+from evh.analysis.leaderboard import Leaderboard
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.phrases import command, counted, hint, listed
@@ -49,24 +49,29 @@ class Calibrated(Struct, kw_only=True):
 
 @dataclass
 class Calibrating:
-    evidence: Evidence
+    leaderboard: Leaderboard
     measure: str
     arm: str | None = None
     threshold: float = 0.5
     positive: str | None = None
 
     def against(self, labels: Sequence[Label], file: Path) -> Calibrated:
-        store, goal = self.evidence.reader.project.store, self.evidence.reader.goal.name
-        labelled = [(label, reading) for label in labels if (reading := self._reading(label))]
-        joined = [(label, reading) for label, reading in labelled if label.item in reading.inputs]
+        store, goal = self.leaderboard.reader.project.store, self.leaderboard.reader.goal.name
+        labelled = [
+            (label, arm_scores) for label in labels if (arm_scores := self._scores_for(label))
+        ]
+        joined = [
+            (label, arm_scores) for label, arm_scores in labelled if label.item in arm_scores.inputs
+        ]
         if not joined:
             message = f"{file} labels no item of the chosen arms of {goal}"
             raise EvhError(
                 "no-shared-items", message, "give it the dataset's ids, or use --id FIELD"
             )
-        scorer = self._one_scorer([reading for _, reading in joined])
+        scorer = self._one_scorer([arm_scores for _, arm_scores in joined])
         values = [
-            (label, reading.arm, self._value(reading, label.item)) for label, reading in joined
+            (label, arm_scores.arm, self._value(arm_scores, label.item))
+            for label, arm_scores in joined
         ]
         scored = [(label, arm, value) for label, arm, value in values if value is not None]
         pairs, positive, threshold = self._pairs(
@@ -113,26 +118,26 @@ class Calibrating:
                 if verdict != meant
             ],
             written=[] if is_known else [store.add(store.draft(record)).path],
-            notes=[n for n in self.evidence.view.notes if n.code == "stale"]
+            notes=[n for n in self.leaderboard.view.notes if n.code == "stale"]
             + [left_out] * (labelled != joined),
         )
 
-    def _reading(self, label: Label) -> Reading | None:
-        readings, arm = self.evidence.readings, label.arm or self.arm
+    def _scores_for(self, label: Label) -> ArmScores | None:
+        arms, arm = self.leaderboard.arms, label.arm or self.arm
         if self.arm not in (None, arm):
             return None
-        if arm is None and len(readings) != 1:
+        if arm is None and len(arms) != 1:
             message = (
-                f"a label is about one arm's output, and there are {counted(len(readings), 'arm')}"
+                f"a label is about one arm's output, and there are {counted(len(arms), 'arm')}"
             )
             raise EvhError("usage", message, "add --arm ARM, or give the file a field `arm`")
-        if arm is not None and arm not in readings:
-            raise EvhError("unknown-arm", f"there is no run of an arm {arm!r}", hint(arm, readings))
-        return readings[arm or next(iter(readings))]
+        if arm is not None and arm not in arms:
+            raise EvhError("unknown-arm", f"there is no run of an arm {arm!r}", hint(arm, arms))
+        return arms[arm or next(iter(arms))]
 
-    def _one_scorer(self, readings: Sequence[Reading]) -> str:
-        measures, goal = self.evidence.panel.measures, self.evidence.view.goal
-        scorers = {each.scored.record.scorer_id for each in readings}
+    def _one_scorer(self, arms: Sequence[ArmScores]) -> str:
+        measures, goal = self.leaderboard.matrix.measures, self.leaderboard.view.goal
+        scorers = {each.scored.record.scorer_id for each in arms}
         if self.measure not in measures:
             message = f"no arm of {goal} has the measure `{self.measure}`"
             raise EvhError("unknown-measure", message, hint(self.measure, measures))
@@ -141,9 +146,9 @@ class Calibrating:
             raise EvhError("mixed-scorers", message, command("rescore", "--goal", goal))
         return scorer
 
-    def _value(self, reading: Reading, item: str) -> float | str | None:
+    def _value(self, arm_scores: ArmScores, item: str) -> float | str | None:
         """Labels are about the outputs of the first pass."""
-        first = reading.passes[0]
+        first = arm_scores.passes[0]
         if pairs := first.classes.get(self.measure, {}).get(item):
             return pairs[0][0]
         return first.numbers.get(self.measure, {}).get(item)

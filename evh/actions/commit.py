@@ -42,7 +42,7 @@ def _dependencies(project: Project, added: list[Entry[Record]], pending: set[str
         yield "evh.toml"
     elif project.git.head() is None or not settings_file(project.at("HEAD").tree):
         yield "pyproject.toml"
-    for entry in _with_forebears(project, added):
+    for entry in _with_ancestors(project, added):
         yield from (entry.path, *entry.blob_files)
         if entry.path not in pending:  # What it rests on went in with it; later edits are not its.
             continue
@@ -57,7 +57,7 @@ def _dependencies(project: Project, added: list[Entry[Record]], pending: set[str
                 yield from Instruments(project, project.goal(record.goal)).of(record.arm).files
 
 
-def _with_forebears(project: Project, added: list[Entry[Record]]) -> set[Entry[Record]]:
+def _with_ancestors(project: Project, added: list[Entry[Record]]) -> set[Entry[Record]]:
     """A commit with a re-score and without its run would not validate."""
     found, pending = set(added), list(added)
     while pending:

@@ -11,10 +11,10 @@ from evh.findings import Finding
 from evh.phrases import command
 from evh.records.runs import Run
 from evh.running.budget import Budget
-from evh.running.reply_fetcher import Asking
+from evh.running.reply_fetcher import ReplyFetcher
 from evh.store.entry import Entry
 
-_AGAIN = "mend the key or the [judge] table, then run the same command; paid replies are kept"
+_AGAIN = "fix the key or the [judge] table, then run the same command; paid replies are kept"
 
 
 class Judged(Rescored, kw_only=True):
@@ -34,25 +34,25 @@ def judge(
     if sources and not any(source.grading.asks_models for source in sources):
         message = f"the scorer of {goal.name} uses no judge"
         raise EvhError("no-judge", message, command("rescore", "--goal", goal.name))
-    asking = Asking(scoring.project, goal, budget, scoring.progress)
+    fetcher = ReplyFetcher(scoring.project, goal, budget, scoring.progress)
     if dry_run:
         done = rescoring.count_lacking(runs).report([])
     else:
-        scoring.asker = asking
+        scoring.fetcher = fetcher
         rescoring.plan(runs)
-        if asking.failure and asking.was_stopped and not scoring.keep_going:
-            message = f"the judge of {goal.name} was stopped: {asking.failure.reason}"
+        if fetcher.failure and fetcher.was_stopped and not scoring.keep_going:
+            message = f"the judge of {goal.name} was stopped: {fetcher.failure.reason}"
             raise EvhError("judge-failed", message, _AGAIN)
         done = rescore_round(rescoring, rescoring.round) if rescoring.round else rescoring.write()
-    done.notes += dict.fromkeys(asking.notes)
-    if asking.failure and not done.written:
+    done.notes += dict.fromkeys(fetcher.notes)
+    if fetcher.failure and not done.written:
         done.notes.append(
-            Finding("judge-failed", f"a call failed: {asking.failure.reason}", _AGAIN)
+            Finding("judge-failed", f"a call failed: {fetcher.failure.reason}", _AGAIN)
         )
     return Judged(
         **asdict(done),
         dry_run=dry_run,
-        calls=done.lacking if dry_run else asking.calls,
+        calls=done.lacking if dry_run else fetcher.calls,
         by_arm={arm: len(keys) for arm, keys in rescoring.lacking.items()},
         cost_usd=budget.total,
     )

@@ -12,7 +12,7 @@ from evh.identity.scorers import Scorers
 from evh.project.datasets import Dataset
 from evh.records.codec import encode_rows, split_blobs
 from evh.records.ids import canonical
-from evh.records.rows import Call, Gap, InputRow, OutputRow
+from evh.records.rows import Gap, InputRow, OutputRow
 from evh.records.runs import Run
 from evh.redaction.redactor import Redactor
 from evh.scoring.batch import EVALUATION_ERROR
@@ -21,34 +21,6 @@ from evh.scoring.scores import Scores
 from evh.store.entry import BlobData, hashes_of
 
 NO_SCORER = Gap("no_scorer", "the goal names no scorer, and the arm has no score() of its own")
-_LONGEST_REASON = 2000
-
-
-def output_row(
-    redactor: Redactor,
-    item_id: str,
-    input_digest: str,
-    output: Any = UNSET,
-    error: Gap | None = None,
-    call: Call | None = None,
-) -> OutputRow:
-    """`output` is a plain JSON value. It is redacted here, before anything is hashed or written."""
-    kept = output if output is UNSET else redactor.value(output)
-    return OutputRow(
-        id=item_id,
-        input_digest=input_digest,
-        call=call,
-        output=kept,
-        error=error and Gap(error.code, redactor.text(error.reason)[:_LONGEST_REASON]),
-        redacted=kept is not output,
-    )
-
-
-def redacted_again(redactor: Redactor, row: OutputRow) -> OutputRow:
-    """A reused output must meet today's rules, which may know more secrets."""
-    again = output_row(redactor, row.id, row.input_digest, row.output, row.error, row.call)
-    again.redacted |= row.redacted
-    return again
 
 
 def output_blobs(rows: Sequence[OutputRow]) -> list[bytes]:

@@ -7,7 +7,7 @@ from msgspec import Struct
 from evh.actions.rescore import Rescoring
 from evh.actions.targets import runs_to_rescore
 from evh.analysis.compare import Flip, flips
-from evh.analysis.leaderboard import Evidence, evidence_for
+from evh.analysis.leaderboard import Leaderboard, leaderboard_of
 from evh.analysis.reader import Reader
 from evh.analysis.rounds import Round
 from evh.analysis.view import View
@@ -30,22 +30,22 @@ class Preview(Struct, kw_only=True):
 
 class Previewed(NamedTuple):
     preview: Preview
-    before: Evidence
-    after: Evidence
+    before: Leaderboard
+    after: Leaderboard
 
 
 def preview(scoring: Scoring, chosen: Round | None = None) -> Previewed:
     project, goal = scoring.project, scoring.goal
     runs = runs_to_rescore(project, goal, chosen=chosen)
     reader, committed = Reader(project, goal), with_committed_rules(project, goal)
-    before = evidence_for(reader.using(goal=committed), chosen)  # While the worker starts.
+    before = leaderboard_of(reader.using(goal=committed), chosen)  # While the worker starts.
     rescoring = Rescoring(scoring).plan(runs)
-    after = evidence_for(reader.using(ledger=reader.ledger.including(rescoring.drafts)), chosen)
+    after = leaderboard_of(reader.using(ledger=reader.ledger.including(rescoring.drafts)), chosen)
     measure = after.view.decides
     changed = {
-        arm: flips(before.readings[arm].numbers.get(measure, {}), after.deciding_values(arm))
+        arm: flips(before.arms[arm].numbers.get(measure, {}), after.deciding_values(arm))
         for arm in (each.arm for each in after.view.arms)
-        if arm in before.readings
+        if arm in before.arms
     }
     reply = Preview(
         scorer=rescoring.scorer,

@@ -15,7 +15,7 @@ from evh.providers.output import Output
 from evh.records.ids import as_text, canonical
 from evh.records.rows import Gap, InputRow, OutputRow, ScoreRow, Value
 from evh.records.runs import Run
-from evh.running.arm_caller import Calling, resumed
+from evh.running.arm_caller import ArmCaller, resumed
 from evh.running.plan import arms_meant
 from evh.running.runner import Outcome, Runner
 from evh.scoring.scores import Scores
@@ -53,8 +53,8 @@ class Replayed(Struct, kw_only=True):
     commit: str | None = None
 
 
-def replay(calling: Calling, run: Entry[Run], max_drift: float | None) -> Replayed:
-    scoring, arm = calling.scoring, run.record.arm
+def replay(caller: ArmCaller, run: Entry[Run], max_drift: float | None) -> Replayed:
+    scoring, arm = caller.scoring, run.record.arm
     project, goal = scoring.project, scoring.goal
     arms_meant(goal, [arm])
     state, dataset = Instruments(project, goal).of(arm), project.dataset(goal, run.record.dataset)
@@ -67,9 +67,9 @@ def replay(calling: Calling, run: Entry[Run], max_drift: float | None) -> Replay
         raise EvhError("no-outputs", f"the run of {arm} has no output to compare with", "evh run")
     inputs = {row.id: row.input for row in run.rows("inputs", InputRow)}
     wanted = {item: row.input_digest for item, row in stored.items()}
-    journal = calling.journal(arm, state, "replay", run.id, state.instrument.code)
+    journal = caller.journal(arm, state, "replay", run.id, state.instrument.code)
     have = {item: each.row for item, each in resumed(journal, wanted).items()}
-    rows = calling.outputs(arm, state, wanted, inputs.__getitem__, have, journal)
+    rows = caller.outputs(arm, state, wanted, inputs.__getitem__, have, journal)
 
     outputs = measuring.output_blobs(rows)
     after, _ = measuring.first_scores(scoring, dataset, arm, outputs, len(rows))
@@ -100,14 +100,14 @@ def replay(calling: Calling, run: Entry[Run], max_drift: float | None) -> Replay
     }
     fresh = {row.id: row for row in rows}
     notes = _add_cosines(
-        calling, items, lambda item: (as_text(stored[item].output), as_text(fresh[item].output))
+        caller, items, lambda item: (as_text(stored[item].output), as_text(fresh[item].output))
     )
     if cause := after.evaluation_error:
         notes.append(
             Finding(
                 "scorer-failed",
                 f"the scores could not all be compared: {cause.reason}",
-                "mend the scorer",
+                "fix the scorer",
             )
         )
     drifts = [item.drift for item in items.values() if item.drift is not None]
@@ -148,9 +148,9 @@ def _compared(
 
 
 def _add_cosines(
-    calling: Calling, items: dict[str, ItemDrift], texts_of: Callable[[str], tuple[str, str]]
+    caller: ArmCaller, items: dict[str, ItemDrift], texts_of: Callable[[str], tuple[str, str]]
 ) -> list[Finding]:
-    project, goal = calling.scoring.project, calling.scoring.goal
+    project, goal = caller.scoring.project, caller.scoring.goal
     unequal, redact = (
         [item for item in items.values() if item.equal is False],
         project.redactor(goal).text,
@@ -169,12 +169,12 @@ def _add_cosines(
     fix, why = "check [embeddings] in the goal file", ""
     try:
         if unequal:
-            cosine = cosine_from(goal.embeddings, calling.pace.timeout)
+            cosine = cosine_from(goal.embeddings, caller.pace.timeout)
             runner = Runner(
                 lambda item: Output(cosine(*texts_of(item))),
                 keep,
-                calling.pace,
-                progress=calling.scoring.progress,
+                caller.pace,
+                progress=caller.scoring.progress,
             )
             runner.run("embedding", (item.id for item in unequal))
             why = redact(runner.fatal.reason) if runner.fatal else ""

@@ -195,7 +195,7 @@ class Rescoring:
                 message += f"; the judged scores of {listed(self._held_back)} stay as they are"
             scope = ("--goal", goal.name, *(("--round", self.round.name) if self.round else ()))
             fix = command("judge", *scope)
-            if self._held_back and self.scoring.asker:
+            if self._held_back and self.scoring.fetcher:
                 fix += "; with --keep-going it stores the gaps"
             notes.append(Finding("replies-lacking", message, fix))
         return notes
@@ -212,7 +212,7 @@ class Rescoring:
     def _is_judged_enough(self, run: Entry[Run], scores: Scores) -> bool:
         """A judged result is never replaced by a poorer one, unless `evh judge` is told to."""
         scoring, arm = self.scoring, run.record.arm
-        if scoring.asker and scoring.keep_going:
+        if scoring.fetcher and scoring.keep_going:
             return True
         if error := judge_required_error(scoring.goal, arm, scores):
             raise error

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from evh.actions.measuring import round_fields
 from evh.actions.rescore import Rescored, Rescoring
 from evh.analysis import rounds
-from evh.analysis.leaderboard import evidence_for, weigh
+from evh.analysis.leaderboard import build_leaderboard, leaderboard_of
 from evh.analysis.reader import CURRENT, Reader
 from evh.analysis.rounds import Round
 from evh.analysis.selection import Selection, baseline_of, select_goal, select_round, with_repeats
@@ -99,11 +99,11 @@ def close_round(project: Project, goal: Goal, name: str | None, conclusion: str)
         raise EvhError("no-open-round", f"goal {goal.name} has no open round", fix)
     if not conclusion.strip():
         raise EvhError("usage", "the conclusion is empty", "say what the round showed")
-    evidence = evidence_for(reader, chosen)
-    view, decision = evidence.view, evidence.view.decision
+    leaderboard = leaderboard_of(reader, chosen)
+    view, decision = leaderboard.view, leaderboard.view.decision
     if damaged := next((note for note in view.notes if note.code == "damaged"), None):
         raise EvhError(damaged.code, damaged.message, damaged.fix)
-    passes = [each for reading in evidence.panel.readings for each in reading.passes]
+    passes = [each for arm_scores in leaderboard.matrix.arms for each in arm_scores.passes]
     record = RoundClose(
         goal=goal.name,
         **round_fields(chosen),
@@ -176,8 +176,8 @@ def _shifts(
     reader: Reader, selection: Selection, drafts: list[Entry[Rescore]]
 ) -> tuple[Shift, ...]:
     measure = reader.goal.deciding.measure
-    before = weigh(reader, selection).view
-    after = weigh(reader.using(ledger=reader.ledger.including(drafts)), selection).view
+    before = build_leaderboard(reader, selection).view
+    after = build_leaderboard(reader.using(ledger=reader.ledger.including(drafts)), selection).view
     return tuple(
         Shift(
             arm=new.arm,

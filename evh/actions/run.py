@@ -17,7 +17,7 @@ from evh.phrases import command, counted
 from evh.records.ids import digest, short
 from evh.records.rows import OutputRow
 from evh.records.runs import Run, Tally
-from evh.running.arm_caller import Calling, Noted, resumed
+from evh.running.arm_caller import ArmCaller, JournalRow, resumed
 from evh.running.plan import Action, Job, Planner, Request, arms_meant, is_answered
 from evh.store.entry import Entry, draft
 from evh.store.journal import Journal
@@ -38,7 +38,7 @@ class Step(Struct, kw_only=True):
     tally: Tally | None = None
 
 
-class Ran(Struct, kw_only=True):
+class RunResult(Struct, kw_only=True):
     goal: str
     dry_run: bool
     plan: list[Step]
@@ -53,7 +53,7 @@ class Ran(Struct, kw_only=True):
 
 @dataclass
 class Running:
-    calling: Calling
+    caller: ArmCaller
     request: Request
     round_name: str | None = None
     aside: str | None = None
@@ -61,7 +61,7 @@ class Running:
     dry_run: bool = False
 
     def __post_init__(self) -> None:
-        self._scoring = self.calling.scoring
+        self._scoring = self.caller.scoring
         self._store, self._goal = self._scoring.project.store, self._scoring.goal
         self.round = round_to_write_in(self._store.ledger(self._goal.name).sound(), self.round_name)
         self._dataset = self._scoring.project.dataset(
@@ -72,7 +72,7 @@ class Running:
         self._notes: list[Finding] = list(self._dataset.notes)
         self._errors: list[Finding] = []
 
-    def run(self) -> Ran:
+    def run(self) -> RunResult:
         instruments = Instruments(self._scoring.project, self._goal)
         states = {arm: instruments.of(arm) for arm in arms_meant(self._goal, self.request.arms)}
         self._refuse_secret_names(states)
@@ -85,12 +85,12 @@ class Running:
                 else self._store.locked(digest([self._goal.name, arm]))
             ):
                 steps += self._passes(arm, state)
-        return Ran(
+        return RunResult(
             goal=self._goal.name,
             dry_run=self.dry_run,
             plan=steps,
             written=[entry.path for entry in self._store.added],
-            notes=list(dict.fromkeys([*self._notes, *self.calling.asking.notes])),
+            notes=list(dict.fromkeys([*self._notes, *self.caller.fetcher.notes])),
             errors=list(dict.fromkeys(self._errors)),
             error=next(iter(self._errors), UNSET),
         )
@@ -124,20 +124,20 @@ class Running:
         if job.action == "skip":
             return step, None
         after = [each and each.id for each in (job.earlier, first)]
-        journal = self.calling.journal(
+        journal = self.caller.journal(
             arm, state, self._dataset.name, self.request.role, job.action, job.pass_number, after
         )
-        noted = self._still_good(journal, state)
-        have = job.reused | {item: each.row for item, each in noted.items()}
+        journalled = self._still_good(journal, state)
+        have = job.reused | {item: each.row for item, each in journalled.items()}
         step.calls = len(self._wanted.keys() - have.keys())
         if self.dry_run:
             return step, None
-        rows = self.calling.outputs(arm, state, self._wanted, self._input_of, have, journal)
+        rows = self.caller.outputs(arm, state, self._wanted, self._input_of, have, journal)
         step.failed = sum(row.failed for row in rows)
         if not self._is_worth_storing(arm, job, rows):
             return step, None
         # A run that holds outputs of older code is as stale as they are.
-        codes = [each.code for each in noted.values()]
+        codes = [each.code for each in journalled.values()]
         codes += [job.earlier.record.instrument.code] if job.earlier and job.reused else []
         code = next(
             (each for each in codes if each != state.instrument.code), state.instrument.code
@@ -153,18 +153,20 @@ class Running:
     def _input_of(self, item: str) -> object:
         return self._dataset[item].input
 
-    def _still_good(self, journal: Journal[Noted], state: ArmState) -> dict[str, Noted]:
-        noted, request = resumed(journal, self._wanted), self.request
+    def _still_good(self, journal: Journal[JournalRow], state: ArmState) -> dict[str, JournalRow]:
+        journalled, request = resumed(journal, self._wanted), self.request
         if request.arms or request.stale:
             return {
-                item: each for item, each in noted.items() if each.code == state.instrument.code
+                item: each
+                for item, each in journalled.items()
+                if each.code == state.instrument.code
             }
-        return noted
+        return journalled
 
     def _is_worth_storing(self, arm: str, job: Job, rows: list[OutputRow]) -> bool:
         uncalled = sum(row.uncalled for row in rows)
         if uncalled:
-            self._notes.append(self.calling.budget.why_stopped())
+            self._notes.append(self.caller.budget.why_stopped())
         if uncalled == len(rows) - len(job.reused):
             return False
         if job.action != "measure" or job.earlier is None or self.request.replace:
@@ -227,7 +229,7 @@ class Running:
             message = f"{arm} is stored, but its scoring failed: {cause.reason}"
             scored_any = any(tally.n for tally in scores.summary.measures.values())
             said = self._notes if scored_any and not failure else self._errors
-            said.append(Finding(code, message, f"mend that, then: {again}"))
+            said.append(Finding(code, message, f"fix that, then: {again}"))
         return stored
 
 

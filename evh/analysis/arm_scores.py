@@ -66,7 +66,7 @@ class Pass:
 
 
 @dataclass
-class Reading:
+class ArmScores:
     passes: list[Pass]
     """The first pass, and the repeats that share its scorer and labels."""
     left_out: list[Entry[Run]] = field(default_factory=list)
@@ -135,7 +135,7 @@ class Reading:
         differing = sum(len(set(values)) > 1 for values in repeated)
         return differing / len(repeated) if repeated else None
 
-    def without(self, items: Collection[str]) -> "Reading":
+    def without(self, items: Collection[str]) -> "ArmScores":
         return replace(self, dropped=items) if items else self
 
     @cached_property

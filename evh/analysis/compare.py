@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from evh.analysis.arm_scores import Reading
+from evh.analysis.arm_scores import ArmScores
 from evh.analysis.reader import Reader
-from evh.analysis.score_matrix import Panel, versus
+from evh.analysis.score_matrix import ScoreMatrix, versus
 from evh.analysis.selection import Selection
 from evh.analysis.view import Measure, Versus
 from evh.analysis.warnings import comparability
@@ -74,12 +74,12 @@ def compare(reader: Reader, selection: Selection, a: str, b: str) -> Comparison:
     peers = [run for run in selection.first_passes if run.record.dataset in datasets]
     everyone = list(dict.fromkeys([*runs, *peers]))
     dataset = selection.dataset if selection.dataset in datasets else runs[0].record.dataset
-    panel = Panel([reader.read(run) for run in everyone], reader.dataset(dataset))
-    one, other = (panel.readings[everyone.index(run)] for run in runs)
+    matrix = ScoreMatrix([reader.read(run) for run in everyone], reader.dataset(dataset))
+    one, other = (matrix.arms[everyone.index(run)] for run in runs)
     axes = {axis.measure: axis for axis in reader.goal.axes}
     measures = [
-        _compared(panel, one, other, name, axes.get(name))
-        for name in dict.fromkeys([*axes, *panel.measures])
+        _compared(matrix, one, other, name, axes.get(name))
+        for name in dict.fromkeys([*axes, *matrix.measures])
     ]
     deciding = reader.goal.deciding
     mine, theirs = (each.numbers.get(deciding.measure, {}) for each in (one, other))
@@ -103,14 +103,14 @@ def compare(reader: Reader, selection: Selection, a: str, b: str) -> Comparison:
 
 
 def _compared(
-    panel: Panel, a: Reading, b: Reading, measure: str, stated: Axis | None
+    matrix: ScoreMatrix, a: ArmScores, b: ArmScores, measure: str, stated: Axis | None
 ) -> MeasureComparison:
     axis = stated or Axis(measure=measure, better="higher")
     return MeasureComparison(
         measure=measure,
         aggregate=axis.aggregate,
         better=stated.direction if stated else None,
-        a=panel.measure(a, axis),
-        b=panel.measure(b, axis),
-        test=versus(panel.paired(a, b, axis), axis),
+        a=matrix.measure(a, axis),
+        b=matrix.measure(b, axis),
+        test=versus(matrix.paired(a, b, axis), axis),
     )

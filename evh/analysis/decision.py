@@ -4,24 +4,24 @@ from collections.abc import Mapping, Sequence
 from functools import cmp_to_key
 
 from evh import stats
-from evh.analysis.arm_scores import Reading
+from evh.analysis.arm_scores import ArmScores
 from evh.analysis.eligibility import is_covered, same_value
-from evh.analysis.score_matrix import Panel, found_worse, versus, within_margin
+from evh.analysis.score_matrix import ScoreMatrix, found_worse, versus, within_margin
 from evh.analysis.view import ArmView, Decision, Unsettled
 from evh.project.goals import Axis, Goal
 
 
 def decide(
-    arms: list[ArmView], readings: Mapping[str, Reading], panel: Panel, goal: Goal
+    arms: list[ArmView], scored_arms: Mapping[str, ArmScores], matrix: ScoreMatrix, goal: Goal
 ) -> Decision:
     """Also sorts the arms best first, and gives each its standing and its test."""
     axis = goal.deciding
-    eligible = [readings[arm.arm] for arm in arms if arm.eligible]
-    shared = panel.shared(eligible, axis) if eligible else []
+    eligible = [scored_arms[arm.arm] for arm in arms if arm.eligible]
+    shared = matrix.shared(eligible, axis) if eligible else []
     values = {arm.arm: arm.measures[axis.measure].value for arm in arms}
     for each in eligible:
-        if shared and len(shared) < len(panel.column(each, axis)):
-            values[each.arm] = panel.value_on(each, axis, shared)
+        if shared and len(shared) < len(matrix.column(each, axis)):
+            values[each.arm] = matrix.value_on(each, axis, shared)
     arms.sort(key=lambda arm: (not arm.eligible, _worseness(values[arm.arm], axis), arm.arm))
     if not shared or values[arms[0].arm] is None:
         for arm in arms[: len(eligible)]:
@@ -30,7 +30,10 @@ def decide(
 
     leader, *others = arms[: len(eligible)]
     leader.standing = "leader"
-    tests = {arm.arm: panel.paired(readings[arm.arm], readings[leader.arm], axis) for arm in others}
+    tests = {
+        arm.arm: matrix.paired(scored_arms[arm.arm], scored_arms[leader.arm], axis)
+        for arm in others
+    }
     for arm, p_holm in zip(others, stats.holm([test.p for test in tests.values()]), strict=True):
         arm.vs_leader = versus(tests[arm.arm], axis)
         arm.vs_leader.p_holm = p_holm
@@ -44,7 +47,7 @@ def decide(
     )
     if contenders:
         closest = tests[contenders[0].arm]
-        decision.smallest_gap = stats.smallest_gap(closest, panel.statistic(axis), len(others))
+        decision.smallest_gap = stats.smallest_gap(closest, matrix.statistic(axis), len(others))
         _recommend(decision, leader, contenders, tests, goal)
     return decision
 

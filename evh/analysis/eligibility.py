@@ -2,8 +2,8 @@
 
 import math
 
-from evh.analysis.arm_scores import Reading
-from evh.analysis.score_matrix import Panel, found_worse, versus, within_margin
+from evh.analysis.arm_scores import ArmScores
+from evh.analysis.score_matrix import ScoreMatrix, found_worse, versus, within_margin
 from evh.analysis.view import ArmView, LimitCheck, Measure
 from evh.project.goals import Axis, Goal
 
@@ -33,7 +33,11 @@ def limit_words(axis: Axis, baseline: str | None) -> str | None:
 
 
 def check_limit(
-    panel: Panel, reading: Reading, value: float | None, axis: Axis, baseline: Reading | None
+    matrix: ScoreMatrix,
+    arm_scores: ArmScores,
+    value: float | None,
+    axis: Axis,
+    baseline: ArmScores | None,
 ) -> LimitCheck | None:
     if axis.limit is None:
         return None
@@ -41,20 +45,20 @@ def check_limit(
         return LimitCheck(measure=axis.measure, within=keeps_number(value, axis, axis.limit))
     if baseline is None:
         return None
-    if baseline.run.id == reading.run.id:
+    if baseline.run.id == arm_scores.run.id:
         return LimitCheck(measure=axis.measure, within=True)
-    result = versus(panel.paired(reading, baseline, axis), axis)
+    result = versus(matrix.paired(arm_scores, baseline, axis), axis)
     shown = axis.margin is None or within_margin(result, axis)
     within = result.n > 0 and not found_worse(result, axis) and shown
     return LimitCheck(measure=axis.measure, within=within, vs_baseline=result)
 
 
 def judge_eligibility(
-    arm: ArmView, reading: Reading, panel: Panel, goal: Goal, baseline: Reading | None
+    arm: ArmView, arm_scores: ArmScores, matrix: ScoreMatrix, goal: Goal, baseline: ArmScores | None
 ) -> None:
     for axis in goal.axes:
         measure = arm.measures[axis.measure]
-        check = check_limit(panel, reading, measure.value, axis, baseline)
+        check = check_limit(matrix, arm_scores, measure.value, axis, baseline)
         if check is None and axis.measure != goal.deciding.measure:
             continue
         if measure.value is None:

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from msgspec import UNSET
 
-from evh.analysis.arm_scores import Reading
-from evh.analysis.leaderboard import Evidence
+from evh.analysis.arm_scores import ArmScores
+from evh.analysis.leaderboard import Leaderboard
 from evh.analysis.view import ArmView
 from evh.records.rows import NOT_RUN, USAGE_MEASURES, Classes, Gap, InputRow, OutputRow, ScoreRow
 
@@ -31,22 +31,24 @@ _SUMMARY: dict[str, type] = {
 }
 
 
-class Sheet(NamedTuple):
+class ExportRows(NamedTuple):
     columns: dict[str, type]
     """Each column's type; `object` is any JSON value. Any cell may be None."""
     rows: Iterable[Row]
     """Each has every column, in order. They can be read once."""
 
 
-def item_sheet(evidence: Evidence, arms: Sequence[str] = (), *, each_pass: bool = False) -> Sheet:
-    chosen, items = _arms(evidence, arms), _Items(evidence, each_pass)
-    return Sheet(items.columns, (row for arm in chosen for row in items.rows_of(arm.arm)))
+def item_rows(
+    leaderboard: Leaderboard, arms: Sequence[str] = (), *, each_pass: bool = False
+) -> ExportRows:
+    chosen, items = _arms(leaderboard, arms), _Items(leaderboard, each_pass)
+    return ExportRows(items.columns, (row for arm in chosen for row in items.rows_of(arm.arm)))
 
 
-def summary_sheet(evidence: Evidence, arms: Sequence[str] = ()) -> Sheet:
-    view, rows = evidence.view, []
+def summary_rows(leaderboard: Leaderboard, arms: Sequence[str] = ()) -> ExportRows:
+    view, rows = leaderboard.view, []
     aggregates = {axis.measure: axis.aggregate for axis in view.axes}
-    for arm in _arms(evidence, arms):
+    for arm in _arms(leaderboard, arms):
         for name, measure in arm.measures.items():
             test = arm.vs_leader if name == view.decides else None
             cells = (
@@ -58,28 +60,28 @@ def summary_sheet(evidence: Evidence, arms: Sequence[str] = ()) -> Sheet:
                 *(arm.passes, arm.run, arm.scorer, arm.read_from),
             )
             rows.append(dict(zip(_SUMMARY, cells, strict=True)))
-    return Sheet(_SUMMARY, rows)
+    return ExportRows(_SUMMARY, rows)
 
 
-def _arms(evidence: Evidence, names: Sequence[str]) -> list[ArmView]:
+def _arms(leaderboard: Leaderboard, names: Sequence[str]) -> list[ArmView]:
     for name in names:
-        evidence.selection.run_of(name, evidence.view.goal)
-    return [arm for arm in evidence.view.arms if not names or arm.arm in names]
+        leaderboard.selection.run_of(name, leaderboard.view.goal)
+    return [arm for arm in leaderboard.view.arms if not names or arm.arm in names]
 
 
 class _Items:
-    def __init__(self, evidence: Evidence, each_pass: bool) -> None:
-        self._evidence, self._each_pass = evidence, each_pass
-        self._facts = _item_facts(evidence)
-        panel, axes = evidence.panel, [axis.measure for axis in evidence.view.axes]
-        self._measures = {name: _column_for(name) for name in [*axes, *panel.measures]}
+    def __init__(self, leaderboard: Leaderboard, each_pass: bool) -> None:
+        self._leaderboard, self._each_pass = leaderboard, each_pass
+        self._facts = _item_facts(leaderboard)
+        matrix, axes = leaderboard.matrix, [axis.measure for axis in leaderboard.view.axes]
+        self._measures = {name: _column_for(name) for name in [*axes, *matrix.measures]}
         # An arm that did not report its tokens has no gap, unless the goal asks about them.
         self._owed = {
-            name: panel.items(name)
+            name: matrix.items(name)
             for name in self._measures
             if name in axes or name not in USAGE_MEASURES
         }
-        classed = {name for each in panel.readings for name in each.classes}
+        classed = {name for each in matrix.arms for name in each.classes}
         self.columns = {
             "pass_number" if each_pass and n == "passes" else n: t for n, t in _BEFORE.items()
         }
@@ -92,7 +94,7 @@ class _Items:
         self.columns |= _SOURCE
 
     def rows_of(self, arm: str) -> Iterator[Row]:
-        whole = self._evidence.readings[arm]
+        whole = self._leaderboard.arms[arm]
         if not self._each_pass:
             for row in self._rows(whole, self._facts):
                 row["passes"] = sum(_joins(whole, each.inputs, row["id"]) for each in whole.passes)
@@ -105,20 +107,22 @@ class _Items:
                 row["pass_number"] = each.run.record.pass_number
                 yield row
 
-    def _rows(self, reading: Reading, items: Iterable[str]) -> Iterator[Row]:
-        scores = {row.id: row for row in reading.passes[0].rows if row.id not in reading.dropped}
-        outputs = {row.id: row.output for row in reading.run.rows("outputs", OutputRow)}
+    def _rows(self, arm_scores: ArmScores, items: Iterable[str]) -> Iterator[Row]:
+        scores = {
+            row.id: row for row in arm_scores.passes[0].rows if row.id not in arm_scores.dropped
+        }
+        outputs = {row.id: row.output for row in arm_scores.run.rows("outputs", OutputRow)}
         blank = dict.fromkeys(self.columns) | {
-            "goal": self._evidence.view.goal,
-            "arm": reading.arm,
-            "run": reading.run.id,
-            "scorer": reading.scored.record.scorer_id,
-            "read_from": "measured" if reading.scored.id == reading.run.id else "rescored",
+            "goal": self._leaderboard.view.goal,
+            "arm": arm_scores.arm,
+            "run": arm_scores.run.id,
+            "scorer": arm_scores.scored.record.scorer_id,
+            "read_from": "measured" if arm_scores.scored.id == arm_scores.run.id else "rescored",
         }
         for item in items:
             row, score, unscored = blank | self._facts[item], scores.get(item), []
             for name, column in self._measures.items():
-                row[column] = reading.numbers.get(name, {}).get(item)
+                row[column] = arm_scores.numbers.get(name, {}).get(item)
                 if row[column] is None and item in self._owed.get(name, ()):
                     unscored.append(name)
                 elif score and isinstance(pair := score.measures.get(name), Classes):
@@ -130,15 +134,17 @@ class _Items:
                 row["status"] = score.status
                 row["output"] = None if outputs[item] is UNSET else outputs[item]
             if unscored:
-                gap = _OTHER_INPUT if item in reading.dropped else _gap_in(score, unscored)
+                gap = _OTHER_INPUT if item in arm_scores.dropped else _gap_in(score, unscored)
                 row |= {"unscored": unscored, "gap": gap.code, "gap_reason": gap.reason}
             yield row
 
 
-def _joins(reading: Reading, inputs: dict[str, str], item: str) -> bool:
+def _joins(arm_scores: ArmScores, inputs: dict[str, str], item: str) -> bool:
     """Whether the pass with these inputs counts towards the item's value."""
     return (
-        item in inputs and inputs[item] == reading.inputs.get(item) and item not in reading.dropped
+        item in inputs
+        and inputs[item] == arm_scores.inputs.get(item)
+        and item not in arm_scores.dropped
     )
 
 
@@ -154,18 +160,18 @@ def _column_for(measure: str) -> str:
     return f"measure.{measure}" if taken or measure.startswith(("meta.", "measure.")) else measure
 
 
-def _item_facts(evidence: Evidence) -> dict[str, Row]:
+def _item_facts(leaderboard: Leaderboard) -> dict[str, Row]:
     """Each item's input as the runs stored it, and its labels as the dataset has them now."""
-    reader, digests = evidence.reader, evidence.panel.inputs
+    reader, digests = leaderboard.reader, leaderboard.matrix.inputs
     facts: dict[str, Row] = {item: {"id": item} for item in digests}
     unseen = set(digests)
-    for reading in evidence.panel.readings:
-        if answered := (unseen & reading.inputs.keys()).difference(reading.dropped):
+    for arm_scores in leaderboard.matrix.arms:
+        if answered := (unseen & arm_scores.inputs.keys()).difference(arm_scores.dropped):
             unseen -= answered
-            for row in reading.run.rows("inputs", InputRow):
+            for row in arm_scores.run.rows("inputs", InputRow):
                 if row.id in answered:
                     facts[row.id]["input"] = row.input
-    dataset = reader.dataset(evidence.selection.dataset) if facts else None
+    dataset = reader.dataset(leaderboard.selection.dataset) if facts else None
     redact = reader.project.redactor(reader.goal).value
     for item_id, known in facts.items():
         if dataset is not None and dataset.join(item_id, digests[item_id]) is not None:

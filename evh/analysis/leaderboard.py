@@ -3,16 +3,16 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from evh.analysis.arm_scores import Reading
+from evh.analysis.arm_scores import ArmScores
 from evh.analysis.decision import decide
 from evh.analysis.eligibility import judge_eligibility, limit_words
 from evh.analysis.reader import Reader
 from evh.analysis.rounds import Round
-from evh.analysis.score_matrix import Panel
+from evh.analysis.score_matrix import ScoreMatrix
 from evh.analysis.selection import Selection, select
 from evh.analysis.view import ArmView, AxisView, View
 from evh.analysis.warnings import comparability
-from evh.analysis.warnings.scorer_faults import alarms
+from evh.analysis.warnings.scorer_faults import scorer_faults
 from evh.analysis.warnings.staleness import Staleness
 from evh.findings import Finding
 from evh.project.goals import Axis, Goal
@@ -23,55 +23,55 @@ from evh.store.ledger import Ledger
 
 
 @dataclass
-class Evidence:
+class Leaderboard:
     """A view, with the per-item values behind it."""
 
     view: View
     reader: Reader
     selection: Selection
-    panel: Panel
-    readings: dict[str, Reading]
-    baseline: Reading | None
+    matrix: ScoreMatrix
+    arms: dict[str, ArmScores]
+    baseline: ArmScores | None
 
     def deciding_values(self, arm: str) -> dict[str, float]:
         """Each scored item's deciding measure. For classes, whether the prediction is right."""
-        return self.readings[arm].numbers.get(self.view.decides, {})
+        return self.arms[arm].numbers.get(self.view.decides, {})
 
 
-def evidence_for(reader: Reader, chosen: Round | None = None) -> Evidence:
-    return weigh(reader, select(reader.ledger, reader.goal.dataset, chosen))
+def leaderboard_of(reader: Reader, chosen: Round | None = None) -> Leaderboard:
+    return build_leaderboard(reader, select(reader.ledger, reader.goal.dataset, chosen))
 
 
-def weigh(reader: Reader, selection: Selection) -> Evidence:
+def build_leaderboard(reader: Reader, selection: Selection) -> Leaderboard:
     goal = reader.goal
     found, damaged = _read_whole(reader, selection.first_passes)
-    panel = Panel(found, reader.dataset(selection.dataset) if found else None)
-    by_run = {each.run.id: each for each in panel.readings}
-    readings = {arm: by_run[run.id] for arm, run in selection.runs.items() if run.id in by_run}
+    matrix = ScoreMatrix(found, reader.dataset(selection.dataset) if found else None)
+    by_run = {each.run.id: each for each in matrix.arms}
+    scored_arms = {arm: by_run[run.id] for arm, run in selection.runs.items() if run.id in by_run}
     baseline = by_run.get(selection.baseline.id) if selection.baseline else None
 
     staleness = Staleness(reader, selection)
     views = {}
-    for each in panel.readings:
-        arm = views[each.run.id] = _arm_view(each, panel, goal)
-        is_candidate = readings.get(each.arm) is each
+    for each in matrix.arms:
+        arm = views[each.run.id] = _arm_view(each, matrix, goal)
+        is_candidate = scored_arms.get(each.arm) is each
         arm.is_baseline = each is baseline
         arm.carried = bool(selection.round and each.run.record.round_id != selection.round.id)
         arm.stale = staleness.of(each, pinned=bool(selection.round) or not is_candidate)
         if is_candidate:
-            judge_eligibility(arm, each, panel, goal, baseline)
+            judge_eligibility(arm, each, matrix, goal, baseline)
         else:
             arm.standing, arm.carried = "baseline", False
-    arms = [views[each.run.id] for each in readings.values()]
-    decision = decide(arms, readings, panel, goal)
+    arms = [views[each.run.id] for each in scored_arms.values()]
+    decision = decide(arms, scored_arms, matrix, goal)
 
     findings = [
         *damaged,
         *comparability.diverged(reader.ledger, selection),
-        *comparability.mixed(reader, selection, panel.readings),
+        *comparability.mixed(reader, selection, matrix.arms),
         *staleness.notes(),
-        *comparability.about_axes(reader, selection, panel),
-        *alarms(reader, selection, panel),
+        *comparability.about_axes(reader, selection, matrix),
+        *scorer_faults(reader, selection, matrix),
         *comparability.about_gaps(goal.name, selection, list(views.values())),
     ]
     decision.provisional = any(note.code in comparability.PROVISIONAL for note in findings)
@@ -91,46 +91,46 @@ def weigh(reader: Reader, selection: Selection) -> Evidence:
         decision=decision,
         notes=findings,
     )
-    return Evidence(view, reader, selection, panel, readings, baseline)
+    return Leaderboard(view, reader, selection, matrix, scored_arms, baseline)
 
 
-def _read_whole(reader: Reader, runs: list[Entry[Run]]) -> tuple[list[Reading], list[Finding]]:
+def _read_whole(reader: Reader, runs: list[Entry[Run]]) -> tuple[list[ArmScores], list[Finding]]:
     """An arm with a damaged file is left out: older scores must not stand in unnoticed."""
     causes = [damage.finding for damage in reader.ledger.damage]
     suspect = _damaged_slugs(reader.ledger)
-    readings = []
+    scored_arms = []
     for run in runs:
         if slug(run.record.arm) not in suspect:
             try:
-                readings.append(reader.read(run))
+                scored_arms.append(reader.read(run))
             except DamagedError as error:
                 causes.append(error.finding)
-    return readings, [Finding("damaged", cause.message, cause.fix) for cause in causes]
+    return scored_arms, [Finding("damaged", cause.message, cause.fix) for cause in causes]
 
 
 def _damaged_slugs(ledger: Ledger) -> set[str]:
     return {damage.path.rpartition("/")[2].rpartition("-")[0] for damage in ledger.damage}
 
 
-def _arm_view(reading: Reading, panel: Panel, goal: Goal) -> ArmView:
+def _arm_view(arm_scores: ArmScores, matrix: ScoreMatrix, goal: Goal) -> ArmView:
     axes = {axis.measure: axis for axis in goal.axes}
-    axes |= {name: Axis(measure=name) for name in panel.measures if name not in axes}
-    summaries = [each.scored.record.summary for each in reading.passes]
+    axes |= {name: Axis(measure=name) for name in matrix.measures if name not in axes}
+    summaries = [each.scored.record.summary for each in arm_scores.passes]
     gaps = sum((Counter(summary.gaps) for summary in summaries), Counter[str]())
     return ArmView(
-        arm=reading.arm,
-        run=reading.run.id,
-        record=reading.scored.id,
-        scorer=reading.scored.record.scorer_id,
-        read_from="rescored" if isinstance(reading.scored.record, Rescore) else "measured",
-        measures={name: panel.measure(reading, axis) for name, axis in axes.items()},
-        passes=len(reading.passes),
-        passes_left_out=len(reading.left_out),
-        disagreement=reading.disagreement(goal.deciding.measure),
-        gaps=dict(gaps + Counter(other_input=len(reading.dropped))),
+        arm=arm_scores.arm,
+        run=arm_scores.run.id,
+        record=arm_scores.scored.id,
+        scorer=arm_scores.scored.record.scorer_id,
+        read_from="rescored" if isinstance(arm_scores.scored.record, Rescore) else "measured",
+        measures={name: matrix.measure(arm_scores, axis) for name, axis in axes.items()},
+        passes=len(arm_scores.passes),
+        passes_left_out=len(arm_scores.left_out),
+        disagreement=arm_scores.disagreement(goal.deciding.measure),
+        gaps=dict(gaps + Counter(other_input=len(arm_scores.dropped))),
         flags=dict(sum((Counter(summary.flags) for summary in summaries), Counter[str]())),
-        left_dataset=reading.scored.record.summary.left_out,
-        redacted=sum(each.run.record.redacted for each in reading.passes),
+        left_dataset=arm_scores.scored.record.summary.left_out,
+        redacted=sum(each.run.record.redacted for each in arm_scores.passes),
     )
 
 

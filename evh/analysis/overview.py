@@ -6,7 +6,7 @@ from typing import Literal, TypeVar
 
 from msgspec import Struct
 
-from evh.analysis.leaderboard import evidence_for
+from evh.analysis.leaderboard import leaderboard_of
 from evh.analysis.reader import Reader
 from evh.analysis.rounds import Round, rounds_named, rounds_of, several_open
 from evh.analysis.view import View
@@ -65,7 +65,7 @@ class Rounds(Struct):
 
 
 def goals(project: Project, only: str | None = None) -> Goals:
-    return Goals(*each_goal(project, only, lambda reader: [evidence_for(reader).view]))
+    return Goals(*each_goal(project, only, lambda reader: [leaderboard_of(reader).view]))
 
 
 def rounds(project: Project, only: str | None = None, name: str | None = None) -> Rounds:
@@ -80,7 +80,7 @@ def rounds(project: Project, only: str | None = None, name: str | None = None) -
 
 
 def round_view(reader: Reader, chosen: Round, view: View | None = None) -> RoundView:
-    view = view or evidence_for(reader, chosen).view
+    view = view or leaderboard_of(reader, chosen).view
     if chosen.close is None:
         view.notes += several_open(reader.ledger)
     opened, close, by_id = chosen.open.record, chosen.close, reader.ledger.by_id

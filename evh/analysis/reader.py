@@ -3,7 +3,7 @@
 from copy import copy
 from functools import cached_property
 
-from evh.analysis.arm_scores import Calls, Pass, Reading
+from evh.analysis.arm_scores import ArmScores, Calls, Pass
 from evh.analysis.selection import repeats_of, scores_of
 from evh.errors import EvhError
 from evh.findings import Finding
@@ -42,15 +42,15 @@ class Reader:
     def instruments(self) -> Instruments:
         return Instruments(self.project, self.goal)
 
-    def read(self, run: Entry[Run]) -> Reading:
-        reading = Reading([self.pass_of(run)])
+    def read(self, run: Entry[Run]) -> ArmScores:
+        arm_scores = ArmScores([self.pass_of(run)])
         for repeat in repeats_of(self.ledger, run):
             other = self.pass_of(repeat)
-            if self.scored_alike(reading.passes[0], other):
-                reading.passes.append(other)
+            if self.scored_alike(arm_scores.passes[0], other):
+                arm_scores.passes.append(other)
             else:
-                reading.left_out.append(repeat)
-        return reading
+                arm_scores.left_out.append(repeat)
+        return arm_scores
 
     def pass_of(self, run: Entry[Run], scored: Entry[Scored] | None = None) -> Pass:
         scored = scored or scores_of(self.ledger, run)

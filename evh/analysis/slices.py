@@ -9,11 +9,11 @@ from typing import Any
 from msgspec import json
 
 from evh import stats
-from evh.analysis.arm_scores import Reading
-from evh.analysis.leaderboard import Evidence, evidence_for
+from evh.analysis.arm_scores import ArmScores
+from evh.analysis.leaderboard import Leaderboard, leaderboard_of
 from evh.analysis.overview import Goals, each_goal
 from evh.analysis.reader import Reader
-from evh.analysis.score_matrix import Panel
+from evh.analysis.score_matrix import ScoreMatrix
 from evh.analysis.view import ArmSlice, Measure, Slice, View
 from evh.errors import EvhError
 from evh.findings import Finding
@@ -33,20 +33,22 @@ Groups = dict[str, list[str]]
 
 def goals_by(project: Project, only: str | None, fields: Sequence[str]) -> Goals:
     def sliced(reader: Reader) -> list[View]:
-        evidence = evidence_for(reader)
-        add_slices(evidence, fields)
-        return [evidence.view]
+        leaderboard = leaderboard_of(reader)
+        add_slices(leaderboard, fields)
+        return [leaderboard.view]
 
     reply = Goals(*each_goal(project, only, sliced))
     refuse_unused(reply.goals, fields)
     return reply
 
 
-def add_slices(evidence: Evidence, fields: Sequence[str] | None) -> None:
+def add_slices(leaderboard: Leaderboard, fields: Sequence[str] | None) -> None:
     """With no fields named, those are taken that have a few values."""
-    view, known = evidence.view, _groups(evidence)
+    view, known = leaderboard.view, _groups(leaderboard)
     if fields is None:
-        few = (f for f, groups in known.items() if _is_telling(groups, len(evidence.panel.inputs)))
+        few = (
+            f for f, groups in known.items() if _is_telling(groups, len(leaderboard.matrix.inputs))
+        )
         fields = list(few)[:_MOST_FIELDS_UNASKED]
     for field in dict.fromkeys(fields if view.arms else ()):
         if field not in known:
@@ -57,7 +59,7 @@ def add_slices(evidence: Evidence, fields: Sequence[str] | None) -> None:
             message = f"{view.goal}: the meta field {field!r} has over {MOST_VALUES} values"
             view.notes.append(Finding("too-many-slices", message, "split by a coarser field"))
         else:
-            view.slices += _slices(evidence, field, known[field])
+            view.slices += _slices(leaderboard, field, known[field])
 
 
 def refuse_unused(views: Sequence[View], fields: Sequence[str]) -> None:
@@ -83,17 +85,17 @@ def meta_values(meta: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str
         yield from ((prefix + key, text) for text in dict.fromkeys(texts) if text)
 
 
-def _groups(evidence: Evidence) -> dict[str, Groups]:
+def _groups(leaderboard: Leaderboard) -> dict[str, Groups]:
     """A field is given up once it has more values than can be shown."""
-    reader, known = evidence.reader, defaultdict[str, Groups](lambda: defaultdict(list))
+    reader, known = leaderboard.reader, defaultdict[str, Groups](lambda: defaultdict(list))
     redact = reader.project.redactor(reader.goal).value
 
     @lru_cache(maxsize=4096)  # Values repeat, and redacting is slow.
     def redacted(key: str, encoded: bytes) -> list[tuple[str, str]]:
         return list(meta_values(redact({key: json.decode(encoded)})))
 
-    dataset = reader.dataset(evidence.view.dataset) if evidence.view.arms else None
-    for item in (item for item in dataset or () if item.id in evidence.panel.inputs):
+    dataset = reader.dataset(leaderboard.view.dataset) if leaderboard.view.arms else None
+    for item in (item for item in dataset or () if item.id in leaderboard.matrix.inputs):
         for key, whole in item.meta.items():
             if len(known.get(key, ())) <= MOST_VALUES:
                 for field, value in redacted(key, json.encode(whole)):
@@ -106,19 +108,19 @@ def _is_telling(groups: Groups, items: int) -> bool:
     return splits and len(groups) <= min(_MOST_VALUES_UNASKED, items // 2)
 
 
-def _slices(evidence: Evidence, field: str, groups: Groups) -> Iterator[Slice]:
+def _slices(leaderboard: Leaderboard, field: str, groups: Groups) -> Iterator[Slice]:
     parts: dict[str | None, Collection[str]] = {v: groups[v] for v in sorted(groups, key=_natural)}
     grouped = set[str]().union(*groups.values())
-    parts[None] = [item for item in evidence.panel.inputs if item not in grouped]
+    parts[None] = [item for item in leaderboard.matrix.inputs if item not in grouped]
     for value, members in parts.items():
         if members:
-            part, axes = _Part(evidence.panel, members), evidence.reader.goal.axes
+            part, axes = _Part(leaderboard.matrix, members), leaderboard.reader.goal.axes
             arms = [
                 ArmSlice(
                     arm=arm.arm,
-                    measures={a.measure: part.measure(evidence.readings[arm.arm], a) for a in axes},
+                    measures={a.measure: part.measure(leaderboard.arms[arm.arm], a) for a in axes},
                 )
-                for arm in evidence.view.arms
+                for arm in leaderboard.view.arms
             ]
             yield Slice(field=field, value=value, items=len(members), arms=arms)
 
@@ -133,10 +135,10 @@ def _natural(value: str) -> list[str | float]:
     ]
 
 
-class _Part(Panel):
+class _Part(ScoreMatrix):
     """Some of a panel's items, measured as the whole is."""
 
-    def __init__(self, whole: Panel, members: Collection[str]) -> None:
+    def __init__(self, whole: ScoreMatrix, members: Collection[str]) -> None:
         self._whole = whole
         self._members = members
 
@@ -144,16 +146,16 @@ class _Part(Panel):
         of_axis = self._whole.items(measure)
         return [item for item in self._members if item in of_axis]
 
-    def column(self, reading: Reading, axis: Axis) -> Mapping[str, stats.Observation]:
-        column = self._whole.column(reading, axis)
+    def column(self, arm_scores: ArmScores, axis: Axis) -> Mapping[str, stats.Observation]:
+        column = self._whole.column(arm_scores, axis)
         return {item: column[item] for item in self._members if item in column}
 
     def statistic(self, axis: Axis) -> stats.Statistic:
         return self._whole.statistic(axis)
 
-    def measure(self, reading: Reading, axis: Axis) -> Measure:
-        found = super().measure(reading, axis)
+    def measure(self, arm_scores: ArmScores, axis: Axis) -> Measure:
+        found = super().measure(arm_scores, axis)
         if found.partial:
-            others = reading.inputs.keys() - self._members
-            found.partial = reading.without({*others, *reading.dropped}).partial(axis.measure)
+            others = arm_scores.inputs.keys() - self._members
+            found.partial = arm_scores.without({*others, *arm_scores.dropped}).partial(axis.measure)
         return found

@@ -7,9 +7,9 @@ numbers. What the other items add on either side is the third part, so the parts
 from msgspec import Struct
 
 from evh import stats
-from evh.analysis.arm_scores import Reading
+from evh.analysis.arm_scores import ArmScores
 from evh.analysis.reader import CURRENT, Reader
-from evh.analysis.score_matrix import Panel
+from evh.analysis.score_matrix import ScoreMatrix
 from evh.changes.log import scored_like
 from evh.project.goals import Axis
 from evh.records.rows import USAGE_MEASURES
@@ -27,7 +27,7 @@ class Parts(Struct, kw_only=True):
 
 
 class Attribution:
-    def __init__(self, old: Reading, then: Reader, new: Reading, now: Reader) -> None:
+    def __init__(self, old: ArmScores, then: Reader, new: ArmScores, now: Reader) -> None:
         self._old, self._new = old, new
         self._shared = [
             item for item, digest in old.inputs.items() if new.inputs.get(item) == digest
@@ -51,7 +51,7 @@ class Attribution:
             items=_less(whole, _less(new, old)),
         )
 
-    def _old_outputs_newly_scored(self, then: Reader, now: Reader) -> Reading | None:
+    def _old_outputs_newly_scored(self, then: Reader, now: Reader) -> ArmScores | None:
         old, new = self._old, self._new
         if _answers(old) == _answers(new):
             return new
@@ -61,29 +61,29 @@ class Attribution:
             return old
         runs = [now.ledger.get(each.run.id, Run) for each in old.passes]
         passes = [scored_like(now, run, new.passes[0]) if run else None for run in runs]
-        return Reading(list(filter(None, passes))) if all(passes) else None
+        return ArmScores(list(filter(None, passes))) if all(passes) else None
 
     def _same_labels(self, then: Reader, now: Reader) -> bool:
         if self._old.scored.record.reference == self._new.scored.record.reference:
             return True
         digests = []
-        for reader, reading in ((then, self._old), (now, self._new)):
-            dataset = reader.dataset(reading.run.record.dataset)
-            if dataset is None or reader.labels(reading.passes[0]) != CURRENT:
+        for reader, arm_scores in ((then, self._old), (now, self._new)):
+            dataset = reader.dataset(arm_scores.run.record.dataset)
+            if dataset is None or reader.labels(arm_scores.passes[0]) != CURRENT:
                 return False
             kept = (dataset.positions[item] for item in self._shared if item in dataset)
             digests.append(dataset.reference(kept).digest)
         return digests[0] == digests[1]
 
 
-def _answers(reading: Reading) -> list[str]:
+def _answers(arm_scores: ArmScores) -> list[str]:
     """Runs of ready scores have no outputs to be alike in, so only their ids can tell."""
-    runs = (each.run for each in reading.passes)
+    runs = (each.run for each in arm_scores.passes)
     return [run.record.fingerprint if run.record.has_outputs else run.id for run in runs]
 
 
-def _value(reading: Reading, axis: Axis, items: list[str] | None = None) -> float | None:
-    column = Panel([reading]).column(reading, axis)
+def _value(arm_scores: ArmScores, axis: Axis, items: list[str] | None = None) -> float | None:
+    column = ScoreMatrix([arm_scores]).column(arm_scores, axis)
     values = list(column.values()) if items is None else [column[i] for i in items if i in column]
     return stats.value(values, stats.Statistic(axis.aggregate, positive=axis.positive))
 

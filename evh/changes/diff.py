@@ -5,11 +5,11 @@ from typing import Literal
 
 from msgspec import Struct
 
-from evh.analysis.arm_scores import Reading
+from evh.analysis.arm_scores import ArmScores
 from evh.analysis.compare import Flip, flips
-from evh.analysis.leaderboard import Evidence, evidence_for
+from evh.analysis.leaderboard import Leaderboard, leaderboard_of
 from evh.analysis.reader import Reader
-from evh.analysis.score_matrix import Panel, versus
+from evh.analysis.score_matrix import ScoreMatrix, versus
 from evh.analysis.view import Measure, Versus, View
 from evh.changes.attribution import Attribution, Parts
 from evh.changes.goal_file import RuleChange, rule_changes
@@ -75,13 +75,17 @@ def diff(project: Project, base: str, only: str | None = None) -> Diff:
     return Diff(base=then.revision or base, head=project.revision, goals=goals, errors=errors)
 
 
-def _side(project: Project, name: str) -> Evidence | None:
+def _side(project: Project, name: str) -> Leaderboard | None:
     return (
-        evidence_for(Reader(project, project.goal(name))) if name in project.goal_names() else None
+        leaderboard_of(Reader(project, project.goal(name)))
+        if name in project.goal_names()
+        else None
     )
 
 
-def _goal_diff(name: str, before: Evidence | None, after: Evidence | None, base: str) -> GoalDiff:
+def _goal_diff(
+    name: str, before: Leaderboard | None, after: Leaderboard | None, base: str
+) -> GoalDiff:
     arms = list(_arm_changes(before, after))
     notes = list(after.view.notes) if after else []
     notes += [note for note in (before.view.notes if before else ()) if note.code == "damaged"]
@@ -112,7 +116,7 @@ def _goal_diff(name: str, before: Evidence | None, after: Evidence | None, base:
     )
 
 
-def _status(before: Evidence | None, after: Evidence | None, *, moved: bool) -> Status:
+def _status(before: Leaderboard | None, after: Leaderboard | None, *, moved: bool) -> Status:
     if after is None:
         return "removed"
     if before is None:
@@ -120,7 +124,7 @@ def _status(before: Evidence | None, after: Evidence | None, *, moved: bool) -> 
     return "changed" if moved else "unchanged"
 
 
-def _arm_changes(before: Evidence | None, after: Evidence | None) -> Iterator[ArmChange]:
+def _arm_changes(before: Leaderboard | None, after: Leaderboard | None) -> Iterator[ArmChange]:
     old_arms = {arm.arm: arm for arm in before.view.arms} if before else {}
     new_arms = {arm.arm: arm for arm in after.view.arms} if after else {}
     for name in {**new_arms, **old_arms}:
@@ -142,22 +146,20 @@ def _arm_changes(before: Evidence | None, after: Evidence | None) -> Iterator[Ar
             yield ArmChange(arm=name, status="removed", measures=changes)
 
 
-def _change(name: str, before: Evidence, after: Evidence) -> ArmChange:
+def _change(name: str, before: Leaderboard, after: Leaderboard) -> ArmChange:
     """Both sides are measured on today's axes, so that a changed aggregate is no moved number."""
-    old, new, axes = before.readings[name], after.readings[name], after.reader.goal.axes
+    old, new, axes = before.arms[name], after.arms[name], after.reader.goal.axes
     measures = {
         axis.measure: MeasureChange(
-            before=before.panel.measure(old, axis), after=after.panel.measure(new, axis)
+            before=before.matrix.measure(old, axis), after=after.matrix.measure(new, axis)
         )
         for axis in axes
     }
     if _records(old) == _records(new):
         return ArmChange(arm=name, status="unchanged", measures=measures)
-    pair, why = Panel([new, old]), Attribution(old, before.reader, new, after.reader)
+    pair, why = ScoreMatrix([new, old]), Attribution(old, before.reader, new, after.reader)
     for axis in axes:
-        measures[axis.measure].test = versus(
-            pair.paired(pair.readings[0], pair.readings[1], axis), axis
-        )
+        measures[axis.measure].test = versus(pair.paired(pair.arms[0], pair.arms[1], axis), axis)
         measures[axis.measure].parts = why.parts(axis)
     was, now = (each.numbers.get(axes[0].measure, {}) for each in (old, new))
     flipped = [
@@ -172,15 +174,17 @@ def _change(name: str, before: Evidence, after: Evidence) -> ArmChange:
     )
 
 
-def _records(reading: Reading) -> list[str]:
-    return [each.scored.id for each in reading.passes]
+def _records(arm_scores: ArmScores) -> list[str]:
+    return [each.scored.id for each in arm_scores.passes]
 
 
-def sides_of(project: Project, diff: Diff) -> dict[str, tuple[Evidence | None, Evidence | None]]:
+def sides_of(
+    project: Project, diff: Diff
+) -> dict[str, tuple[Leaderboard | None, Leaderboard | None]]:
     """For each goal that a diff finds changed, the items behind its two views."""
 
-    def read(side: Project, name: str) -> Evidence:
-        return evidence_for(Reader(side, side.goal(name)))
+    def read(side: Project, name: str) -> Leaderboard:
+        return leaderboard_of(Reader(side, side.goal(name)))
 
     then = project.at(diff.base)
     return {

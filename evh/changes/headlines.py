@@ -33,7 +33,7 @@ def headline(records: Sequence[Record]) -> str:
     lead = _lead(records)
     goals = list(dict.fromkeys(record.goal for record in records))
     scope = listed(goals, 3) + (f" {lead.round}" if lead.round and len(goals) == 1 else "")
-    return f"{scope}: {_deed(lead, records)}"
+    return f"{scope}: {_what_happened(lead, records)}"
 
 
 def scorers_of(record: Record) -> list[str]:
@@ -54,7 +54,7 @@ def _lead(records: Sequence[Record]) -> Record:
     return (steps or runs or records)[0]
 
 
-def _deed(lead: Record, records: Sequence[Record]) -> str:
+def _what_happened(lead: Record, records: Sequence[Record]) -> str:
     arms = list(dict.fromkeys(each.arm for each in records if isinstance(each, Scored)))
     which = arms[0] if len(arms) == 1 else counted(len(arms), "arm")
     scorers = list(dict.fromkeys(short(s) for each in records for s in scorers_of(each)))

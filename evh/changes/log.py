@@ -8,11 +8,11 @@ from itertools import groupby, islice
 
 from msgspec import Struct
 
-from evh.analysis.arm_scores import Pass, Reading
+from evh.analysis.arm_scores import ArmScores, Pass
 from evh.analysis.items.details import scorings_of
 from evh.analysis.overview import each_goal
 from evh.analysis.reader import Reader
-from evh.analysis.score_matrix import Panel
+from evh.analysis.score_matrix import ScoreMatrix
 from evh.analysis.selection import repeats_of, scores_of
 from evh.analysis.view import Measure
 from evh.changes.headlines import headline, reasons, scorers_of
@@ -174,7 +174,7 @@ def _scorings(reader: Reader, arm: str, brought: dict[str, Commit]) -> Iterator[
         for scored in (each for each in scorings_of(reader, run) if each.record.role == "result"):
             first = reader.pass_of(run, scored)
             repeats = (scored_like(reader, repeat, first) for repeat in repeats_of(ledger, run))
-            panel = Panel([Reading([first, *filter(None, repeats)])])
+            matrix = ScoreMatrix([ArmScores([first, *filter(None, repeats)])])
             commit = brought.get(scored.path)
             yield ArmScoring(
                 goal=goal.name,
@@ -186,7 +186,7 @@ def _scorings(reader: Reader, arm: str, brought: dict[str, Commit]) -> Iterator[
                 why=scored.record.why,
                 is_read=scored is scores_of(ledger, run),
                 decides=goal.deciding.measure,
-                measures={a.measure: panel.measure(panel.readings[0], a) for a in goal.axes},
+                measures={a.measure: matrix.measure(matrix.arms[0], a) for a in goal.axes},
                 commit=commit.id if commit else None,
                 author=commit.author if commit else None,
             )

@@ -9,9 +9,9 @@ from typing import Annotated
 from msgspec import Struct
 from typer import Option
 
-from evh.analysis.export import Row, Sheet, item_sheet, summary_sheet
+from evh.analysis.export import ExportRows, Row, item_rows, summary_rows
 from evh.analysis.goal_choice import choose_goal
-from evh.analysis.leaderboard import evidence_for
+from evh.analysis.leaderboard import leaderboard_of
 from evh.analysis.reader import Reader
 from evh.analysis.rounds import find_round
 from evh.cli import output, session
@@ -20,7 +20,7 @@ from evh.errors import EvhError
 from evh.findings import Finding
 from evh.phrases import counted, one_line
 from evh.render.doc import Doc
-from evh.render.sheets import Format, text_lines, write_sheet
+from evh.render.sheets import Format, text_lines, write_rows
 
 _SUFFIXES: dict[str, Format] = {
     ".csv": "csv",
@@ -72,22 +72,26 @@ def export(
         raise EvhError("usage", message, f"write it outside {project.store.folder}/")
     goal = choose_goal(project, goal_name, arm=arms[0] if arms else None, round_name=round_name)
     reader = Reader(project, goal)
-    evidence = evidence_for(reader, find_round(reader.ledger, round_name) if round_name else None)
+    leaderboard = leaderboard_of(
+        reader, find_round(reader.ledger, round_name) if round_name else None
+    )
     if summary:
-        sheet = summary_sheet(evidence, arms or ())
+        exported = summary_rows(leaderboard, arms or ())
     else:
-        sheet = item_sheet(evidence, arms or (), each_pass=each_pass)
-    view = evidence.view
-    reply = Exported(goal=view.goal, round=view.round, columns=[*sheet.columns], notes=view.notes)
+        exported = item_rows(leaderboard, arms or (), each_pass=each_pass)
+    view = leaderboard.view
+    reply = Exported(
+        goal=view.goal, round=view.round, columns=[*exported.columns], notes=view.notes
+    )
     doc = Doc()
     if out:
-        reply.count, reply.written = write_sheet(sheet, kind, out), [str(out)]
+        reply.count, reply.written = write_rows(exported, kind, out), [str(out)]
         doc.line(f"Wrote {counted(reply.count, 'row')} to {out}.")
     elif as_json:
-        reply.rows = list(sheet.rows)
+        reply.rows = list(exported.rows)
         reply.count = len(reply.rows)
     else:
-        _print(sheet, kind)
+        _print(exported, kind)
     output.answer(reply, lambda _: doc, as_json, reply.notes)
     return output.exit_code(reply.notes, [])
 
@@ -104,8 +108,8 @@ def _format(asked: Format | None, out: Path | None, as_json: bool) -> Format:
     raise EvhError("usage", f"the name {out} does not say which format to write", fix)
 
 
-def _print(sheet: Sheet, kind: Format) -> None:
-    lines = text_lines(sheet, kind)
+def _print(exported: ExportRows, kind: Format) -> None:
+    lines = text_lines(exported, kind)
     if sys.stdout.isatty():
         lines = (one_line(line.rstrip("\r\n")) + "\n" for line in lines)
     elif isinstance(sys.stdout, io.TextIOWrapper):  # A pipe gets data, whatever the locale.

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from evh.actions.importing.goal import goal_for, scorer_named
 from evh.actions.importing.plan import Import, Imported, ImportOptions, write_all
-from evh.analysis.leaderboard import evidence_for
+from evh.analysis.leaderboard import leaderboard_of
 from evh.analysis.reader import Reader
 from evh.cli import session
 from evh.cli.options import AsJson, Commit, Jobs, KeepGoing, RoundName, Scheduler
@@ -125,7 +125,7 @@ def _draw(project: Project, reply: Imported) -> Doc:
             doc.line(f"Scored with the scorer of {each.goal}: {listed(each.rescored)}.")
     for each in reply.goals:
         if each.arms or each.rescored:
-            view = evidence_for(Reader(project, project.goal(each.goal))).view
+            view = leaderboard_of(Reader(project, project.goal(each.goal))).view
             draw_view(doc.heading(view.goal), view)
             reply.notes += view.notes
     return doc

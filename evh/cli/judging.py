@@ -10,7 +10,7 @@ from evh.actions.calibrate import Calibrating
 from evh.actions.rescore import Rescoring
 from evh.actions.targets import runs_to_rescore
 from evh.analysis.goal_choice import choose_goal
-from evh.analysis.leaderboard import evidence_for
+from evh.analysis.leaderboard import leaderboard_of
 from evh.analysis.reader import Reader
 from evh.analysis.rounds import find_round
 from evh.cli import session
@@ -75,7 +75,7 @@ def judge(
         rescoring = Rescoring(scoring, session.reason(project, goal, why), chosen)
         reply = judging.judge(rescoring, runs, Budget(budget), dry_run=dry_run)
     if reply.written:
-        notes = evidence_for(Reader(project, goal), chosen).view.notes
+        notes = leaderboard_of(Reader(project, goal), chosen).view.notes
         reply.notes += [note for note in notes if note.code in ("judge-skipped", "same-score")]
     session.finish(project, reply, draw_judged, commit=commit and not dry_run, as_json=as_json)
 
@@ -120,8 +120,8 @@ def calibrate(
     given = read_labels(labels, id_field, label_field)
     with project.store.locked():
         ledger = project.store.ledger(goal.name).sound()
-        evidence = evidence_for(
+        leaderboard = leaderboard_of(
             Reader(project, goal), find_round(ledger, round_name) if round_name else None
         )
-        reply = Calibrating(evidence, measure, arm, threshold, positive).against(given, labels)
+        reply = Calibrating(leaderboard, measure, arm, threshold, positive).against(given, labels)
     session.finish(project, reply, draw_calibrated, commit=commit, as_json=as_json)

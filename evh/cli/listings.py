@@ -102,7 +102,7 @@ def show(
         ids = details.wrong_items(reader, chosen[0])
         said = f"short of a full score on {reader.goal.deciding.measure}"
     else:
-        ids, said = details.troubled_items(reader, passes), "with a gap or a flag"
+        ids, said = details.items_with_problems(reader, passes), "with a gap or a flag"
     most = limit or (None if as_json else 20)
     shown = details.item_views(reader, passes, ids[:most], every_scorer=False)
     return _show_items(shown, len(ids), said, as_json)

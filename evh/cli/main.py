@@ -1,4 +1,4 @@
-"""The `evh` command: finds the subcommand, and turns every failure into one line and a mend."""
+"""The `evh` command: finds the subcommand, and turns every failure into one line and a fix."""
 
 import gc
 import io
@@ -91,12 +91,12 @@ def run(arguments: Sequence[str]) -> int:
         failure = error
     except typer.TyperException as error:
         said = getattr(error, "format_message", error.__str__)()
-        mend = f"evh {arguments[0]} --help" if _is_command(arguments[0]) else "evh --help"
-        failure = EvhError("usage", said, mend)
+        fix = f"evh {arguments[0]} --help" if _is_command(arguments[0]) else "evh --help"
+        failure = EvhError("usage", said, fix)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        mend = "mend that, then run the same command again"
-        failure = EvhError("file-error", f"{place}{error.strerror or error}", mend)
+        fix = "fix that, then run the same command again"
+        failure = EvhError("file-error", f"{place}{error.strerror or error}", fix)
     except UnicodeEncodeError:
         failure = EvhError(
             "usage", "an argument or a file's name is not valid UTF-8", "retype or rename it"

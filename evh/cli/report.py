@@ -39,7 +39,7 @@ def report(
 
     project = session.project_to_read(at)
     reports, errors = each_goal(project, goal_name, lambda reader: [goal_report(reader, by)])
-    views = [each.evidence.view for each in reports]
+    views = [each.leaderboard.view for each in reports]
     refuse_unused(views, by or ())
     pages = {out / name: text for name, text in site.site(reports, errors, project.revision)}
     for path in pages:

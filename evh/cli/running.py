@@ -9,7 +9,7 @@ from evh.actions import replay as replaying
 from evh.actions.aside import aside_folder
 from evh.actions.run import Running
 from evh.analysis.goal_choice import choose_goal
-from evh.analysis.leaderboard import evidence_for
+from evh.analysis.leaderboard import leaderboard_of
 from evh.analysis.reader import Reader
 from evh.analysis.rounds import find_round
 from evh.analysis.selection import select
@@ -30,8 +30,8 @@ from evh.cli.options import (
 )
 from evh.errors import EvhError
 from evh.records.runs import Role
-from evh.render.running import draw_ran, draw_replayed
-from evh.running.arm_caller import Calling
+from evh.render.running import draw_replayed, draw_run_result
+from evh.running.arm_caller import ArmCaller
 from evh.running.budget import Budget
 from evh.running.plan import Request
 
@@ -98,13 +98,13 @@ def run(
     spending = Budget(budget)
     with session.scoring_for(project, goal, jobs, scheduler, keep_going=True) as scoring:
         aside = aside_folder(project, out) if out else None
-        running = Running(Calling(scoring, spending), request, round_name, aside, dry_run)
+        running = Running(ArmCaller(scoring, spending), request, round_name, aside, dry_run)
         reply = running.run()
     if role == "result" and not dry_run:
         apart = running.round if running.round and running.round.dataset != goal.dataset else None
-        reply.view = evidence_for(Reader(project, goal), apart).view
+        reply.view = leaderboard_of(Reader(project, goal), apart).view
         reply.notes += reply.view.notes
-    session.finish(project, reply, draw_ran, commit=commit and not dry_run, as_json=as_json)
+    session.finish(project, reply, draw_run_result, commit=commit and not dry_run, as_json=as_json)
     return output.exit_code([], reply.errors)
 
 
@@ -133,7 +133,7 @@ def replay(
     chosen = find_round(ledger, round_name) if round_name else None
     stored = select(ledger, goal.dataset, chosen).run_of(arm, goal.name)
     with session.scoring_for(project, goal, jobs, scheduler, keep_going=True) as scoring:
-        reply = replaying.replay(Calling(scoring, spending), stored, max_drift)
+        reply = replaying.replay(ArmCaller(scoring, spending), stored, max_drift)
     session.finish(project, reply, draw_replayed, commit=commit, as_json=as_json)
     if max_drift is None:
         return 0

@@ -5,9 +5,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from evh.analysis.arm_scores import Reading
+from evh.analysis.arm_scores import ArmScores
 from evh.analysis.eligibility import check_limit, same_value
-from evh.analysis.score_matrix import Panel, found_worse, versus
+from evh.analysis.score_matrix import ScoreMatrix, found_worse, versus
 from evh.analysis.view import Measure, Versus
 from evh.phrases import counted
 from evh.project.goals import Axis, Goal
@@ -40,18 +40,20 @@ def gating_axes(goal: Goal) -> list[Axis]:
 class Pairing:
     def __init__(
         self,
-        candidate: Reading,
-        reference: Reading,
-        baseline: Reading | None,
+        candidate: ArmScores,
+        reference: ArmScores,
+        baseline: ArmScores | None,
         new_items: Collection[str],
     ) -> None:
         """`new_items` joined the dataset after the reference, which so cannot have them."""
-        self._panel = Panel([candidate, reference, *filter(None, [baseline])], less=new_items)
-        self._pair = Panel([candidate, reference], less=new_items)
-        self._whole = Panel([candidate, reference]) if new_items else None
+        self._matrix = ScoreMatrix(
+            [candidate, reference, *filter(None, [baseline])], less=new_items
+        )
+        self._pair = ScoreMatrix([candidate, reference], less=new_items)
+        self._whole = ScoreMatrix([candidate, reference]) if new_items else None
 
     def check(self, axis: Axis) -> AxisCheck:
-        pair, (candidate, reference) = self._pair, self._pair.readings
+        pair, (candidate, reference) = self._pair, self._pair.arms
         found = AxisCheck(
             measure=axis.measure,
             verdict="undecided",
@@ -61,7 +63,7 @@ class Pairing:
             test=versus(pair.paired(candidate, reference, axis), axis),
         )
         if self._whole:  # A gap on a new item is a gap all the same.
-            whole = self._whole.measure(self._whole.readings[0], axis)
+            whole = self._whole.measure(self._whole.arms[0], axis)
             found.candidate.unscored, found.candidate.partial = whole.unscored, whole.partial
         found.reasons = _doubts(found)
         if not found.reasons:
@@ -78,17 +80,17 @@ class Pairing:
             reasons.append(f"worse by {worse_by:.3g}, and the threshold is {threshold:g}")
         if not is_usage and found_worse(found.test, axis):
             reasons.append(f"the paired test finds it worse (p = {found.test.p:.2g})")
-        candidate, reference, *_ = self._panel.readings
+        candidate, reference, *_ = self._matrix.arms
         kept_before = self._keeps_limit(reference, found.reference, axis)
         if kept_before and not self._keeps_limit(candidate, found.candidate, axis):
             limit = "the baseline" if axis.limit == "baseline" else f"{axis.limit:g}"
             reasons.append(f"it newly breaks its limit, {limit}")
         return reasons
 
-    def _keeps_limit(self, side: Reading, measure: Measure, axis: Axis) -> bool:
-        readings = self._panel.readings
-        baseline = readings[2] if len(readings) > 2 else None
-        check = check_limit(self._panel, side, measure.value, axis, baseline)
+    def _keeps_limit(self, side: ArmScores, measure: Measure, axis: Axis) -> bool:
+        arms = self._matrix.arms
+        baseline = arms[2] if len(arms) > 2 else None
+        check = check_limit(self._matrix, side, measure.value, axis, baseline)
         return check is None or check.within
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from evh.analysis.leaderboard import Evidence
+from evh.analysis.leaderboard import Leaderboard
 from evh.analysis.warnings.comparability import divergence
 from evh.findings import Finding
 from evh.phrases import command
@@ -14,11 +14,11 @@ from evh.records.steps import Calibration
 from evh.store.entry import Entry
 
 
-def doubts_about_judge(evidence: Evidence) -> Iterator[Finding]:
+def calibration_findings(leaderboard: Leaderboard) -> Iterator[Finding]:
     """A calibration of the deciding measure will do, or one of each measure that was judged."""
-    goal, ledger = evidence.reader.goal, evidence.reader.ledger
-    for scorer, scored in _judged(evidence).items():
-        decides = evidence.view.decides
+    goal, ledger = leaderboard.reader.goal, leaderboard.reader.ledger
+    for scorer, scored in _judged(leaderboard).items():
+        decides = leaderboard.view.decides
         judged = {row.measure for row in scored.rows("replies", ReplyRow)}
         judged &= scored.record.summary.measures.keys()
         if not judged or ledger.rivals(subjects.calibration_of(scorer, decides)):
@@ -41,10 +41,10 @@ def doubts_about_judge(evidence: Evidence) -> Iterator[Finding]:
                     yield Finding("low-kappa", message, f"improve the judge, then: {fix}")
 
 
-def _judged(evidence: Evidence) -> dict[str, Entry[Scored]]:
+def _judged(leaderboard: Leaderboard) -> dict[str, Entry[Scored]]:
     """For each scorer that uses a judge, one record that it scored."""
     return {
-        scorer.id: reading.scored
-        for reading in evidence.readings.values()
-        if (scorer := reading.scored.record.scorer) and scorer.uses_judge
+        scorer.id: arm_scores.scored
+        for arm_scores in leaderboard.arms.values()
+        if (scorer := arm_scores.scored.record.scorer) and scorer.uses_judge
     }

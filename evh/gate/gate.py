@@ -4,14 +4,14 @@ from collections.abc import Collection, Iterator
 
 from msgspec import Struct
 
-from evh.analysis.leaderboard import Evidence, evidence_for
+from evh.analysis.leaderboard import Leaderboard, leaderboard_of
 from evh.analysis.reader import Reader
 from evh.analysis.selection import is_retired, select_goal, with_repeats
 from evh.analysis.warnings import comparability
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.gate.axis_check import AxisCheck, Pairing, Verdict, gating_axes
-from evh.gate.calibration import doubts_about_judge
+from evh.gate.calibration import calibration_findings
 from evh.phrases import command, counted, listed
 from evh.project.project import Project
 from evh.records import subjects
@@ -57,7 +57,9 @@ def gate(project: Project, goal: str | None, arm: str | None, base: str | None) 
         reply.refusals += _dropped_goals(project, then)
     for name in [goal] if goal else project.goal_names():
         try:
-            _GoalGate(evidence_for(Reader(project, project.goal(name))), reply, then, base).run(arm)
+            _GoalGate(leaderboard_of(Reader(project, project.goal(name))), reply, then, base).run(
+                arm
+            )
         except EvhError as error:
             reply.refusals.append(error.finding)
     if not reply.checks and not reply.refusals:
@@ -84,23 +86,23 @@ def _dropped_goals(project: Project, then: Project) -> Iterator[Finding]:
 
 class _GoalGate:
     def __init__(
-        self, evidence: Evidence, reply: Gate, then: Project | None, base: str | None
+        self, leaderboard: Leaderboard, reply: Gate, then: Project | None, base: str | None
     ) -> None:
-        self._evidence, self._reply, self._then = evidence, reply, then
-        self._reader, self._goal = evidence.reader, evidence.reader.goal
+        self._leaderboard, self._reply, self._then = leaderboard, reply, then
+        self._reader, self._goal = leaderboard.reader, leaderboard.reader.goal
         self._rescore = command(
             "rescore", "--goal", self._goal.name, *(("--base", base) if base else ())
         )
 
     def run(self, only: str | None) -> None:
-        evidence, reply = self._evidence, self._reply
+        leaderboard, reply = self._leaderboard, self._reply
         if only is not None:
-            evidence.selection.run_of(only, self._goal.name)
-        refusals = [note for note in evidence.view.notes if note.code in _UNDECIDABLE]
+            leaderboard.selection.run_of(only, self._goal.name)
+        refusals = [note for note in leaderboard.view.notes if note.code in _UNDECIDABLE]
         if self._goal.min_kappa is None:
-            reply.notes += doubts_about_judge(evidence)
+            reply.notes += calibration_findings(leaderboard)
         else:
-            refusals += doubts_about_judge(evidence)
+            refusals += calibration_findings(leaderboard)
         if not gating_axes(self._goal):
             message = (
                 f"no axis of {self._goal.name} gates: cost and time need a `limit` or `threshold`"
@@ -114,7 +116,7 @@ class _GoalGate:
         reply.checks += [self._check(arm, run, new_items) for arm, run in references.items()]
 
     def _references(self, only: str | None) -> dict[str, Entry[Run]]:
-        name, selection, then = self._goal.name, self._evidence.selection, self._then
+        name, selection, then = self._goal.name, self._leaderboard.selection, self._then
         if then is None:
             if selection.baseline is None or only is None:
                 fix = command("promote", "--goal", name, "--arm", "ARM")
@@ -149,7 +151,7 @@ class _GoalGate:
 
     def _not_gated(self, arms: list[str]) -> Finding:
         name, fix = self._goal.name, "none is needed"
-        if self._evidence.baseline:
+        if self._leaderboard.baseline:
             fix = command("gate", "--goal", name, "--arm", arms[0])
         return Finding("new-arm", f"{name}: not gated, having no earlier run: {listed(arms)}", fix)
 
@@ -171,9 +173,9 @@ class _GoalGate:
         return new
 
     def _check(self, arm: str, run: Entry[Run], new_items: Collection[str]) -> ArmCheck:
-        candidate, reference = self._evidence.readings[arm], self._reader.read(run)
+        candidate, reference = self._leaderboard.arms[arm], self._reader.read(run)
         refusals = list(self._refusals(arm, run))
-        pairing = Pairing(candidate, reference, self._evidence.baseline, new_items)
+        pairing = Pairing(candidate, reference, self._leaderboard.baseline, new_items)
         axes = [] if refusals else [pairing.check(axis) for axis in gating_axes(self._goal)]
         return ArmCheck(
             goal=self._goal.name,
@@ -187,8 +189,8 @@ class _GoalGate:
         )
 
     def _refusals(self, arm: str, run: Entry[Run]) -> Iterator[Finding]:
-        reader, view, name = self._reader, self._evidence.view, self._goal.name
-        candidate, reference = self._evidence.readings[arm], reader.read(run)
+        reader, view, name = self._reader, self._leaderboard.view, self._goal.name
+        candidate, reference = self._leaderboard.arms[arm], reader.read(run)
         shown = view.arm(arm)
         if shown and shown.stale:
             scoring_only = set(shown.stale) <= {"scorer", "labels"}

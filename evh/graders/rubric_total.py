@@ -21,7 +21,7 @@ def judge_options(criterion: Criterion) -> dict[str, Any]:
     return {"description": criterion.description or "", "levels": levels}
 
 
-def weigh(
+def rubric_measures(
     rubric: Rubric, item: Item, output: Any, given: Mapping[str, float | Unscored]
 ) -> Measures:
     current.facts.setdefault("output_present", not is_blank(output))

@@ -81,7 +81,7 @@ class Head(Struct):
     prompts: list[Prompt] = []
 
 
-class Table(Struct):
+class ResultGrid(Struct):
     head: Head
 
 
@@ -89,7 +89,7 @@ class Summary(Struct):
     results: list[Row]
     timestamp: str = ""
     prompts: list[Prompt] = []
-    table: Table | None = None
+    table: ResultGrid | None = None
     """Version 2 lists the prompts here."""
     stats: Object = {}
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from evh.analysis.leaderboard import evidence_for
+from evh.analysis.leaderboard import leaderboard_of
 from evh.analysis.listings import uncommitted
 from evh.analysis.reader import Reader
 from evh.analysis.rounds import rounds_of, several_open
@@ -91,8 +91,8 @@ def _goal_notes(reader: Reader) -> Iterator[Finding]:
         None, (comparability.divergence(ledger, subject) for subject in ledger.subjects)
     )
     yield from several_open(ledger)
-    yield from (note for note in evidence_for(reader).view.notes if note.code in _FROM_VIEWS)
+    yield from (note for note in leaderboard_of(reader).view.notes if note.code in _FROM_VIEWS)
     for each in rounds_of(ledger):
         # A closed round may rest on the scorer of its day.
         wanted = _FROM_VIEWS - {"stale"} if each.close else _FROM_VIEWS
-        yield from (note for note in evidence_for(reader, each).view.notes if note.code in wanted)
+        yield from (note for note in leaderboard_of(reader, each).view.notes if note.code in wanted)

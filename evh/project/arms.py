@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from evh.errors import EvhError
-from evh.project.config import Table
+from evh.project.config import Section
 from evh.project.endpoints import USUAL_KEY_VARIABLE, Endpoint, Pace, Price, Variable, check_address
 from evh.project.scorer_settings import ScoringFile
 from evh.records.ids import canonical, digest
@@ -17,7 +17,7 @@ _KINDS = {"adapter": "python", "command": "command", "url": "http", "model": "ch
 _CHAT_KEYS = ("model", "prompt", "prompt_file", "system")
 
 
-class Arm(Table, frozen=True, kw_only=True):
+class Arm(Section, frozen=True, kw_only=True):
     adapter: str | None = None
     """A Python file with `run(item, config)`, from the project's root."""
     command: tuple[str, ...] | None = None

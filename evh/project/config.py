@@ -13,7 +13,7 @@ from evh.errors import EvhError
 T = TypeVar("T")
 
 
-class Table(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class Section(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """A table that people write. A ValueError in `__post_init__` is reported with its place."""
 
 
@@ -24,10 +24,10 @@ def parse_toml(data: bytes, path: str) -> dict[str, Any]:
         raise EvhError("bad-toml", f"{path} is not UTF-8 text", "save it as UTF-8") from None
     except (ValueError, RecursionError) as error:  # A number of 5,000 digits is no TOMLDecodeError.
         message = f"{path} is not valid TOML: {error}"
-        raise EvhError("bad-toml", message, _mend_for(text, str(error))) from None
+        raise EvhError("bad-toml", message, _fix_for(text, str(error))) from None
 
 
-def _mend_for(text: str, error: str) -> str:
+def _fix_for(text: str, error: str) -> str:
     """The parser gives a column, which is no help where the character cannot be seen."""
     place = re.search(r"line (\d+), column (\d+)", error)
     rest = (
@@ -44,7 +44,7 @@ def _mend_for(text: str, error: str) -> str:
     if rest and not rest[0].isascii():
         name = unicodedata.name(rest[0], "character").lower()
         return f"retype the {name} there (U+{ord(rest[0]):04X}): TOML has plain spaces and quotes"
-    return "mend that line: text goes in straight quotes, and paths use /"
+    return "fix that line: text goes in straight quotes, and paths use /"
 
 
 def convert(value: Any, kind: type[T], path: str) -> T:
@@ -59,8 +59,8 @@ def convert(value: Any, kind: type[T], path: str) -> T:
             raise EvhError("unknown-key", message, f"use one of: {', '.join(valid)}") from None
         said = str(error).replace("`$.", "`").replace(" - at ", ", at ")
         quoted = re.match(r"Expected `(float|int|bool)( \| null)?`, got `str`", said)
-        mend = "write the value without quotes" if quoted else f"edit {path}"
-        raise EvhError("bad-value", f"{path}: {said}", mend) from None
+        fix = "write the value without quotes" if quoted else f"edit {path}"
+        raise EvhError("bad-value", f"{path}: {said}", fix) from None
 
 
 def toml_string(text: str) -> str:

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from msgspec import Meta
 
-from evh.project.config import Table
+from evh.project.config import Section
 
 USUAL_KEY_VARIABLE = "OPENAI_API_KEY"
 LOCAL_EMBEDDINGS = "Xenova/all-MiniLM-L6-v2"
@@ -22,7 +22,7 @@ def check_address(url: str | None) -> None:
         raise ValueError("an address cannot hold a password; name a variable in `api_key_env`")
 
 
-class Endpoint(Table, frozen=True, kw_only=True):
+class Endpoint(Section, frozen=True, kw_only=True):
     """A model behind an OpenAI-compatible API."""
 
     model: str
@@ -45,14 +45,14 @@ class Embeddings(Endpoint, frozen=True, kw_only=True):
         return self.base_url is not None or self.api_key_env is not None
 
 
-class Price(Table, frozen=True, kw_only=True):
+class Price(Section, frozen=True, kw_only=True):
     """US dollars for a million tokens."""
 
     input: Annotated[float, Meta(ge=0, le=1e6)]
     output: Annotated[float, Meta(ge=0, le=1e6)]
 
 
-class Pace(Table, frozen=True, kw_only=True):
+class Pace(Section, frozen=True, kw_only=True):
     concurrency: Annotated[int, Meta(ge=1, le=1000)] | None = None
     """Left out: 4 for a model or an HTTP endpoint, and 1 for code, which may not be thread-safe."""
     rate: Positive | None = None

@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 from evh.errors import EvhError
 from evh.project import rubrics
 from evh.project.arms import Arm, ArmsFile, expand_arms
-from evh.project.config import Table, convert, parse_toml
+from evh.project.config import Section, convert, parse_toml
 from evh.records.ids import Name, is_name
 from evh.records.rows import USAGE_MEASURES
 from evh.stats import Aggregate
@@ -18,7 +18,7 @@ NAME_RULE = "use up to 48 letters, digits, dots, dashes and underscores"
 Amount = Annotated[float, Meta(ge=0)]
 
 
-class Axis(Table, frozen=True, kw_only=True):
+class Axis(Section, frozen=True, kw_only=True):
     measure: str
     better: Literal["higher", "lower"] | None = None
     """Left out: lower for cost_usd, seconds and tokens, and otherwise higher."""
@@ -48,7 +48,7 @@ class Axis(Table, frozen=True, kw_only=True):
         return 1 if self.direction == "higher" else -1
 
 
-class Fields(Table, frozen=True, kw_only=True):
+class Fields(Section, frozen=True, kw_only=True):
     """A dataset's own names for an item's parts. Dots reach inside objects."""
 
     id: str | None = None

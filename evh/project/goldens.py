@@ -49,7 +49,7 @@ class Goldens:
                 f"{self._dataset_path}: {counted(len(self._failures), 'golden')} could not be "
                 f"used; {self._failures[0]}"
             )
-            fix = "mend the file or its path; a folder of its own goes in `dataset_roots`"
+            fix = "fix the file or its path; a folder of its own goes in `dataset_roots`"
             yield Finding("unresolved-golden", message, fix)
 
     def _text(self, given: str) -> str:

@@ -8,7 +8,7 @@ from msgspec import Meta
 from evh.errors import EvhError
 from evh.phrases import hint
 from evh.project.builtins import MODULES
-from evh.project.config import Table, convert, parse_toml
+from evh.project.config import Section, convert, parse_toml
 from evh.records.rows import USAGE_MEASURES
 
 SUFFIXES = (".yaml", ".yml", ".toml")
@@ -16,7 +16,7 @@ TOTAL, PASSED = "weighted_score", "passed"
 Share = Annotated[float, Meta(ge=0, le=1)]
 
 
-class Criterion(Table, frozen=True, kw_only=True):
+class Criterion(Section, frozen=True, kw_only=True):
     name: Annotated[str, Meta(min_length=1)]
     grader: str
     """A built-in's name, `judge` for the description in your own words, or `file.py:function`."""
@@ -58,7 +58,7 @@ class Criterion(Table, frozen=True, kw_only=True):
         return (file, name or "score") if file.endswith(".py") else None
 
 
-class Thresholds(Table, frozen=True, kw_only=True, rename={"passing": "pass"}):
+class Thresholds(Section, frozen=True, kw_only=True, rename={"passing": "pass"}):
     passing: Share = 0.7
     warning: Share | None = None
     """A total between this and `pass`, on whichever side it lies, has the grade `warning`."""
@@ -69,7 +69,7 @@ class Thresholds(Table, frozen=True, kw_only=True, rename={"passing": "pass"}):
             raise ValueError("`excellent` must be the highest threshold")
 
 
-class Rubric(Table, frozen=True, kw_only=True):
+class Rubric(Section, frozen=True, kw_only=True):
     name: str | None = None
     description: str | None = None
     criteria: Annotated[tuple[Criterion, ...], Meta(min_length=1)]

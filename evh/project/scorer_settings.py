@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from evh.project.config import Table
+from evh.project.config import Section
 from evh.project.endpoints import Embeddings, Endpoint
 
 USUAL_BAND = (2.0, 60.0)
@@ -22,7 +22,7 @@ class Judge(Endpoint, frozen=True, kw_only=True):
             raise ValueError("a judge has either `model` or `function`")
 
 
-class EfficiencySlo(Table, frozen=True, kw_only=True):
+class EfficiencySlo(Section, frozen=True, kw_only=True):
     # Any value is let in, since a bad band is a warning and not an error.
     good_seconds: Any = USUAL_BAND[0]
     bad_seconds: Any = USUAL_BAND[1]
@@ -35,7 +35,7 @@ class EfficiencySlo(Table, frozen=True, kw_only=True):
         return (float(good), float(bad)) if numbers and 0 <= good < bad < math.inf else None
 
 
-class ScoringFile(Table, frozen=True, kw_only=True):
+class ScoringFile(Section, frozen=True, kw_only=True):
     scorer: str | None = None
     """A Python or rubric file, or `builtin:NAME`. Left out: each adapter's own `score()`."""
     scorer_options: dict[str, Any] = {}

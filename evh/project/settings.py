@@ -3,18 +3,18 @@
 from pathlib import Path
 
 from evh.errors import EvhError
-from evh.project.config import Table, convert, parse_toml
+from evh.project.config import Section, convert, parse_toml
 from evh.store.tree import Tree, WorkTree
 
 
-class Redact(Table, frozen=True, kw_only=True):
+class Redact(Section, frozen=True, kw_only=True):
     env: tuple[str, ...] = ()
     """Environment variables whose values must never be stored."""
     patterns: tuple[str, ...] = ()
     emails: bool = False
 
 
-class Settings(Table, frozen=True, kw_only=True):
+class Settings(Section, frozen=True, kw_only=True):
     store: str = "data"
     redact: Redact = Redact()
     dataset_roots: tuple[str, ...] = ()

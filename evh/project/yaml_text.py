@@ -35,7 +35,7 @@ def parse_yaml(data: bytes, path: str) -> Any:
         mark = getattr(error, "problem_mark", None)
         place = f"{path} line {mark.line + 1}" if mark else path
         said = getattr(error, "problem", None) or getattr(error, "reason", error)
-        fix = "mend that: indent with spaces, quote text that has a colon, and save as UTF-8"
+        fix = "fix that: indent with spaces, quote text that has a colon, and save as UTF-8"
         raise EvhError("bad-yaml", f"{place} is not valid YAML: {said}", fix) from None
 
 

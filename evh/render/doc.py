@@ -28,13 +28,13 @@ class Row(NamedTuple):
     tone: Tone = "plain"
 
 
-class Table(NamedTuple):
+class TextTable(NamedTuple):
     header: Sequence[str]
     """A column whose name begins with `>` holds numbers, and is set flush right."""
     rows: Sequence[Row]
 
 
-Block = Heading | Line | Quote | Table
+Block = Heading | Line | Quote | TextTable
 
 
 class Doc:
@@ -65,5 +65,5 @@ class Doc:
         kept = [n for n in range(len(header)) if any(row.cells[n] for row in every)]
         if kept:
             narrowed = [Row([row.cells[n] for n in kept], row.tone) for row in every]
-            self.blocks.append(Table([header[n] for n in kept], narrowed))
+            self.blocks.append(TextTable([header[n] for n in kept], narrowed))
         return self

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from evh.phrases import one_line
-from evh.render.doc import Block, Doc, Heading, Line, Quote, Table
+from evh.render.doc import Block, Doc, Heading, Line, Quote, TextTable
 
 LONGEST_COMMENT = 65_536
 _LONGEST_TEXT = 600
@@ -54,11 +54,11 @@ def _parts(blocks: list[Block], most_rows: int) -> Iterator[str]:
                 lines = "\n".join(map(one_line, text[: 4 * _LONGEST_TEXT].splitlines()))
                 fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", lines))])
                 yield (f"\n{escaped(label)}:\n" if label else "") + f"\n{fence}\n{lines}\n{fence}\n"
-            case Table():
+            case TextTable():
                 yield _table(block, most_rows)
 
 
-def _table(table: Table, most_rows: int) -> str:
+def _table(table: TextTable, most_rows: int) -> str:
     lines = [
         [escaped(name.removeprefix(">")) for name in table.header],
         ["--:" if name.startswith(">") else ":--" for name in table.header],

@@ -1,7 +1,7 @@
 """Runs and replays."""
 
 from evh.actions.replay import ItemDrift, Replayed
-from evh.actions.run import Ran, Step
+from evh.actions.run import RunResult, Step
 from evh.phrases import counted
 from evh.records.ids import as_text, short
 from evh.render import words
@@ -11,7 +11,7 @@ from evh.render.views import draw_view
 _MOST_ITEMS = 20
 
 
-def draw_ran(reply: Ran) -> Doc:
+def draw_run_result(reply: RunResult) -> Doc:
     calls = counted(sum(step.calls for step in reply.plan), "call")
     stored = counted(len(reply.written), "run")
     said = (

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from evh.analysis.export import Sheet
+from evh.analysis.export import ExportRows
 from evh.errors import missing_extra
 from evh.records.ids import as_text
 
@@ -20,25 +20,25 @@ _FORMULA = re.compile(r"[\t\r]|[\s\0]*(?!-[0-9]+(\.[0-9]+)?\Z)[=+\-@\uff1d\uff0b
 _EXACT_IN_A_FLOAT = 2**53
 
 
-def text_lines(sheet: Sheet, kind: Format) -> Iterator[str]:
+def text_lines(exported: ExportRows, kind: Format) -> Iterator[str]:
     """Each row with its line end, after the header if the format has one."""
     if kind == "csv":
         # The writer returns what its file's `write` does, and this one gives the line back.
         line = csv.writer(SimpleNamespace(write=str)).writerow
-        yield line(map(_cell, sheet.columns))
-        yield from (line(map(_cell, row.values())) for row in sheet.rows)
+        yield line(map(_cell, exported.columns))
+        yield from (line(map(_cell, row.values())) for row in exported.rows)
     else:
-        yield from (msgspec.json.encode(row).decode() + "\n" for row in sheet.rows)
+        yield from (msgspec.json.encode(row).decode() + "\n" for row in exported.rows)
 
 
-def write_sheet(sheet: Sheet, kind: Format, path: Path) -> int:
+def write_rows(exported: ExportRows, kind: Format, path: Path) -> int:
     """Returns the number of rows."""
     if kind == "parquet":
-        return _write_parquet(sheet, path)
+        return _write_parquet(exported, path)
     path.parent.mkdir(parents=True, exist_ok=True)
     # Without the byte-order mark, Excel takes UTF-8 for the system's code page.
     with path.open("w", encoding="utf-8-sig" if kind == "csv" else "utf-8", newline="") as file:
-        return sum(1 for _ in map(file.write, text_lines(sheet, kind))) - (kind == "csv")
+        return sum(1 for _ in map(file.write, text_lines(exported, kind))) - (kind == "csv")
 
 
 def _cell(value: Any) -> str:
@@ -47,7 +47,7 @@ def _cell(value: Any) -> str:
     return "" if value is None else as_text(value)
 
 
-def _write_parquet(sheet: Sheet, path: Path) -> int:
+def _write_parquet(exported: ExportRows, path: Path) -> int:
     try:
         import pyarrow
         import pyarrow.parquet
@@ -61,8 +61,8 @@ def _write_parquet(sheet: Sheet, path: Path) -> int:
         float: pyarrow.float64(),
         list: pyarrow.list_(pyarrow.string()),
     }
-    rows, arrays = list(sheet.rows), {}
-    for name, stated in sheet.columns.items():
+    rows, arrays = list(exported.rows), {}
+    for name, stated in exported.columns.items():
         values = [row[name] for row in rows]
         kind = _shared_type(values) if stated is object else stated
         if kind in (str, float):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from evh.phrases import one_line
-from evh.render.doc import Block, Doc, Heading, Line, Quote, Table, Tone
+from evh.render.doc import Block, Doc, Heading, Line, Quote, TextTable, Tone
 
 _STYLES: dict[Tone, str] = {"strong": "1", "good": "32", "bad": "31", "faint": "2"}
 _GUTTER = "  "
@@ -18,7 +18,7 @@ def terminal(doc: Doc, width: int | None, colour: bool) -> str:
     lines: list[str] = []
     previous: Block | None = None
     for block in doc.blocks:
-        if previous and (isinstance(block, Heading | Table) or isinstance(previous, Table)):
+        if previous and (isinstance(block, Heading | TextTable) or isinstance(previous, TextTable)):
             lines.append("")
         for text, tone in _lines(block, width):
             styled = colour and tone in _STYLES
@@ -41,7 +41,7 @@ def _lines(block: Block, width: int | None) -> Iterator[tuple[str, Tone]]:
                 lead = first if number == 0 else " " * min(len(first), 10)
                 fitted = _wrapped(part, prose, lead, " " * 10) if label else [one_line(part)]
                 yield from ((line, "plain") for line in fitted)
-        case Table():
+        case TextTable():
             yield from _table(block, width)
 
 
@@ -57,7 +57,7 @@ def _wrapped(text: str, width: int, first: str, later: str) -> list[str]:
     return [line.rstrip(" ") for line in lines]
 
 
-def _table(table: Table, width: int | None) -> Iterator[tuple[str, Tone]]:
+def _table(table: TextTable, width: int | None) -> Iterator[tuple[str, Tone]]:
     header = [one_line(name.removeprefix(">")) for name in table.header]
     rows = [header, *([one_line(cell) for cell in row.cells] for row in table.rows)]
     tones: list[Tone] = ["faint", *(row.tone for row in table.rows)]

@@ -7,7 +7,6 @@ from typing import Any
 from msgspec import UNSET, Struct
 from msgspec.structs import replace
 
-from evh.actions import measuring
 from evh.errors import EvhError
 from evh.identity.instruments import ArmState
 from evh.project.endpoints import Pace
@@ -15,8 +14,9 @@ from evh.records.ids import hash_value
 from evh.records.rows import NOT_RUN, Gap, InputRow, OutputRow
 from evh.running import adapters, python_adapter
 from evh.running.budget import Budget
+from evh.running.output_rows import output_row, redacted_again
 from evh.running.plan import is_answered
-from evh.running.reply_fetcher import Asking
+from evh.running.reply_fetcher import ReplyFetcher
 from evh.running.runner import REMOTE_CONCURRENCY, Outcome, Runner
 from evh.scoring.cluster import Cluster
 from evh.scoring.pipeline import Scoring
@@ -24,31 +24,31 @@ from evh.store import layout
 from evh.store.journal import Journal
 
 
-class Noted(Struct):
+class JournalRow(Struct):
     row: OutputRow
     code: str | None
     """The adapter's code id when it answered."""
 
 
 @dataclass
-class Calling:
+class ArmCaller:
     scoring: Scoring
     budget: Budget
 
     def __post_init__(self) -> None:
         scoring = self.scoring
         self.pace, executor = scoring.goal.run, scoring.executor
-        self.asking = scoring.asker = Asking(
+        self.fetcher = scoring.fetcher = ReplyFetcher(
             scoring.project, scoring.goal, self.budget, scoring.progress
         )
         self._cluster = executor.client if isinstance(executor, Cluster) else None
 
-    def journal(self, arm: str, state: ArmState, *occasion: object) -> Journal[Noted]:
+    def journal(self, arm: str, state: ArmState, *occasion: object) -> Journal[JournalRow]:
         """The code id is no part of its name: an edit must not cost an unfinished run."""
         used, store = state.instrument, self.scoring.project.store
         what = [arm, used.kind, used.adapter, used.settings, used.files, used.version, state.config]
         name = f"{self.scoring.goal.name}-{hash_value([what, occasion])[:24]}.jsonl"
-        return Journal(store.root / store.folder / layout.JOURNAL / name, Noted)
+        return Journal(store.root / store.folder / layout.JOURNAL / name, JournalRow)
 
     def outputs(
         self,
@@ -57,21 +57,19 @@ class Calling:
         wanted: Mapping[str, str],
         input_of: Callable[[str], Any],
         have: Mapping[str, OutputRow],
-        journal: Journal[Noted],
+        journal: Journal[JournalRow],
     ) -> list[OutputRow]:
         """A row for each wanted id and input digest: had already, fresh, or not run."""
         project, goal = self.scoring.project, self.scoring.goal
         redactor = project.redactor(goal)
-        rows = {item: measuring.redacted_again(redactor, row) for item, row in have.items()}
+        rows = {item: redacted_again(redactor, row) for item, row in have.items()}
 
         def keep(outcome: Outcome) -> None:
             failure, output = outcome.failure, outcome.output
             error = Gap(failure.code, project.without_places(failure.reason)) if failure else None
             value = output.value if output else UNSET
-            row = measuring.output_row(
-                redactor, outcome.key, wanted[outcome.key], value, error, outcome.call
-            )
-            journal.append(Noted(row, state.instrument.code))
+            row = output_row(redactor, outcome.key, wanted[outcome.key], value, error, outcome.call)
+            journal.append(JournalRow(row, state.instrument.code))
             rows[row.id] = row
 
         if lacking := [item for item in wanted if item not in have]:
@@ -89,7 +87,7 @@ class Calling:
                 runner.run(f"running {arm}", lacking)
             if fatal := runner.fatal:
                 message = redactor.text(f"{arm} was stopped by {fatal.code}: {fatal.reason}")
-                fix = "mend the key or the arm, then run the same command; it goes on from here"
+                fix = "fix the key or the arm, then run the same command; it goes on from here"
                 raise EvhError(fatal.code.replace("_", "-"), message, fix)
         uncalled = Gap(NOT_RUN, "the budget ended before this item")
         return [
@@ -119,7 +117,9 @@ class Calling:
         return python_adapter.python_adapter(state.code, root, arm.config, timeout)
 
 
-def resumed(journal: Journal[Noted], wanted: Mapping[str, str]) -> dict[str, Noted]:
+def resumed(journal: Journal[JournalRow], wanted: Mapping[str, str]) -> dict[str, JournalRow]:
     """The answers of an unfinished run that still count. Its failures are tried again."""
-    noted = (each for each in journal.rows() if wanted.get(each.row.id) == each.row.input_digest)
-    return {each.row.id: each for each in noted if is_answered(each.row)}
+    journalled = (
+        each for each in journal.rows() if wanted.get(each.row.id) == each.row.input_digest
+    )
+    return {each.row.id: each for each in journalled if is_answered(each.row)}

@@ -26,7 +26,7 @@ _LONGEST_REASON = 500
 
 
 @dataclass
-class Asking:
+class ReplyFetcher:
     project: Project
     goal: Goal
     budget: Budget

@@ -60,8 +60,8 @@ class Cluster:
         try:
             scores: BatchScores = future.result()
         except Exception as error:  # The scorer's own failures come back as values.
-            mend = "install this version of evh on every worker, and check the cluster's logs"
-            raise EvhError("cluster-failed", f"the cluster failed: {error!r}", mend) from None
+            fix = "install this version of evh on every worker, and check the cluster's logs"
+            raise EvhError("cluster-failed", f"the cluster failed: {error!r}", fix) from None
         return scores
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from evh import graders
 from evh.graders.basis import NoEvidence, current
-from evh.graders.rubric_total import judge_options, weigh
+from evh.graders.rubric_total import judge_options, rubric_measures
 from evh.identity.scorers import ScorerSource
 from evh.project.items import Item
 from evh.project.rubrics import Criterion, Rubric
@@ -78,7 +78,7 @@ def _rubric(rubric: Rubric, modules: Callable[[str], ModuleType], judge: Judge) 
                 given[name] = _number(name, grade(item, output, call))
             except NoEvidence as lack:
                 given[name] = lack.gap
-        return weigh(rubric, item, output, given)
+        return rubric_measures(rubric, item, output, given)
 
     return score
 

@@ -20,7 +20,7 @@ from evh.redaction.redactor import Redactor
 from evh.scoring.batch import Batch, Failure, gap_row
 from evh.scoring.executors import Executor
 from evh.scoring.questions import Question
-from evh.scoring.replies import Asker, Replies, Sheet
+from evh.scoring.replies import Fetcher, Replies, RunReplies
 from evh.scoring.scores import Collector, Scores
 from evh.store.entry import Entry
 
@@ -45,7 +45,7 @@ class Scoring:
     keep_going: bool = False
     """Record an item that the scorer fails on as a gap, in place of stopping."""
     progress: Progress = SILENT
-    asker: Asker | None = None
+    fetcher: Fetcher | None = None
     """Buys the replies that are lacking. Without one, scoring spends nothing."""
 
     @cached_property
@@ -67,13 +67,13 @@ class Scoring:
         """
         if not source.grading.asks_models:
             return self._required(self._once(source, _Join(dataset, None), arm, outputs, count)[0])
-        outputs, sheet = list(outputs), Sheet(self.replies, read, self.asker)
+        outputs, run_replies = list(outputs), RunReplies(self.replies, read, self.fetcher)
         while True:
-            scores, asked = self._once(source, _Join(dataset, sheet), arm, outputs, count)
-            if not sheet.fill(source, asked):
+            scores, asked = self._once(source, _Join(dataset, run_replies), arm, outputs, count)
+            if not run_replies.fill(source, asked):
                 break
-        scores.blobs["replies"] = sheet.blobs(asked)
-        return self._required(scores._replace(lacking=sheet.lacking(asked)))
+        scores.blobs["replies"] = run_replies.blobs(asked)
+        return self._required(scores._replace(lacking=run_replies.lacking(asked)))
 
     def unevaluated(self, dataset: Dataset, outputs: Iterable[bytes], gap: Gap) -> Scores:
         """Scores for outputs that are stored with no scorer, or with one that would not load."""
@@ -126,14 +126,14 @@ def judge_required_error(goal: Goal, arm: str, scores: Scores) -> JudgeRequiredE
     cause = scores.evaluation_error
     if cause is None or cause.code != JUDGE_UNMET:
         return None
-    fix = f"mend that, then: {command('judge', '--goal', goal.name)}"
+    fix = f"fix that, then: {command('judge', '--goal', goal.name)}"
     return JudgeRequiredError(JUDGE_UNMET, f"{arm}: {cause.reason}", fix)
 
 
 class _Join:
-    def __init__(self, dataset: Dataset, sheet: Sheet | None) -> None:
+    def __init__(self, dataset: Dataset, run_replies: RunReplies | None) -> None:
         self.dataset = dataset
-        self._sheet = sheet
+        self._run_replies = run_replies
         self.joined = array("Q")
         self.left_out = 0
 
@@ -160,7 +160,7 @@ class _Join:
             joined = [dataset.positions[head.id] for head in kept if head.id not in settled]
         self.joined.extend(joined)
         self.left_out += len(heads) - len(positions)
-        replies = self._sheet.for_items(ids) if self._sheet else {}
+        replies = self._run_replies.for_items(ids) if self._run_replies else {}
         return Batch(dataset.spool.lines(positions), outputs, settled, keep_going, replies)
 
 

@@ -18,7 +18,7 @@ from evh.store.entry import Entry
 from evh.store.journal import Journal
 from evh.store.store import Store
 
-Asker = Callable[[ScorerSource, Sequence[Question], Callable[[ReplyRow], None]], None]
+Fetcher = Callable[[ScorerSource, Sequence[Question], Callable[[ReplyRow], None]], None]
 """Buys the replies, and hands over a row for each question as it arrives, a failure's too."""
 
 
@@ -79,15 +79,17 @@ class Replies:
             yield from entry.rows("replies", ReplyRow)
 
 
-class Sheet:
+class RunReplies:
     """The replies that one run is scored with."""
 
-    def __init__(self, replies: Replies, read: Entry[Scored] | None, asker: Asker | None) -> None:
-        self._replies, self._asker = replies, asker
+    def __init__(
+        self, replies: Replies, read: Entry[Scored] | None, fetcher: Fetcher | None
+    ) -> None:
+        self._replies, self._fetcher = replies, fetcher
         self._rows: dict[str, dict[str, ReplyRow]] = defaultdict(dict)
-        self._bought: set[str] = set()
+        self._fetched: set[str] = set()
         own = list(map(replies.redacted, read.rows("replies", ReplyRow))) if read else []
-        failures = [] if asker else [row for row in own if not is_paid(row)]
+        failures = [] if fetcher else [row for row in own if not is_paid(row)]
         for row in (*failures, *replies.known.values(), *filter(is_paid, own)):
             self._rows[row.id][row.key] = row
 
@@ -96,23 +98,23 @@ class Sheet:
 
     def fill(self, source: ScorerSource, asked: Sequence[Question]) -> bool:
         """Find or buy what was not at hand. Returns whether scoring again would get further."""
-        if self._bought - {question.key for question in asked}:
+        if self._fetched - {question.key for question in asked}:
             message = f"{source.name} does not ask the same when it is given the same item"
             raise EvhError("unsteady-prompt", message, "keep clocks and chance out of its prompts")
         known = self._replies.known
         waiting = [each for each in asked if each.key not in self._rows[each.item]]
         found = {each.key: known[each.key] for each in waiting if each.key in known}
         missing = {each.key: each for each in waiting if each.key not in found and each.texts}
-        self._bought = set()
+        self._fetched = set()
 
         def keep(row: ReplyRow) -> None:
             found[row.key] = row
-            self._bought.add(row.key)
+            self._fetched.add(row.key)
             if is_paid(row):
                 self._replies.keep(row)
 
-        if self._asker and missing:
-            self._asker(source, list(missing.values()), keep)
+        if self._fetcher and missing:
+            self._fetcher(source, list(missing.values()), keep)
         answered = [each for each in waiting if each.key in found]
         for each in answered:
             self._rows[each.item][each.key] = found[each.key]

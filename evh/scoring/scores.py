@@ -77,10 +77,10 @@ class Collector:
                     else:
                         values[name].append(value)
                 if row.gap or row.gaps or row.diagnostics:
-                    self._note_trouble(row)
+                    self._count_problems(row)
             yield _encode(rows)
 
-    def _note_trouble(self, row: ScoreRow) -> None:
+    def _count_problems(self, row: ScoreRow) -> None:
         if row.gap:
             row.gap = Gap(row.gap.code, self._clean(row.gap.reason))
             self._whole_gaps += 1

@@ -132,7 +132,7 @@ class Git:
                 raise EvhError(
                     "commit-failed",
                     f"the records are written, but `git {step[0]}` failed: {_last_line(said)}",
-                    f"mend what Git names, then: {self._saved_commit(specs, message)}",
+                    f"fix what Git names, then: {self._saved_commit(specs, message)}",
                     said.decode(errors="replace"),
                 )
         return self.resolve("HEAD")

@@ -40,7 +40,7 @@ def _parse_as_python_does(data: bytes, name: str, first_line: int) -> Any:
         raise EvhError(
             "bad-json",
             f"{place} is not valid JSON at column {error.colno}: {cause[0].lower()}{cause[1:]}",
-            "mend it there; JSON has double quotes, no comments and no comma before ] or }",
+            "fix it there; JSON has double quotes, no comments and no comma before ] or }",
         ) from None
     except ValueError:
         raise EvhError(

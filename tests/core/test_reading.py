@@ -30,7 +30,7 @@ def test_a_new_run_is_not_read_with_its_predecessors_rescore(box):
     assert values_of(box.view()) == {"a": 0.1, "b": 0.6}
 
 
-def test_mixed_scorers_make_the_decision_provisional_until_the_mend(box):
+def test_mixed_scorers_make_the_decision_provisional_until_the_fix(box):
     two_arms(box).write("scorers/g.py", LENIENT)
     box.answer("c", right(7, 10))
     view = box.view()

@@ -32,7 +32,7 @@ def hits(view, arms):
     return [arms_of(view)[arm]["measures"][view["decides"]]["hits"] for arm in arms]
 
 
-def test_gsm8k_from_the_faulty_scorer_to_the_mended_one_and_back(box):
+def test_gsm8k_from_the_faulty_scorer_to_the_fixed_one_and_back(box):
     table = SHARED_DATA / "gsm8k/example_model_solutions.jsonl"
     box.write("scorer.py", LAST_LINE)
     outputs = (word for arm in GSM8K_ARMS for word in ("--output", f"{arm}={arm}.solution"))

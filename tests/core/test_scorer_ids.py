@@ -78,7 +78,7 @@ def test_ids_are_pinned(box):
 
 @pytest.mark.parametrize("python", list(other_pythons()))
 def test_another_python_sees_the_same_code_and_the_same_imports(python):
-    line = [python, "-I", "-c", PROBE, REPOSITORY / "evh/project/walk.py"]
+    line = [python, "-I", "-c", PROBE, REPOSITORY / "evh/usercode/syntax_tokens.py"]
     done = subprocess.run(line, input=AWKWARD.encode(), capture_output=True, check=True)
     theirs, standard = json.loads(done.stdout)
     assert theirs == list(tokens(parse(AWKWARD.encode(), "scorer.py")))

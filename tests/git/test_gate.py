@@ -98,7 +98,7 @@ def test_a_change_of_scoring_alone_passes_once_it_is_stored(box):
     assert check["axes"][0]["reference"]["value"] == check["axes"][0]["candidate"]["value"] == 0
 
 
-def test_a_mend_that_many_arms_share_is_said_once(box):
+def test_a_fix_that_many_arms_share_is_said_once(box):
     two_arms(box).commit()
     box.write("scorers/g.py", LENIENT)
     said = box.evh("gate", "--base", "HEAD", "--format", "markdown", code=2).out

@@ -1,4 +1,4 @@
-"""Branches that only add merge without a conflict, and every divergence has its mend."""
+"""Branches that only add merge without a conflict, and every divergence has its fix."""
 
 import random
 import shlex

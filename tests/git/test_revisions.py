@@ -86,7 +86,7 @@ def test_reverting_a_rescore_brings_the_old_scores_back(branched):
     branched.evh("validate", "--strict")
 
 
-def test_reverting_the_run_that_brought_the_shared_inputs_is_named_and_mended(box):
+def test_reverting_the_run_that_brought_the_shared_inputs_is_named_and_fixed(box):
     box.goal()
     box.commit()
     box.write("data/.gitattributes", "")

@@ -205,7 +205,7 @@ def test_every_single_byte_change_is_found(box):
 
 @pytest.mark.parametrize("committed", [False, True])
 @pytest.mark.parametrize("moved", ["*", "*.json"])
-def test_following_every_mend_for_moved_records_loses_nothing(box, moved, committed):
+def test_following_every_fix_for_moved_records_loses_nothing(box, moved, committed):
     box.goal(items=2)
     passes(box, "a", ["yes", "no"], ["no", "no"])
     whole = box.files("data/runs*/**/*")

@@ -11,7 +11,7 @@ from arms import AXIS, rows
 from sandbox import values_of
 
 from evh import Call, Item, Output, Unscored, evalkit
-from evh.graders.rubric_total import weigh
+from evh.graders.rubric_total import rubric_measures
 from evh.project.rubrics import Criterion, Rubric, Thresholds
 
 ITEM = Item("i", "q", "yes", "ctx", {"topic": "t"})
@@ -65,7 +65,7 @@ def test_rubrics_agree_with_evalkits_composite_under_each_policy(kit, missing):
             Criterion(name=n, grader="exact", weight=w, hard_gate=g) for n, _, w, g in parts
         )
         rubric = Rubric(criteria=criteria, missing=missing, thresholds=Thresholds(passing=1))
-        ours = weigh(
+        ours = rubric_measures(
             rubric,
             ITEM,
             "out",

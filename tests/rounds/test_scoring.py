@@ -82,7 +82,7 @@ def test_a_repeat_added_after_a_rescore_does_not_bring_the_old_scores_back(box):
         assert (values_of(view), view["arms"][0]["passes"], view["notes"]) == ({"a": 0.8}, 2, [])
 
 
-def test_validate_notes_a_mixed_round_with_scorers_arms_and_the_mend(box):
+def test_validate_notes_a_mixed_round_with_scorers_arms_and_the_fix(box):
     two_arms(box).evh("round-open", "--adopt")
     box.write("scorers/g.py", LENIENT)
     box.answer("c", right(5, 10))

@@ -149,7 +149,7 @@ def test_a_run_is_stored_whatever_the_scorer_does_and_a_rescore_completes_it(box
     assert calls(box) == ALL
 
 
-def test_the_mend_for_a_stale_arm_reaches_one_that_is_carried(ran):
+def test_the_fix_for_a_stale_arm_reaches_one_that_is_carried(ran):
     ran.evh("round-open", "--adopt")
     ran.edit("data/goals/g.toml", "k = 1", "k = 2")
     (note,) = ran.json("validate")["notes"]

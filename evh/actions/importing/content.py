@@ -13,6 +13,7 @@ from evh.records.ids import hash_value
 from evh.records.rows import Call, Gap, OutputHead, OutputRow, ScoreRow
 from evh.records.runs import Run, Scorer
 from evh.redaction.redactor import Redactor
+from evh.running.output_rows import output_row
 from evh.scoring.measures import plain_number
 from evh.scoring.pipeline import Scoring
 from evh.scoring.scores import Scores
@@ -49,7 +50,7 @@ def content_of(
     results: dict[str, Result],
 ) -> Content:
     rows = [
-        measuring.output_row(
+        output_row(
             redactor,
             item,
             dataset.input_digest(item) or "",

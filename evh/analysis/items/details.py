@@ -100,9 +100,9 @@ def wrong_items(reader: Reader, run: Entry[Run]) -> list[str]:
     return sorted((item for item, value in values.items() if value < best), key=values.__getitem__)
 
 
-def troubled_items(reader: Reader, runs: list[Entry[Run]]) -> list[str]:
+def items_with_problems(reader: Reader, runs: list[Entry[Run]]) -> list[str]:
     """The items that have a gap or a flag in some pass."""
-    troubled = (
+    found = (
         row.id
         for run in runs
         for read in [reader.pass_of(run)]
@@ -112,7 +112,7 @@ def troubled_items(reader: Reader, runs: list[Entry[Run]]) -> list[str]:
         or not row.measures
         or any((row.diagnostics or {}).get(flag) for flag in read.scored.record.summary.flags)
     )
-    return list(dict.fromkeys(troubled))
+    return list(dict.fromkeys(found))
 
 
 def _labelled(reader: Reader, run: Entry[Run], row: InputRow) -> ItemView:

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain, zip_longest
 
-from evh.analysis.arm_scores import Reading
+from evh.analysis.arm_scores import ArmScores
 from evh.analysis.compare import flips
 from evh.analysis.items.details import scorings_of
-from evh.analysis.items.problems import troubled_rows
-from evh.analysis.leaderboard import Evidence
+from evh.analysis.items.problems import rows_with_problems
+from evh.analysis.leaderboard import Leaderboard
 from evh.project.goals import Axis
 from evh.records.rows import USAGE_MEASURES
 
@@ -29,22 +29,24 @@ class ArmOutcomes:
 class Outcomes:
     """With `before`, the items are just those whose scores differ from that side's."""
 
-    def __init__(self, evidence: Evidence, before: Evidence | None = None) -> None:
-        self.evidence = evidence
+    def __init__(self, leaderboard: Leaderboard, before: Leaderboard | None = None) -> None:
+        self.leaderboard = leaderboard
         self.before = before
-        self.axes = _right_or_wrong(evidence)
-        self.arms = {arm.arm: ArmOutcomes() for arm in evidence.view.arms}
+        self.axes = _right_or_wrong(leaderboard)
+        self.arms = {arm.arm: ArmOutcomes() for arm in leaderboard.view.arms}
         self.shortfall: dict[str, float] = defaultdict(float)
         """How far the arms together are from a full score."""
         self._disagree: set[str] = set()
         for axis in self.axes:
             self._mark(axis)
         for name, arm in self.arms.items():
-            reading = evidence.readings[name]
-            arm.gap.update(row.id for row in troubled_rows(reading))
-            arm.flipped.update(self._since(before, reading) if before else self._rescored(reading))
+            arm_scores = leaderboard.arms[name]
+            arm.gap.update(row.id for row in rows_with_problems(arm_scores))
+            arm.flipped.update(
+                self._since(before, arm_scores) if before else self._rescored(arm_scores)
+            )
         flipped = set[str]().union(*(arm.flipped for arm in self.arms.values()))
-        self.items = [item for item in evidence.panel.inputs if not before or item in flipped]
+        self.items = [item for item in leaderboard.matrix.inputs if not before or item in flipped]
         self.kinds = self._kinds(flipped)
         """For each of the explorer's filters, its items."""
 
@@ -54,8 +56,8 @@ class Outcomes:
         return [item for item in dict.fromkeys(chain.from_iterable(turns)) if item is not None]
 
     def _mark(self, axis: Axis) -> None:
-        readings, of_axis = self.evidence.readings, self.evidence.panel.items(axis.measure)
-        columns = {name: readings[name].numbers.get(axis.measure, {}) for name in self.arms}
+        scored_arms, of_axis = self.leaderboard.arms, self.leaderboard.matrix.items(axis.measure)
+        columns = {name: scored_arms[name].numbers.get(axis.measure, {}) for name in self.arms}
         full, worst = _ends(axis, set[float]().union(*(c.values() for c in columns.values())))
         first: dict[str, float] = {}
         for name, column in columns.items():
@@ -71,16 +73,18 @@ class Outcomes:
                 if first.setdefault(item, value) != value:
                     self._disagree.add(item)
 
-    def _since(self, before: Evidence, reading: Reading) -> Iterator[str]:
-        if old := before.readings.get(reading.arm):
-            for name in {self.evidence.view.decides, *(axis.measure for axis in self.axes)}:
-                moved = flips(old.numbers.get(name, {}), reading.numbers.get(name, {}))
-                yield from (f.id for f in moved if old.inputs.get(f.id) == reading.inputs.get(f.id))
+    def _since(self, before: Leaderboard, arm_scores: ArmScores) -> Iterator[str]:
+        if old := before.arms.get(arm_scores.arm):
+            for name in {self.leaderboard.view.decides, *(axis.measure for axis in self.axes)}:
+                moved = flips(old.numbers.get(name, {}), arm_scores.numbers.get(name, {}))
+                yield from (
+                    f.id for f in moved if old.inputs.get(f.id) == arm_scores.inputs.get(f.id)
+                )
 
-    def _rescored(self, reading: Reading) -> Iterator[str]:
+    def _rescored(self, arm_scores: ArmScores) -> Iterator[str]:
         """Items that an earlier scoring of the same outputs gave another value."""
-        reader = self.evidence.reader
-        for now in reading.passes:
+        reader = self.leaderboard.reader
+        for now in arm_scores.passes:
             for scored in scorings_of(reader, now.run):
                 if scored.id == now.scored.id or scored.record.role != "result":
                     continue
@@ -104,10 +108,13 @@ class Outcomes:
         return {kind: [i for i in worst_first if i in found] for kind, found in members.items()}
 
 
-def _right_or_wrong(evidence: Evidence) -> list[Axis]:
+def _right_or_wrong(leaderboard: Leaderboard) -> list[Axis]:
     """The first axis that the scorer measures, and the others that are a yes or a no."""
-    scored = [axis for axis in evidence.reader.goal.axes if axis.measure not in USAGE_MEASURES]
-    return [*scored[:1], *(axis for axis in scored[1:] if evidence.panel.statistic(axis).binary)]
+    scored = [axis for axis in leaderboard.reader.goal.axes if axis.measure not in USAGE_MEASURES]
+    return [
+        *scored[:1],
+        *(axis for axis in scored[1:] if leaderboard.matrix.statistic(axis).binary),
+    ]
 
 
 def _ends(axis: Axis, values: set[float]) -> tuple[float, float | None]:

@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 
 from msgspec import Struct
 
-from evh.analysis.arm_scores import Reading
+from evh.analysis.arm_scores import ArmScores
 from evh.records.rows import FLAGS, ScoreRow
 
 
-class Caution(Struct, kw_only=True):
+class Problem(Struct, kw_only=True):
     code: str
     """A gap's code, or a flag."""
     items: int
@@ -16,7 +16,7 @@ class Caution(Struct, kw_only=True):
     """The commonest first."""
 
 
-def troubles_of(row: ScoreRow) -> dict[str, str]:
+def row_problems(row: ScoreRow) -> dict[str, str]:
     """Each gap and flag of a row, with its reason where it has one."""
     facts = row.diagnostics or {}
     found = {gap.code: gap.reason for gap in row.every_gap}
@@ -32,21 +32,21 @@ def troubles_of(row: ScoreRow) -> dict[str, str]:
     return found
 
 
-def troubled_rows(reading: Reading) -> list[ScoreRow]:
-    rows = (row for each in reading.passes for row in each.rows)
-    return [row for row in rows if (row.gap or row.gaps or row.diagnostics) and troubles_of(row)]
+def rows_with_problems(arm_scores: ArmScores) -> list[ScoreRow]:
+    rows = (row for each in arm_scores.passes for row in each.rows)
+    return [row for row in rows if (row.gap or row.gaps or row.diagnostics) and row_problems(row)]
 
 
-def cautions_of(reading: Reading) -> list[Caution]:
+def problems_of(arm_scores: ArmScores) -> list[Problem]:
     items, reasons = defaultdict(set), defaultdict[str, Counter[str]](Counter)
-    for row in troubled_rows(reading):
-        for code, reason in troubles_of(row).items():
+    for row in rows_with_problems(arm_scores):
+        for code, reason in row_problems(row).items():
             items[code].add(row.id)
             reasons[code][reason] += 1
-    if reading.dropped:
-        items["other_input"] = set(reading.dropped)
+    if arm_scores.dropped:
+        items["other_input"] = set(arm_scores.dropped)
     return [
-        Caution(
+        Problem(
             code=code,
             items=len(items[code]),
             reasons=[reason for reason, _ in reasons[code].most_common() if reason],

@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from evh.analysis.arm_scores import Reading
+from evh.analysis.arm_scores import ArmScores
 from evh.analysis.reader import Reader
-from evh.analysis.score_matrix import Panel
+from evh.analysis.score_matrix import ScoreMatrix
 from evh.analysis.selection import Selection, with_repeats
 from evh.analysis.view import ArmView
 from evh.findings import Finding
@@ -33,11 +33,13 @@ def scope_name(goal: str, selection: Selection) -> str:
     return f"{goal} {selection.round.name}" if selection.round else goal
 
 
-def mixed(reader: Reader, selection: Selection, readings: Sequence[Reading]) -> Iterator[Finding]:
+def mixed(
+    reader: Reader, selection: Selection, scored_arms: Sequence[ArmScores]
+) -> Iterator[Finding]:
     """Arms that one file would score now, yet that were not scored alike."""
     goal = reader.goal.name
-    groups: dict[str | None, list[Reading]] = defaultdict(list)
-    for each in readings:
+    groups: dict[str | None, list[ArmScores]] = defaultdict(list)
+    for each in scored_arms:
         if each.scored.record.scorer:
             groups[reader.scorers.name_for(each.arm, each.run.record)].append(each)
     for file, group in groups.items():
@@ -115,7 +117,7 @@ def diverged(ledger: Ledger, selection: Selection) -> Iterator[Finding]:
     return filter(None, (divergence(ledger, subject) for subject in contested))
 
 
-def about_axes(reader: Reader, selection: Selection, panel: Panel) -> Iterator[Finding]:
+def about_axes(reader: Reader, selection: Selection, matrix: ScoreMatrix) -> Iterator[Finding]:
     goal = reader.goal
     for axis in goal.axes:
         if axis.limit == "baseline" and selection.baseline is None:
@@ -125,24 +127,24 @@ def about_axes(reader: Reader, selection: Selection, panel: Panel) -> Iterator[F
             yield Finding(
                 "no-baseline", message, command("promote", "--goal", goal.name, "--arm", "ARM")
             )
-        scored = [name for name in panel.measures if name not in USAGE_MEASURES]
-        has_classes = any(axis.measure in each.classes for each in panel.readings)
+        scored = [name for name in matrix.measures if name not in USAGE_MEASURES]
+        has_classes = any(axis.measure in each.classes for each in matrix.arms)
         if axis.measure not in (*scored, *USAGE_MEASURES) and scored:
             message = f"{goal.name}: no arm has the measure `{axis.measure}` that {goal.path} names"
-            yield Finding("unknown-measure", message, hint(axis.measure, panel.measures))
+            yield Finding("unknown-measure", message, hint(axis.measure, matrix.measures))
         elif scored and axis.aggregate in CLASS_AGGREGATES and not has_classes:
             message = (
                 f"{goal.name}: {axis.aggregate} needs classes, and `{axis.measure}` is a number"
             )
             yield Finding("wrong-aggregate", message, "return evh.Classes(predicted, actual)")
         elif has_classes and axis.aggregate in _ABOUT_ONE_CLASS:
-            yield from _unknown_class(goal.name, axis, panel)
+            yield from _unknown_class(goal.name, axis, matrix)
 
 
-def _unknown_class(goal: str, axis: Axis, panel: Panel) -> Iterator[Finding]:
+def _unknown_class(goal: str, axis: Axis, matrix: ScoreMatrix) -> Iterator[Finding]:
     seen: set[str] = set()
-    for reading in panel.readings:
-        for pairs in reading.classes.get(axis.measure, {}).values():
+    for arm_scores in matrix.arms:
+        for pairs in arm_scores.classes.get(axis.measure, {}).values():
             seen.update(*pairs)
             if axis.positive in seen:
                 return
@@ -187,14 +189,14 @@ def about_gaps(goal: str, selection: Selection, arms: Sequence[ArmView]) -> Iter
         yield Finding("repeats-left-out", message, command("rescore", *scope))
 
 
-def _arms_by(group: Iterable[Reading], key: Callable[[Reading], str]) -> dict[str, list[str]]:
+def _arms_by(group: Iterable[ArmScores], key: Callable[[ArmScores], str]) -> dict[str, list[str]]:
     found = defaultdict(list)
     for each in group:
         found[key(each)].append(each.arm)
     return found
 
 
-def _for_arms_with_outputs(goal: str, group: Iterable[Reading], fix: str) -> str:
+def _for_arms_with_outputs(goal: str, group: Iterable[ArmScores], fix: str) -> str:
     bare = [each.arm for each in group if not each.run.record.has_outputs]
     if not bare:
         return fix

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import UNSET
 
-from evh.analysis.arm_scores import Reading
+from evh.analysis.arm_scores import ArmScores
 from evh.analysis.reader import Reader
-from evh.analysis.score_matrix import Panel
+from evh.analysis.score_matrix import ScoreMatrix
 from evh.analysis.selection import Selection
 from evh.analysis.warnings.comparability import scope_name, scope_words
 from evh.findings import Finding
@@ -18,31 +18,31 @@ from evh.records.ids import digest
 from evh.records.rows import USAGE_MEASURES, OutputRow
 
 
-def alarms(reader: Reader, selection: Selection, panel: Panel) -> Iterator[Finding]:
-    goal, readings = reader.goal, panel.readings
+def scorer_faults(reader: Reader, selection: Selection, matrix: ScoreMatrix) -> Iterator[Finding]:
+    goal, arms = reader.goal, matrix.arms
     name, scope = scope_name(goal.name, selection), scope_words(goal.name, selection)
-    if dataset := readings and reader.dataset(selection.dataset):
+    if dataset := arms and reader.dataset(selection.dataset):
         yield from dataset.notes
-    scorers = filter(None, (each.scored.record.scorer for each in readings))
+    scorers = filter(None, (each.scored.record.scorer for each in arms))
     for warning in dict.fromkeys(said for scorer in scorers for said in scorer.warnings):
         yield Finding("scorer-warning", f"{name}: {warning}", f"edit {goal.path}")
-    yield from _judge_skips(name, scope, readings)
+    yield from _judge_skips(name, scope, arms)
     flat = {
         measure: value
-        for measure in panel.measures
-        if (value := _only_value(readings, measure)) is not None
-        and _is_suspect(goal, readings, measure, value)
+        for measure in matrix.measures
+        if (value := _only_value(arms, measure)) is not None
+        and _is_suspect(goal, arms, measure, value)
     }
-    if flat and _outputs_differ(readings):
+    if flat and _outputs_differ(arms):
         said = listed(f"`{measure}` is {value:g}" for measure, value in flat.items())
         message = f"{name}: {said} for every item of every arm, though the outputs differ"
         yield Finding(
-            "same-score", message, command("show", *scope, "--item", next(iter(panel.inputs)))
+            "same-score", message, command("show", *scope, "--item", next(iter(matrix.inputs)))
         )
 
 
-def _judge_skips(name: str, scope: list[str], readings: Sequence[Reading]) -> Iterator[Finding]:
-    passes = (each for reading in readings for each in reading.passes)
+def _judge_skips(name: str, scope: list[str], arms: Sequence[ArmScores]) -> Iterator[Finding]:
+    passes = (each for arm_scores in arms for each in arm_scores.passes)
     skipped = [
         row.diagnostics
         for each in passes
@@ -63,10 +63,10 @@ def _judge_skips(name: str, scope: list[str], readings: Sequence[Reading]) -> It
         yield Finding("judge-skipped", message, fix)
 
 
-def _only_value(readings: Sequence[Reading], measure: str) -> float | None:
+def _only_value(arms: Sequence[ArmScores], measure: str) -> float | None:
     seen: set[float] = set()
     count = 0
-    for each in readings if measure not in (*USAGE_MEASURES, PASSED) else ():
+    for each in arms if measure not in (*USAGE_MEASURES, PASSED) else ():
         column = each.numbers.get(measure, {})
         seen.update(column.values())
         count += len(column)
@@ -75,9 +75,9 @@ def _only_value(readings: Sequence[Reading], measure: str) -> float | None:
     return seen.pop() if count > 1 else None
 
 
-def _is_suspect(goal: Goal, readings: Sequence[Reading], measure: str, value: float) -> bool:
+def _is_suspect(goal: Goal, arms: Sequence[ArmScores], measure: str, value: float) -> bool:
     """A plain yes or no may well be the same throughout, unless it is an axis's worst."""
-    scorers = filter(None, (each.scored.record.scorer for each in readings))
+    scorers = filter(None, (each.scored.record.scorer for each in arms))
     graded = {"graders.weighing", "graders.speed", "graders.similarity"}
     if value not in (0, 1) or any(
         s.uses_judge or graded & set(s.settings.get("graders", ())) for s in scorers
@@ -86,9 +86,9 @@ def _is_suspect(goal: Goal, readings: Sequence[Reading], measure: str, value: fl
     return any(axis.measure == measure and value == (axis.sign < 0) for axis in goal.axes)
 
 
-def _outputs_differ(readings: Sequence[Reading]) -> bool:
+def _outputs_differ(arms: Sequence[ArmScores]) -> bool:
     seen = set()
-    for each in readings:
+    for each in arms:
         for row in each.run.rows("outputs", OutputRow) if each.run.record.outputs else ():
             if not row.error and row.output is not UNSET:
                 seen.add(digest(row.output))

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from evh.analysis.arm_scores import Reading
+from evh.analysis.arm_scores import ArmScores
 from evh.analysis.reader import CURRENT, Reader
 from evh.analysis.rounds import open_rounds
 from evh.analysis.selection import Selection
@@ -24,7 +24,7 @@ class Staleness:
         self._arms: dict[tuple[str, str], list[str]] = defaultdict(list)
         self._unknown: dict[Finding, None] = {}
 
-    def of(self, reading: Reading, *, pinned: bool) -> list[str]:
+    def of(self, arm_scores: ArmScores, *, pinned: bool) -> list[str]:
         """`pinned` runs are not meant to be run again, so only their scoring can be stale."""
         reasons = []
         checks = {"scorer": self._scorer, "labels": self._labels}
@@ -32,7 +32,7 @@ class Staleness:
             checks |= {"items": self._items, "arm": self._arm}
         for reason, check in checks.items():
             try:
-                found = check(reading)
+                found = check(arm_scores)
             except NotFetchedError:
                 raise
             except EvhError as error:
@@ -40,7 +40,7 @@ class Staleness:
                 reasons.append(reason)
                 continue
             if found:
-                self._arms[found].append(reading.arm)
+                self._arms[found].append(arm_scores.arm)
                 reasons.append(reason)
         return reasons
 
@@ -53,16 +53,16 @@ class Staleness:
             message = f"{name}: cannot tell whether the scores are current: {cause.message}"
             yield Finding("stale", message, cause.fix)
 
-    def _scorer(self, reading: Reading) -> tuple[str, str] | None:
-        run = reading.run.record
+    def _scorer(self, arm_scores: ArmScores) -> tuple[str, str] | None:
+        run = arm_scores.run.record
         source = self._reader.scorers.for_arm(run.arm, run) if run.has_outputs else None
-        if source is None or source.id == reading.scored.record.scorer_id:
+        if source is None or source.id == arm_scores.scored.record.scorer_id:
             return None
         return f"not scored by {source.name} as it is now", self._command("rescore")
 
-    def _labels(self, reading: Reading) -> tuple[str, str] | None:
-        reader, run = self._reader, reading.run.record
-        if reader.labels(reading.passes[0]) == CURRENT:
+    def _labels(self, arm_scores: ArmScores) -> tuple[str, str] | None:
+        reader, run = self._reader, arm_scores.run.record
+        if reader.labels(arm_scores.passes[0]) == CURRENT:
             return None
         if cause := reader.unreadable.get(run.dataset):
             raise EvhError(cause.code, cause.message, cause.fix)
@@ -70,18 +70,18 @@ class Staleness:
         fix = self._command("rescore") if rescorable else "import the arms again, with --replace"
         return f"scored before labels or items of {run.dataset} changed", fix
 
-    def _items(self, reading: Reading) -> tuple[str, str] | None:
-        dataset = self._reader.dataset(reading.run.record.dataset)
-        if reading.arm not in self._reader.goal.arms or dataset is None:
+    def _items(self, arm_scores: ArmScores) -> tuple[str, str] | None:
+        dataset = self._reader.dataset(arm_scores.run.record.dataset)
+        if arm_scores.arm not in self._reader.goal.arms or dataset is None:
             return None
-        if _covers(reading.passes[0].calls.inputs, dataset):
+        if _covers(arm_scores.passes[0].calls.inputs, dataset):
             return None
         return f"not run on the new or changed items of {dataset.name}", _RUN
 
-    def _arm(self, reading: Reading) -> tuple[str, str] | None:
-        if reading.arm not in self._reader.goal.arms:
+    def _arm(self, arm_scores: ArmScores) -> tuple[str, str] | None:
+        if arm_scores.arm not in self._reader.goal.arms:
             return None
-        changes = self._reader.instruments.of(reading.arm).changes_since(reading.run.record)
+        changes = self._reader.instruments.of(arm_scores.arm).changes_since(arm_scores.run.record)
         if not changes:
             return None
         fix = _RUN_STALE if changes == ["code"] else _RUN

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from evh.analysis.eligibility import is_covered
-from evh.analysis.items.problems import Caution, cautions_of
-from evh.analysis.leaderboard import Evidence
+from evh.analysis.items.problems import Problem, problems_of
+from evh.analysis.leaderboard import Leaderboard
 from evh.analysis.view import ArmView, AxisView, Decision, Measure, View
 from evh.changes.diff import ArmChange
 from evh.phrases import counted, listed
@@ -34,19 +34,21 @@ class ArmRow(NamedTuple):
     alerts: list[Alert]
 
 
-def rows(evidence: Evidence) -> list[ArmRow]:
+def rows(leaderboard: Leaderboard) -> list[ArmRow]:
     """A baseline that is no longer its arm's current run gets a row of its own."""
-    view = evidence.view
-    shown = [(arm, evidence.readings[arm.arm]) for arm in view.arms]
-    if evidence.baseline and view.baseline_run and view.baseline_run.standing == "baseline":
-        shown.append((view.baseline_run, evidence.baseline))
+    view = leaderboard.view
+    shown = [(arm, leaderboard.arms[arm.arm]) for arm in view.arms]
+    if leaderboard.baseline and view.baseline_run and view.baseline_run.standing == "baseline":
+        shown.append((view.baseline_run, leaderboard.baseline))
     return [
-        ArmRow(arm, [*_about_scoring(evidence, arm), *map(_about_items, cautions_of(reading))])
-        for arm, reading in shown
+        ArmRow(
+            arm, [*_about_scoring(leaderboard, arm), *map(_about_items, problems_of(arm_scores))]
+        )
+        for arm, arm_scores in shown
     ]
 
 
-def trouble_name(code: str) -> str:
+def problem_name(code: str) -> str:
     return _TROUBLES.get(code, code.replace("_", " "))
 
 
@@ -86,8 +88,8 @@ def scorers(view: View) -> list[str]:
     ]
 
 
-def _about_scoring(evidence: Evidence, arm: ArmView) -> list[Alert]:
-    view, goal, found = evidence.view, evidence.reader.goal, []
+def _about_scoring(leaderboard: Leaderboard, arm: ArmView) -> list[Alert]:
+    view, goal, found = leaderboard.view, leaderboard.reader.goal, []
     codes = {note.code for note in view.notes}
     if "mixed-scorers" in codes and arm.scorer:
         found.append(Alert(f"mixed scorers: {words.scorer_name(arm.scorer)}"))
@@ -102,10 +104,10 @@ def _about_scoring(evidence: Evidence, arm: ArmView) -> list[Alert]:
     return found
 
 
-def _about_items(caution: Caution) -> Alert:
-    first, *others = caution.reasons or [""]
+def _about_items(problem: Problem) -> Alert:
+    first, *others = problem.reasons or [""]
     more = f" (and {counted(len(others), 'other reason')})" if others else ""
-    label = f"{trouble_name(caution.code)} on {counted(caution.items, 'item')}"
+    label = f"{problem_name(problem.code)} on {counted(problem.items, 'item')}"
     return Alert(label, shortened(first, _LONGEST_REASON) + more, has_items=True)
 
 
@@ -134,7 +136,9 @@ def are_tested(changes: Sequence[ArmChange], axis: AxisView) -> bool:
     return any(change and change.test for change in found)
 
 
-def limit_move(before: Evidence | None, after: Evidence | None, name: str, axis: AxisView) -> str:
+def limit_move(
+    before: Leaderboard | None, after: Leaderboard | None, name: str, axis: AxisView
+) -> str:
     found = (side.view.arm(name) for side in (before, after) if side)
     checks = (c for arm in found if arm for c in arm.limits if c.measure == axis.measure)
     return " \u2192 ".join(dict.fromkeys("within" if c.within else "outside" for c in checks))

@@ -17,7 +17,7 @@ _FEW_SLOPES, _MOST_SLOPE_LABELS = 5, 12
 _LINE_PIXELS = 17
 
 
-class Grove(NamedTuple):
+class ScaledRows(NamedTuple):
     """Rows on one scale."""
 
     scale: Scale
@@ -25,8 +25,8 @@ class Grove(NamedTuple):
 
 
 class Forest(NamedTuple):
-    in_sight: Grove
-    folded: Grove
+    in_sight: ScaledRows
+    folded: ScaledRows
     leader: Interval | None
     limit: float | None
     size: float
@@ -40,11 +40,11 @@ def forest(rows: Sequence[ArmRow], axis: AxisView) -> Forest:
     leader = measures[0].ci if rows[0].arm.standing == "leader" else None
     limit = None if isinstance(axis.limit, str) else axis.limit
 
-    def grove(*, in_sight: bool) -> Grove:
+    def scaled_rows(*, in_sight: bool) -> ScaledRows:
         most = _ROWS_IN_SIGHT if len(rows) > _ROWS_IN_SIGHT + 5 else len(rows)
         own = [r for n, r in enumerate(rows) if (n < most or r.arm.is_baseline) == in_sight]
         ends = _ends(row.arm.measures[axis.measure] for row in own)
-        return Grove(Scale([*ends, *(leader or ()), limit]), own)
+        return ScaledRows(Scale([*ends, *(leader or ()), limit]), own)
 
     size = words.size_of(each.value for each in measures)
     names = max(22, *(_letters(row.arm) for row in rows))
@@ -52,7 +52,9 @@ def forest(rows: Sequence[ArmRow], axis: AxisView) -> Forest:
         18,
         *(len(words.number(m.value, size) + words.interval(m.ci, beside=size)) for m in measures),
     )
-    return Forest(grove(in_sight=True), grove(in_sight=False), leader, limit, size, names, values)
+    return Forest(
+        scaled_rows(in_sight=True), scaled_rows(in_sight=False), leader, limit, size, names, values
+    )
 
 
 def _letters(arm: ArmView) -> int:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from evh.actions.preview import Previewed
 from evh.analysis.items.outcomes import Outcomes
-from evh.analysis.leaderboard import Evidence
+from evh.analysis.leaderboard import Leaderboard
 from evh.changes.diff import ArmChange, Diff, GoalDiff, MeasureChange
 from evh.records.steps import Shift
 from evh.render.html.explorer import ROOM, Explorer, explorer
@@ -15,14 +15,14 @@ from evh.render.html.page import page
 class Sides(NamedTuple):
     """What the template draws of one goal."""
 
-    before: Evidence | None
-    after: Evidence | None
+    before: Leaderboard | None
+    after: Leaderboard | None
     arms: Sequence[ArmChange]
     shifts: list[Shift]
     explorer: Explorer | None
 
 
-def diff_page(reply: Diff, sides: dict[str, tuple[Evidence | None, Evidence | None]]) -> str:
+def diff_page(reply: Diff, sides: dict[str, tuple[Leaderboard | None, Leaderboard | None]]) -> str:
     """`sides` has the evidence before and after for each goal that changed."""
     changed: list[GoalDiff] = [goal for goal in reply.goals if goal.goal in sides]
     room = ROOM // max(len(changed), 1)
@@ -51,7 +51,7 @@ def preview_page(previewed: Previewed) -> str:
 
 
 def _sides(
-    before: Evidence | None, after: Evidence | None, arms: Sequence[ArmChange], room: int
+    before: Leaderboard | None, after: Leaderboard | None, arms: Sequence[ArmChange], room: int
 ) -> Sides:
     if before is None or after is None:
         return Sides(before, after, arms, [], None)
@@ -62,8 +62,8 @@ def _sides(
             measure=measure,
             before=change.before.value,
             after=change.after.value,
-            scorer_before=before.readings[arm.arm].scored.record.scorer_id,
-            scorer_after=after.readings[arm.arm].scored.record.scorer_id,
+            scorer_before=before.arms[arm.arm].scored.record.scorer_id,
+            scorer_after=after.arms[arm.arm].scored.record.scorer_id,
         )
         for arm in arms
         if (change := arm.measures.get(measure)) and change.before and change.after

@@ -10,13 +10,13 @@ from msgspec.structs import replace
 from evh.analysis.items.cases import Case, cases
 from evh.analysis.items.details import Answer, ItemView, Judgement
 from evh.analysis.items.outcomes import Outcomes
-from evh.analysis.items.problems import troubles_of
+from evh.analysis.items.problems import row_problems
 from evh.analysis.slices import meta_values
 from evh.analysis.warnings.comparability import scope_words
 from evh.phrases import command, counted
 from evh.records.rows import Call
 from evh.render import words
-from evh.render.html.arms import trouble_name
+from evh.render.html.arms import problem_name
 
 ROOM = 8_000_000
 """Bytes of items on one page, which keeps the page under 10 MB."""
@@ -39,12 +39,12 @@ class Attempt(Struct, frozen=True, omit_defaults=True):
     output: str | None = None
     scores: str = ""
     usage: str = ""
-    troubles: tuple[Captioned, ...] = ()
+    problems: tuple[Captioned, ...] = ()
     replies: tuple[Captioned, ...] = ()
     earlier: tuple[Captioned, ...] = ()
 
 
-_OTHER_INPUT = Attempt(troubles=((trouble_name("other_input"), "its output is left out"),))
+_OTHER_INPUT = Attempt(problems=((problem_name("other_input"), "its output is left out"),))
 _NOT_SCORED = "not scored"
 
 
@@ -82,8 +82,10 @@ class Explorer(NamedTuple):
 
     @property
     def show_command(self) -> str:
-        evidence = self.outcomes.evidence
-        return command("show", *scope_words(evidence.view.goal, evidence.selection), "--item", "ID")
+        leaderboard = self.outcomes.leaderboard
+        return command(
+            "show", *scope_words(leaderboard.view.goal, leaderboard.selection), "--item", "ID"
+        )
 
     def first(self, kind: str, most: int) -> list[Entry]:
         held = {entry.id: entry for entry in self.entries}
@@ -144,7 +146,7 @@ def _cards(outcomes: Outcomes, case: Case) -> list[Card]:
     for name, arm in outcomes.arms.items():
         marks = {"wrong": arm.failed, "partial": arm.wrong, "right": arm.scored, "gap": arm.gap}
         mark = next((mark for mark, items in marks.items() if item in items), "none")
-        other_input = item in outcomes.evidence.readings[name].dropped
+        other_input = item in outcomes.leaderboard.arms[name].dropped
         shown = [_OTHER_INPUT] if other_input else attempts[name]
         cards.append(Card(mark, item in arm.gap, item in arm.flipped, tuple(shown)))
     return cards
@@ -160,14 +162,14 @@ def _attempt(answer: Answer, before: Answer | None) -> Attempt:
     ]
     if before and before.output != answer.output and before.output is not None:
         earlier.append(("output before", _text(before.output)))
-    troubles = troubles_of(now.scores) if now.scores else {}
-    troubles |= {answer.error.code: answer.error.reason} if answer.error else {}
+    problems = row_problems(now.scores) if now.scores else {}
+    problems |= {answer.error.code: answer.error.reason} if answer.error else {}
     return Attempt(
         number=answer.pass_number,
         output=None if answer.output is None else _text(answer.output),
         scores="" if scores == _NOT_SCORED else scores,
         usage=_usage(answer.call or Call()),
-        troubles=tuple((trouble_name(code), _text(why)) for code, why in troubles.items()),
+        problems=tuple((problem_name(code), _text(why)) for code, why in problems.items()),
         replies=tuple((reply.measure, _text(reply.reply)) for reply in now.replies if reply.reply),
         earlier=tuple(dict.fromkeys(earlier)),
     )
@@ -183,10 +185,10 @@ def _scores(judgement: Judgement) -> str:
     row = judgement.scores
     if row is None:
         return words.score_row(row)
-    if not row.measures and troubles_of(row):
+    if not row.measures and row_problems(row):
         return _NOT_SCORED
     if row.gaps or row.diagnostics:
-        told = {*troubles_of(row), "judge_skip_code", "judge_skip_reason"}
+        told = {*row_problems(row), "judge_skip_code", "judge_skip_reason"}
         facts = {name: fact for name, fact in (row.diagnostics or {}).items() if name not in told}
         row = replace(row, gaps=None, diagnostics=facts)
     return _text(words.score_row(row))

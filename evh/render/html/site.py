@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from evh.analysis.items.outcomes import Outcomes
-from evh.analysis.leaderboard import Evidence
+from evh.analysis.leaderboard import Leaderboard
 from evh.analysis.report import GoalReport
 from evh.findings import Finding
 from evh.render.html.explorer import explorer
@@ -20,26 +20,29 @@ def site(
     yield INDEX, page("index.html", reports=reports, errors=errors, revision=revision)
     for report in reports:
         for name, text in _goal_pages(report, revision):
-            yield f"{report.evidence.view.goal}/{name}", text
+            yield f"{report.leaderboard.view.goal}/{name}", text
 
 
 def _goal_pages(report: GoalReport, revision: str | None) -> Iterator[tuple[str, str]]:
     rounds = [each.round for each in report.rounds]
 
-    def draw(template: str, evidence: Evidence, **context: object) -> str:
-        shared = {"evidence": evidence, "view": evidence.view, "rounds": rounds}
+    def draw(template: str, leaderboard: Leaderboard, **context: object) -> str:
+        shared = {"evidence": leaderboard, "view": leaderboard.view, "rounds": rounds}
         return page(template, revision=revision, **shared, **context)
 
-    whole = report.evidence
+    whole = report.leaderboard
     items = explorer(Outcomes(whole))
     yield INDEX, draw("goal.html", whole, explorer=items, items_page=_ITEMS)
     yield _ITEMS, draw("items.html", whole, explorer=items)
-    for each, evidence in report.rounds:
-        same_runs = evidence.selection.runs == whole.selection.runs
+    for each, leaderboard in report.rounds:
+        same_runs = leaderboard.selection.runs == whole.selection.runs
         items_page = _ITEMS if same_runs else f"round-{each.round}-{_ITEMS}"
         yield (
             f"round-{each.round}.html",
-            draw("round.html", evidence, round=each, items_page=items_page),
+            draw("round.html", leaderboard, round=each, items_page=items_page),
         )
         if not same_runs:
-            yield items_page, draw("items.html", evidence, explorer=explorer(Outcomes(evidence)))
+            yield (
+                items_page,
+                draw("items.html", leaderboard, explorer=explorer(Outcomes(leaderboard))),
+            )

@@ -33,13 +33,13 @@ function signs(cards) {
 }
 
 function drawAttempt(attempt, _, all) {
-  const { number = 1, output, scores, usage, troubles = [], replies = [], earlier = [] } = attempt;
-  const trouble = ([name, why]) => element("li", "", "\u26a0\ufe0e ", element("b", "", name), why && `: ${why}`);
+  const { number = 1, output, scores, usage, problems = [], replies = [], earlier = [] } = attempt;
+  const problem = ([name, why]) => element("li", "", "\u26a0\ufe0e ", element("b", "", name), why && `: ${why}`);
   return element("div", "",
     all.length > 1 && element("h4", "", `pass ${number}`),
     output !== undefined && element("pre", "output", output || element("i", "faint", "empty")),
     scores && element("p", "scores", scores),
-    troubles.length && element("ul", "alerts", troubles.map(trouble)),
+    problems.length && element("ul", "alerts", problems.map(problem)),
     earlier.map(([when, was]) => element("p", "earlier", element("span", "faint", `${when}: `), was)),
     replies.map(([measure, reply]) => captioned(`judge's reply, for ${measure}`, reply)),
     usage && element("p", "faint", usage));
@@ -140,7 +140,7 @@ class Explorer {
     if (!words.length) return true;
     const attempts = item.cards.flatMap((card) => card.attempts ?? []);
     item.text ??= [item.id, item.input, item.expected, item.context, item.meta]
-      .concat(attempts.map((each) => [each.output, each.replies, each.troubles]))
+      .concat(attempts.map((each) => [each.output, each.replies, each.problems]))
       .join("\n")
       .toLowerCase();
     return words.every((word) => item.text.includes(word));

@@ -1,0 +1,37 @@
+"""An output as it is stored: redacted, with its error and usage."""
+
+from typing import Any
+
+from msgspec import UNSET
+
+from evh.records.rows import Call, Gap, OutputRow
+from evh.redaction.redactor import Redactor
+
+_LONGEST_REASON = 2000
+
+
+def output_row(
+    redactor: Redactor,
+    item_id: str,
+    input_digest: str,
+    output: Any = UNSET,
+    error: Gap | None = None,
+    call: Call | None = None,
+) -> OutputRow:
+    """`output` is a plain JSON value. It is redacted here, before anything is hashed or written."""
+    kept = output if output is UNSET else redactor.value(output)
+    return OutputRow(
+        id=item_id,
+        input_digest=input_digest,
+        call=call,
+        output=kept,
+        error=error and Gap(error.code, redactor.text(error.reason)[:_LONGEST_REASON]),
+        redacted=kept is not output,
+    )
+
+
+def redacted_again(redactor: Redactor, row: OutputRow) -> OutputRow:
+    """A reused output must meet today's rules, which may know more secrets."""
+    again = output_row(redactor, row.id, row.input_digest, row.output, row.error, row.call)
+    again.redacted |= row.redacted
+    return again
