@@ -11,6 +11,25 @@ from evh.project.project import Project
 from evh.running import runner
 
 
+def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="also the slow tests, and whole sweeps")
+
+
+def pytest_collection_modifyitems(config, items):
+    """The everyday run leaves out what is marked `slow`, and takes a `sweep`'s first case."""
+    if config.getoption("--all"):
+        return
+    first_cases, left_out = {}, set()
+    for item in items:
+        first = first_cases.setdefault((item.path, item.originalname), item)
+        if item.get_closest_marker("slow") or (
+            item.get_closest_marker("sweep") and item is not first
+        ):
+            left_out.add(item)
+    config.hook.pytest_deselected(items=list(left_out))
+    items[:] = [item for item in items if item not in left_out]
+
+
 @pytest.fixture(autouse=True, scope="session")
 def _own_surroundings():
     """No test depends on the Git settings, keys or terminal of whoever runs it."""
