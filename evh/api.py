@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from evh import findings
 from evh.actions.importing.goal import scored_by, scorer_named
 from evh.analysis.export import item_rows, summary_rows
 from evh.analysis.goal_choice import choose_goal
@@ -14,7 +15,6 @@ from evh.analysis.leaderboard import Leaderboard, leaderboard_of
 from evh.analysis.reader import Reader
 from evh.analysis.rounds import find_round
 from evh.analysis.view import View
-from evh.analysis.warnings.comparability import PROVISIONAL
 from evh.errors import EvhError
 from evh.project import project as projects
 
@@ -28,7 +28,7 @@ def open_project(path: str | PathLike[str] = ".", *, at: str | None = None) -> "
     """The project in this folder or the nearest above it, in the work tree or at a Git revision."""
     folder = Path(path).expanduser()
     if not folder.exists():
-        raise EvhError("no-project", f"{folder} does not exist", "check the path")
+        raise EvhError(findings.NO_PROJECT, f"{folder} does not exist", "check the path")
     found = projects.Project.open(folder, revision=at)
     return Project(found.root, found.revision)
 
@@ -93,7 +93,7 @@ class Project:
 
         if self._revision:
             message = "a preview runs the work tree's scorer, and this project is a commit"
-            raise EvhError("usage", message, "open the project without `at`")
+            raise EvhError(findings.USAGE, message, "open the project without `at`")
         project = self._open(keeps_index=False)
         meant = choose_goal(project, goal, round_name=round)
         if scorer is not None:
@@ -111,10 +111,8 @@ class Project:
         reader = Reader(project, meant)
         leaderboard = leaderboard_of(reader, find_round(reader.ledger, round) if round else None)
         # A command would exit with 1. A caller must not take the remaining arms for all of them.
-        if damage := next(
-            (note for note in leaderboard.view.notes if note.code == "damaged"), None
-        ):
-            raise EvhError(damage.code, damage.message, damage.fix)
+        if lacking := findings.having(findings.INCOMPLETE, leaderboard.view.notes):
+            raise EvhError.of(lacking[0])
         return leaderboard
 
 
@@ -124,7 +122,6 @@ def _names(arm: str | Sequence[str]) -> list[str]:
 
 def _warned(leaderboard: Leaderboard) -> Leaderboard:
     """Rows have no place for the notes that say their numbers cannot be compared."""
-    for note in leaderboard.view.notes:
-        if note.code in PROVISIONAL:
-            warnings.warn(f"[{note.code}] {note.message} (fix: {note.fix})", stacklevel=3)
+    for note in findings.having(findings.PROVISIONAL, leaderboard.view.notes):
+        warnings.warn(f"[{note.code}] {note.message} (fix: {note.fix})", stacklevel=3)
     return leaderboard

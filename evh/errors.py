@@ -1,5 +1,6 @@
 """What evh has to say when something is wrong: the cause, the place and the fix."""
 
+from evh import findings
 from evh.findings import Finding
 
 
@@ -11,6 +12,10 @@ class EvhError(Exception):
         self.finding = Finding(code, message, fix)
         self.detail = detail
 
+    @classmethod
+    def of(cls, finding: Finding) -> "EvhError":
+        return cls(finding.code, finding.message, finding.fix)
+
     def __str__(self) -> str:
         return f"{self.finding.message} (fix: {self.finding.fix})"
 
@@ -21,7 +26,7 @@ class JudgeRequiredError(EvhError, RuntimeError):
 
 def missing_extra(extra: str, needed_for: str) -> EvhError:
     return EvhError(
-        "missing-extra",
+        findings.MISSING_EXTRA,
         f"{needed_for} needs evh's `{extra}` extra, which is not installed",
         f'in a clone of evh, run: pip install ".[{extra}]"',
     )

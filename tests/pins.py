@@ -3,6 +3,7 @@
 import ast
 import inspect
 import json
+import re
 from itertools import pairwise
 from pathlib import Path
 from pkgutil import resolve_name
@@ -11,6 +12,7 @@ from typing import get_args
 import msgspec
 import typer.main
 
+from evh import findings
 from evh.cli.main import COMMANDS, build
 from evh.findings import Finding
 from evh.records import codec
@@ -56,6 +58,11 @@ REPLIES = {
     "show-items": "cli.listings:ShownItems",
     "validate": "integrity.validate:Validation",
 }
+FINDINGS_INTRODUCTION = """\
+Each error and note has a `code` that programs may branch on, a message that names the cause and the
+place, and a `fix`. This page lists the codes; `scripts/pin` writes it from `evh/findings.py`.
+
+Some notes on a view also change what is done with its numbers:"""
 SHARED_BY = 4
 """A flag that so many commands describe alike is described once."""
 
@@ -74,7 +81,24 @@ def pinned():
     types["replies/error"] = Failure
     files = {f"schemas/{name}.json": schema_text(kind) for name, kind in types.items()}
     introduction, heading, _ = (REPOSITORY / "docs/commands.md").read_text().partition("## Flags")
-    return files | {"docs/commands.md": introduction + heading + "\n".join(reference())}
+    return files | {
+        "docs/commands.md": introduction + heading + "\n".join(reference()),
+        "docs/findings.md": "\n".join(findings_page()) + "\n",
+    }
+
+
+def findings_page():
+    yield from ("# Errors and notes", "", FINDINGS_INTRODUCTION, "")
+    yield from ("| effect | meaning |", "|---|---|")
+    yield from (f"| {each.name} | {each.description} |" for each in findings.EFFECTS)
+    _, *sections = inspect.getsource(findings).split("\n# ")
+    for section in sections:
+        codes = [getattr(findings, name) for name in re.findall(r"^(\w+) = ", section, re.M)]
+        rows = [(code, *findings.DECLARED[code]) for code in codes]
+        yield from ("", f"## {section.splitlines()[0]}", "", "| code | meaning |", "|---|---|")
+        for code, meaning, effects in rows:
+            named = ", ".join(effect.name for effect in effects)
+            yield f"| `{code}` | {meaning}{f' *Effects: {named}.*' if effects else ''} |"
 
 
 def schema_text(kind):

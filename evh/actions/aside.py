@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from evh import findings
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.phrases import command
@@ -28,7 +29,9 @@ def aside_folder(project: Project, out: Path) -> str:
         name = folder.removeprefix(f"{store}/")
         if "/" in name or not name.startswith("runs-") or name in layout.RESULT_FOLDERS:
             message = f"--out {folder} lies in the store, where its own folders are not for this"
-            raise EvhError("bad-out", message, f"use a folder such as --out {store}/runs-trial")
+            raise EvhError(
+                findings.BAD_OUT, message, f"use a folder such as --out {store}/runs-trial"
+            )
     return folder
 
 
@@ -48,7 +51,9 @@ def place(project: Project, directory: Path) -> list[Finding]:
     entries = set_aside_in(project, folder)
     if not entries:
         message = f"{folder} holds no record that --out wrote"
-        raise EvhError("nothing-to-place", message, "name the folder that was given to --out")
+        raise EvhError(
+            findings.NOTHING_TO_PLACE, message, "name the folder that was given to --out"
+        )
     for entry in entries:  # All or nothing: check before the first write.
         for path, blob in entry.blob_files.items():
             entry.read_blob(path, blob)
@@ -76,7 +81,7 @@ def _other_reference(record: Scored) -> Finding:
     message = f"{record.arm} was scored against {record.reference.name}, so views do not read it"
     rescore = command("rescore", "--goal", record.goal)
     fix = f"put those labels into the dataset {record.dataset}, then: {rescore}"
-    return Finding("other-reference", message, fix)
+    return Finding(findings.OTHER_REFERENCE, message, fix)
 
 
 def _is_repeat(record: Scored) -> bool:
@@ -89,7 +94,9 @@ def _source_of(project: Project, record: Scored) -> str:
     run = project.store.ledger(record.goal).sound().get(record.derived.run, Run)
     if run is None:
         message = f"the run {short(record.derived.run)} of {record.arm} is not in this store"
-        raise EvhError("missing-record", message, "merge the branch that has it, then place again")
+        raise EvhError(
+            findings.MISSING_RECORD, message, "merge the branch that has it, then place again"
+        )
     return run.source
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from evh import findings
 from evh.analysis.arm_scores import ArmScores
 from evh.analysis.leaderboard import Leaderboard
 from evh.errors import EvhError
@@ -66,7 +67,7 @@ class Calibrating:
         if not joined:
             message = f"{file} labels no item of the chosen arms of {goal}"
             raise EvhError(
-                "no-shared-items", message, "give it the dataset's ids, or use --id FIELD"
+                findings.NO_SHARED_ITEMS, message, "give it the dataset's ids, or use --id FIELD"
             )
         scorer = self._one_scorer([arm_scores for _, arm_scores in joined])
         values = [
@@ -97,7 +98,7 @@ class Calibrating:
         ]
         strays = counted(len(labelled) - len(joined), "label")
         left_out = Finding(
-            "unknown-item",
+            findings.UNKNOWN_ITEM,
             f"left out {strays} of items that no run has",
             f"check the ids in {file}",
         )
@@ -118,7 +119,7 @@ class Calibrating:
                 if verdict != meant
             ],
             written=[] if is_known else [store.add(store.draft(record)).path],
-            notes=[n for n in self.leaderboard.view.notes if n.code == "stale"]
+            notes=[n for n in self.leaderboard.view.notes if n.code == findings.STALE]
             + [left_out] * (labelled != joined),
         )
 
@@ -130,9 +131,11 @@ class Calibrating:
             message = (
                 f"a label is about one arm's output, and there are {counted(len(arms), 'arm')}"
             )
-            raise EvhError("usage", message, "add --arm ARM, or give the file a field `arm`")
+            raise EvhError(findings.USAGE, message, "add --arm ARM, or give the file a field `arm`")
         if arm is not None and arm not in arms:
-            raise EvhError("unknown-arm", f"there is no run of an arm {arm!r}", hint(arm, arms))
+            raise EvhError(
+                findings.UNKNOWN_ARM, f"there is no run of an arm {arm!r}", hint(arm, arms)
+            )
         return arms[arm or next(iter(arms))]
 
     def _one_scorer(self, arms: Sequence[ArmScores]) -> str:
@@ -140,10 +143,10 @@ class Calibrating:
         scorers = {each.scored.record.scorer_id for each in arms}
         if self.measure not in measures:
             message = f"no arm of {goal} has the measure `{self.measure}`"
-            raise EvhError("unknown-measure", message, hint(self.measure, measures))
+            raise EvhError(findings.UNKNOWN_MEASURE, message, hint(self.measure, measures))
         if len(scorers) > 1 or not (scorer := scorers.pop()):
             message = "the labelled arms were not scored by one scorer"
-            raise EvhError("mixed-scorers", message, command("rescore", "--goal", goal))
+            raise EvhError(findings.MIXED_SCORERS, message, command("rescore", "--goal", goal))
         return scorer
 
     def _value(self, arm_scores: ArmScores, item: str) -> float | str | None:
@@ -161,7 +164,9 @@ class Calibrating:
         classes = [(plain_class(str(value)), label) for value, label in given]
         positive = self.positive and plain_class(self.positive)
         if positive and positive not in labels:
-            raise EvhError("usage", f"no label is {positive!r}", hint(positive, sorted(labels)))
+            raise EvhError(
+                findings.USAGE, f"no label is {positive!r}", hint(positive, sorted(labels))
+            )
         is_share = all(_is_share(label) for label in labels)
         numbers = [(value, label) for value, label in given if not isinstance(value, str)]
         if len(numbers) < len(given) or (
@@ -178,7 +183,7 @@ class Calibrating:
         if not (positive or is_share):
             message = f"the labels are {listed(sorted(labels))}, and `{self.measure}` is a number"
             raise EvhError(
-                "usage", message, "say which label a high number means: --positive LABEL"
+                findings.USAGE, message, "say which label a high number means: --positive LABEL"
             )
 
         def says_yes(label: str) -> bool:

@@ -1,5 +1,6 @@
 """Promoting a baseline, retiring an arm and settling a merge. Each is undone by another record."""
 
+from evh import findings
 from evh.analysis.rounds import find_round
 from evh.analysis.selection import baseline_of, is_retired, select
 from evh.errors import EvhError
@@ -31,7 +32,9 @@ def retire(project: Project, goal: Goal, arm: str, why: str | None, *, undo: boo
     ledger = store.ledger(goal.name).sound()
     known = sorted({*goal.arms, *(run.record.arm for run in ledger.of(Run))})
     if arm not in known:
-        raise EvhError("unknown-arm", f"goal {goal.name} has no arm {arm!r}", hint(arm, known))
+        raise EvhError(
+            findings.UNKNOWN_ARM, f"goal {goal.name} has no arm {arm!r}", hint(arm, known)
+        )
     if is_retired(ledger, arm) == undo or ledger.diverged(subjects.retirement_of(arm)):
         store.add(store.draft(Retirement(goal=goal.name, why=why, arm=arm, retired=not undo)))
 
@@ -43,7 +46,7 @@ def resolve(project: Project, keep: str, why: str | None) -> None:
     rivals = ledger.rivals(subject) if subject else []
     if kept not in rivals:
         message = f"{short(kept.id)} is not among the current records of its subject"
-        raise EvhError("not-diverged", message, "evh validate")
+        raise EvhError(findings.NOT_DIVERGED, message, "evh validate")
     if len(rivals) > 1:
         record = ledger.succeeding(Resolution(goal=ledger.goal, why=why, keep=kept.id), subject)
         store.add(draft(record, f"{store.folder}/{folder_of(record)}"))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
+from evh import findings
 from evh.errors import EvhError
 from evh.identity.instruments import Instruments
 from evh.project.project import Project
@@ -29,7 +30,7 @@ def commit(project: Project, message: str) -> str | None:
         ignored = git.ignored(written)
         if lost := next((path for path in written if path in ignored), None):
             message = f"{lost} is written, but Git ignores it, because of {ignored[lost]}"
-            raise EvhError("ignored-store", message, "evh validate")
+            raise EvhError(findings.IGNORED_STORE, message, "evh validate")
         paths = [path for path in wanted if path in pending]
         return git.commit(paths, message) if paths else None
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from evh import findings
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.integrity.audit import ignored_store
@@ -29,7 +30,7 @@ def project_to_init(folder: Path, store: str | None) -> Project:
     if store not in (None, settings.store):
         file = settings_file(tree)
         message = f"{file} already puts the store in {settings.store}"
-        raise EvhError("usage", message, f"drop --store, or edit `store` in {file}")
+        raise EvhError(findings.USAGE, message, f"drop --store, or edit `store` in {file}")
     return Project(tree.root, tree, settings)
 
 
@@ -58,7 +59,7 @@ def init(project: Project, *, github: bool) -> Initialised:
     if github:
         message = "the workflow installs evh from the repository variable EVH_REQUIREMENT"
         fix = "gh variable set EVH_REQUIREMENT --body git+https://HOST/PATH/evh.git@COMMIT"
-        notes.append(Finding("set-variable", message, fix))
+        notes.append(Finding(findings.SET_VARIABLE, message, fix))
     return Initialised(written=list(store.touched), kept=kept, notes=notes)
 
 

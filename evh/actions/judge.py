@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import asdict
 
+from evh import findings
 from evh.actions.rescore import Rescored, Rescoring
 from evh.actions.rounds import rescore_round
 from evh.errors import EvhError
@@ -33,7 +34,7 @@ def judge(
     sources = list(filter(None, map(rescoring.source_for, runs)))
     if sources and not any(source.grading.asks_models for source in sources):
         message = f"the scorer of {goal.name} uses no judge"
-        raise EvhError("no-judge", message, command("rescore", "--goal", goal.name))
+        raise EvhError(findings.NO_JUDGE, message, command("rescore", "--goal", goal.name))
     fetcher = ReplyFetcher(scoring.project, goal, budget, scoring.progress)
     if dry_run:
         done = rescoring.count_lacking(runs).report([])
@@ -42,12 +43,12 @@ def judge(
         rescoring.plan(runs)
         if fetcher.failure and fetcher.was_stopped and not scoring.keep_going:
             message = f"the judge of {goal.name} was stopped: {fetcher.failure.reason}"
-            raise EvhError("judge-failed", message, _AGAIN)
+            raise EvhError(findings.JUDGE_FAILED, message, _AGAIN)
         done = rescore_round(rescoring, rescoring.round) if rescoring.round else rescoring.write()
     done.notes += dict.fromkeys(fetcher.notes)
     if fetcher.failure and not done.written:
         done.notes.append(
-            Finding("judge-failed", f"a call failed: {fetcher.failure.reason}", _AGAIN)
+            Finding(findings.JUDGE_FAILED, f"a call failed: {fetcher.failure.reason}", _AGAIN)
         )
     return Judged(
         **asdict(done),

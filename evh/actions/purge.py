@@ -1,5 +1,6 @@
 """The one removal there is: a run that holds a secret, with its re-scores and blobs."""
 
+from evh import findings
 from evh.analysis.selection import baseline_of
 from evh.findings import Finding
 from evh.phrases import command, listed
@@ -13,7 +14,7 @@ from evh.store.ledger import Ledger
 from evh.store.store import Store
 
 _ROTATE = Finding(
-    "rotate-key",
+    findings.ROTATE_KEY,
     "a secret that was committed is still in Git's history, and in every clone",
     "rotate the key now; then rewrite the history, as with git filter-repo, and force-push",
 )
@@ -67,7 +68,7 @@ def _left_behind(project: Project, ledger: Ledger, run: Entry[Run]) -> list[Find
     sharers = [e for e in others if e not in siblings and inputs & set(e.record.blobs.inputs)]
     notes = [
         Finding(
-            "holds-copies",
+            findings.HOLDS_COPIES,
             f"{listed(short(each.id) for each in runs)} may hold the secret too, {where}",
             command("retire", "--run", short(runs[0].id), "--purge"),
         )
@@ -79,8 +80,8 @@ def _left_behind(project: Project, ledger: Ledger, run: Entry[Run]) -> list[Find
     ]
     if path := project.dataset_path(run.record.dataset):
         message = f"if the secret was in an input or a label, {path} still has it"
-        notes.append(Finding("dataset-kept", message, f"edit {path}"))
+        notes.append(Finding(findings.DATASET_KEPT, message, f"edit {path}"))
     if baseline_of(ledger) is run:
         fix = command("promote", "--goal", ledger.goal, "--arm", "ARM")
-        notes.append(Finding("no-baseline", "the purged run was the baseline", fix))
+        notes.append(Finding(findings.NO_BASELINE, "the purged run was the baseline", fix))
     return notes

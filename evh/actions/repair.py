@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
+from evh import findings
 from evh.actions.rescore import Rescoring
 from evh.analysis.listings import uncommitted
 from evh.analysis.selection import scores_of
@@ -48,7 +49,9 @@ def recompute(scoring: Scoring) -> tuple[int, list[Finding]]:
         same_rows = tuple(map(hash_bytes, fresh.blobs["scores"])) == read.record.blobs.scores
         if not same_rows or fresh.summary.measures != read.record.summary.measures:
             message = f"{read.path} does not hold the scores that scorer {short(source.id)} gives"
-            errors.append(Finding("scores-differ", message, command("rescore", short(run.id))))
+            errors.append(
+                Finding(findings.SCORES_DIFFER, message, command("rescore", short(run.id)))
+            )
     return checked, errors
 
 

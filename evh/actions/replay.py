@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from msgspec import UNSET, Struct
 
+from evh import findings
 from evh.actions import measuring
 from evh.errors import EvhError
 from evh.findings import Finding
@@ -64,7 +65,9 @@ def replay(caller: ArmCaller, run: Entry[Run], max_drift: float | None) -> Repla
         if row.output is not UNSET and not row.error
     }
     if not stored:
-        raise EvhError("no-outputs", f"the run of {arm} has no output to compare with", "evh run")
+        raise EvhError(
+            findings.NO_OUTPUTS, f"the run of {arm} has no output to compare with", "evh run"
+        )
     inputs = {row.id: row.input for row in run.rows("inputs", InputRow)}
     wanted = {item: row.input_digest for item, row in stored.items()}
     journal = caller.journal(arm, state, "replay", run.id, state.instrument.code)
@@ -105,7 +108,7 @@ def replay(caller: ArmCaller, run: Entry[Run], max_drift: float | None) -> Repla
     if cause := after.evaluation_error:
         notes.append(
             Finding(
-                "scorer-failed",
+                findings.SCORER_FAILED,
                 f"the scores could not all be compared: {cause.reason}",
                 "fix the scorer",
             )
@@ -189,4 +192,4 @@ def _add_cosines(
         f"no cosine for {counted(len(lacking), 'changed output')}, which count as wholly drifted: "
         f"{lacking[0].gap}"
     )
-    return [Finding("no-cosine", message, fix)]
+    return [Finding(findings.NO_COSINE, message, fix)]

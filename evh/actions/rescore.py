@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from evh import findings
 from evh.actions.aside import aside_folder, set_aside_in
 from evh.actions.measuring import round_fields
 from evh.analysis.rounds import Round
@@ -80,7 +81,7 @@ class Rescoring:
         """For each arm, the keys of the replies that it has yet to get."""
         self._held_back: list[str] = []
         self._dataset_notes: list[Finding] = []
-        self._skipped: dict[str, list[str]] = {"no-outputs": [], "no-scorer": []}
+        self._skipped: dict[str, list[str]] = {findings.NO_OUTPUTS: [], findings.NO_SCORER: []}
         self._aside = aside_folder(project, self.out) if self.out else None
         self._set_aside = set_aside_in(project, self._aside) if self._aside else []
 
@@ -97,24 +98,24 @@ class Rescoring:
         for run in runs:
             source = self.source_for(run)
             if source is None:
-                self._skipped["no-scorer" if run.record.has_outputs else "no-outputs"].append(
-                    run.record.arm
-                )
+                self._skipped[
+                    findings.NO_SCORER if run.record.has_outputs else findings.NO_OUTPUTS
+                ].append(run.record.arm)
                 continue
             if run.source.startswith(layout.UNKEPT_PREFIXES) and not self._aside:
                 message = f"run {short(run.id)} lies in {run.source}, which Git does not keep"
                 raise EvhError(
-                    "unkept-run", message, f"add --out {run.path.rsplit('/', 2)[0]}-rescored"
+                    findings.UNKEPT_RUN, message, f"add --out {run.path.rsplit('/', 2)[0]}-rescored"
                 )
             self.used[source.id] = None
             scores = self.scores(run, source)
             if self._is_judged_enough(run, scores):
                 self._consider(run, source, scores)
-        if self._skipped["no-scorer"] and not self.used:
+        if self._skipped[findings.NO_SCORER] and not self.used:
             goal = self.scoring.goal
             message = f"{goal.path} names no scorer, and no arm has a score() of its own"
             raise EvhError(
-                "no-scorer", message, f'add scorer = "scorers/{goal.name}.py" at its top'
+                findings.NO_SCORER, message, f'add scorer = "scorers/{goal.name}.py" at its top'
             )
         return self
 
@@ -145,7 +146,9 @@ class Rescoring:
             self.lacking.setdefault(record.arm, set()).update(each.key for each in scores.lacking)
         if scores.summary.items == 0:
             message = f"{dataset.path} has none of the items that {record.arm} was run on"
-            raise EvhError("no-shared-items", message, "give its items the ids that they had")
+            raise EvhError(
+                findings.NO_SHARED_ITEMS, message, "give its items the ids that they had"
+            )
         return scores
 
     def write(self) -> Rescored:
@@ -181,8 +184,8 @@ class Rescoring:
     def notes(self) -> list[Finding]:
         goal = self.scoring.goal
         words = {
-            "no-outputs": ("came with scores and no outputs", "import them with --output"),
-            "no-scorer": ("have no scorer", f"name a `scorer` in {goal.path}"),
+            findings.NO_OUTPUTS: ("came with scores and no outputs", "import them with --output"),
+            findings.NO_SCORER: ("have no scorer", f"name a `scorer` in {goal.path}"),
         }
         notes = list(dict.fromkeys(self._dataset_notes))
         for code, (cause, fix) in words.items():
@@ -197,7 +200,7 @@ class Rescoring:
             fix = command("judge", *scope)
             if self._held_back and self.scoring.fetcher:
                 fix += "; with --keep-going it stores the gaps"
-            notes.append(Finding("replies-lacking", message, fix))
+            notes.append(Finding(findings.REPLIES_LACKING, message, fix))
         return notes
 
     def _unmeasured_axes(self) -> Iterator[Finding]:
@@ -207,7 +210,7 @@ class Rescoring:
         for name in (axis.measure for axis in goal.axes if given):
             if name not in (*given, *USAGE_MEASURES):
                 message = f"the scorer gives no `{name}`, which {goal.path} names as an axis"
-                yield Finding("unknown-measure", message, hint(name, sorted(given)))
+                yield Finding(findings.UNKNOWN_MEASURE, message, hint(name, sorted(given)))
 
     def _is_judged_enough(self, run: Entry[Run], scores: Scores) -> bool:
         """A judged result is never replaced by a poorer one, unless `evh judge` is told to."""
@@ -271,7 +274,7 @@ def read_reference(project: Project, goal: Goal, file: Path) -> Dataset:
     """Other labels for the same items. They are named after their file."""
     path = project.relative(file)
     if not project.tree.is_file(path):
-        raise EvhError("missing-file", f"{file} does not exist", "check the path")
+        raise EvhError(findings.MISSING_FILE, f"{file} does not exist", "check the path")
     return read_dataset(file.name, path, project.tree, goal.fields, project.dataset_roots)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from evh import findings
 from evh.actions.measuring import round_fields
 from evh.actions.rescore import Rescored, Rescoring
 from evh.analysis import rounds
@@ -96,13 +97,13 @@ def close_round(project: Project, goal: Goal, name: str | None, conclusion: str)
     chosen = rounds.round_to_write_in(reader.ledger.sound(), name)
     if chosen is None:
         fix = command("round-open", "--goal", goal.name)
-        raise EvhError("no-open-round", f"goal {goal.name} has no open round", fix)
+        raise EvhError(findings.NO_OPEN_ROUND, f"goal {goal.name} has no open round", fix)
     if not conclusion.strip():
-        raise EvhError("usage", "the conclusion is empty", "say what the round showed")
+        raise EvhError(findings.USAGE, "the conclusion is empty", "say what the round showed")
     leaderboard = leaderboard_of(reader, chosen)
     view, decision = leaderboard.view, leaderboard.view.decision
-    if damaged := next((note for note in view.notes if note.code == "damaged"), None):
-        raise EvhError(damaged.code, damaged.message, damaged.fix)
+    if lacking := findings.having(findings.INCOMPLETE, view.notes):
+        raise EvhError.of(lacking[0])
     passes = [each for arm_scores in leaderboard.matrix.arms for each in arm_scores.passes]
     record = RoundClose(
         goal=goal.name,
@@ -127,21 +128,23 @@ def _check_opening(ledger: Ledger, earlier: list[Round], asked: Opening) -> None
     goal = ledger.goal
     if asked.adopt and asked.follows:
         raise EvhError(
-            "usage", "--adopt makes a first round, so it cannot go with --from", "drop one"
+            findings.USAGE, "--adopt makes a first round, so it cannot go with --from", "drop one"
         )
     if still_open := rounds.open_rounds(ledger):
         name = still_open[-1].name
         fix = command("round-close", "--goal", goal, "--round", name, "--conclusion", "TEXT")
-        raise EvhError("round-open", f"round {name} of {goal} is still open", fix)
+        raise EvhError(findings.ROUND_OPEN, f"round {name} of {goal} is still open", fix)
     if asked.adopt and earlier:
         fix = command("round-open", "--goal", goal, "--from", earlier[-1].name)
-        raise EvhError("has-rounds", f"--adopt makes a first round, and {goal} has one", fix)
+        raise EvhError(findings.HAS_ROUNDS, f"--adopt makes a first round, and {goal} has one", fix)
     if asked.keep and list(asked.keep) != ["none"] and not (asked.follows or asked.adopt):
-        raise EvhError("usage", "--keep needs a round to keep arms from", "add --from ROUND")
+        raise EvhError(findings.USAGE, "--keep needs a round to keep arms from", "add --from ROUND")
     if len(asked.keep) > 1 and {"all", "none"} & set(asked.keep):
-        raise EvhError("usage", "--keep all and --keep none stand alone", "drop the other --keep")
+        raise EvhError(
+            findings.USAGE, "--keep all and --keep none stand alone", "drop the other --keep"
+        )
     if asked.scoring_why is not None and not asked.scoring_why.strip():
-        raise EvhError("usage", "--scoring is empty", "say why the scoring changes")
+        raise EvhError(findings.USAGE, "--scoring is empty", "say why the scoring changes")
 
 
 def _carried(
@@ -152,10 +155,12 @@ def _carried(
     offered = select_round(ledger, follows) if follows else select_goal(ledger, dataset)
     if asked.adopt and not offered.runs:
         message = f"goal {ledger.goal} has no run on {dataset} to adopt"
-        raise EvhError("no-runs", message, command("run", "--goal", ledger.goal))
+        raise EvhError(findings.NO_RUNS, message, command("run", "--goal", ledger.goal))
     if offered.runs and offered.dataset != dataset:
         message = f"the arms of {asked.follows} were run on {offered.dataset}, not on {dataset}"
-        raise EvhError("other-dataset", message, f"add --keep none, or --dataset {offered.dataset}")
+        raise EvhError(
+            findings.OTHER_DATASET, message, f"add --keep none, or --dataset {offered.dataset}"
+        )
     if list(asked.keep) in ([], ["all"]):
         return offered.runs
     return {arm: offered.run_of(arm, ledger.goal) for arm in asked.keep}

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import replace
 
+from evh import findings
 from evh.actions import measuring
 from evh.analysis.rounds import round_to_write_in
 from evh.analysis.view import View
-from evh.errors import EvhError
+from evh.errors import EvhError, JudgeRequiredError
 from evh.findings import Finding
 from evh.identity.instruments import ArmState, Instruments
 from evh.phrases import command, counted
@@ -101,7 +102,7 @@ class Running:
         for path, names in ((self._goal.path, arms), (self._dataset.path, self._wanted)):
             if secret := next((name for name in names if redact(name) != name), None):
                 message = f"{path} has a secret in an arm's name or an item's id: {redact(secret)}"
-                raise EvhError("secret-name", message, "rename it; keys go in `api_key_env`")
+                raise EvhError(findings.SECRET_NAME, message, "rename it; keys go in `api_key_env`")
 
     def _passes(self, arm: str, state: ArmState) -> Iterator[Step]:
         first = self._planner().first_pass(arm, state)
@@ -186,7 +187,7 @@ class Running:
                 go_on = "raise the arm's token limit"
             fix = f"{go_on}, or add --replace to store the run as it is"
             (self._notes if uncalled else self._errors).append(
-                Finding("fewer-outputs", message, fix)
+                Finding(findings.FEWER_OUTPUTS, message, fix)
             )
             return False
         return True
@@ -220,10 +221,10 @@ class Running:
             draft(record, aside, blobs) if self.aside else self._store.draft(record, blobs)
         )
         if cause := scores.evaluation_error:
-            code = failure.finding.code if failure else "scorer-failed"
+            code = failure.finding.code if failure else findings.SCORER_FAILED
             again = (
                 command("judge", "--goal", self._goal.name)
-                if "judge" in code
+                if isinstance(failure, JudgeRequiredError)
                 else command("rescore", short(stored.id))
             )
             message = f"{arm} is stored, but its scoring failed: {cause.reason}"

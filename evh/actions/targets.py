@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from evh import findings
 from evh.analysis.rounds import Round
 from evh.analysis.selection import is_retired, select, with_repeats
 from evh.errors import EvhError
@@ -52,16 +53,18 @@ def results_at(project: Project, goal: Goal, base: str) -> list[Entry[Run]]:
 def _no_run_of(arm: str, known: set[str], ledger: Ledger) -> EvhError:
     if is_retired(ledger, arm):
         fix = command("retire", "--goal", ledger.goal, "--arm", arm, "--undo")
-        return EvhError("unknown-arm", f"goal {ledger.goal} has retired the arm {arm!r}", fix)
+        return EvhError(
+            findings.UNKNOWN_ARM, f"goal {ledger.goal} has retired the arm {arm!r}", fix
+        )
     message = f"none of the chosen runs of {ledger.goal} is of an arm {arm!r}"
-    return EvhError("unknown-arm", message, hint(arm, sorted(known)))
+    return EvhError(findings.UNKNOWN_ARM, message, hint(arm, sorted(known)))
 
 
 def _by_id(project: Project, goal: Goal, ids: Sequence[str]) -> list[Entry[Run]]:
     runs = [project.store.find(each, Run, "measured run") for each in ids]
     if others := {run.record.goal for run in runs} - {goal.name}:
         message = f"these runs are of several goals: {goal.name} and {min(others)}"
-        raise EvhError("usage", message, "re-score one goal at a time")
+        raise EvhError(findings.USAGE, message, "re-score one goal at a time")
     return list(dict.fromkeys(runs))
 
 
@@ -75,7 +78,9 @@ def _on_dataset(project: Project, goal: Goal, dataset: str) -> list[Entry[Run]]:
     if not runs:
         message = f"goal {goal.name} has no run on a dataset {dataset!r}"
         raise EvhError(
-            "unknown-dataset", message, hint(dataset, sorted({r.record.dataset for r in every}))
+            findings.UNKNOWN_DATASET,
+            message,
+            hint(dataset, sorted({r.record.dataset for r in every})),
         )
     aside = [run.path for run in runs if not layout.may_be_read(run.path, project.store.folder)]
     ignored = project.git.ignored(aside) if aside else {}

@@ -84,7 +84,7 @@ def compare(reader: Reader, selection: Selection, a: str, b: str) -> Comparison:
     deciding = reader.goal.deciding
     mine, theirs = (each.numbers.get(deciding.measure, {}) for each in (one, other))
     lead = {i: deciding.sign * (v - theirs[i]) for i, v in mine.items() if i in theirs}
-    findings = [
+    notes = [
         *comparability.diverged(reader.ledger, selection),
         *comparability.mixed(reader, selection, [one, other]),
     ]
@@ -97,8 +97,8 @@ def compare(reader: Reader, selection: Selection, a: str, b: str) -> Comparison:
         measures=measures,
         a_better=[item for item, by in lead.items() if by > 0],
         b_better=[item for item, by in lead.items() if by < 0],
-        provisional=bool(findings),
-        notes=findings,
+        provisional=bool(notes),
+        notes=notes,
     )
 
 

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from evh import findings
 from evh.analysis.rounds import open_rounds, rounds_named
 from evh.errors import EvhError
 from evh.phrases import listed
@@ -31,7 +32,7 @@ def choose_goal(
     if not names:
         where = f"{project.store.folder}/goals"
         raise EvhError(
-            "no-goal", f"{where} has no goal file", "evh init, or evh import FILE --goal G"
+            findings.NO_GOAL, f"{where} has no goal file", "evh init, or evh import FILE --goal G"
         )
     if len(names) > 1:
         fitting = [each for each in names if _has(project, each, arm, round_name, dataset)]
@@ -42,7 +43,7 @@ def choose_goal(
             message = (
                 f"no goal has {asked}" if not fitting else f"several goals fit: {listed(fitting)}"
             )
-            raise EvhError("ambiguous-goal", message, f"add --goal {(fitting or names)[0]}")
+            raise EvhError(findings.AMBIGUOUS_GOAL, message, f"add --goal {(fitting or names)[0]}")
         names = fitting
     return project.goal(names[0])
 

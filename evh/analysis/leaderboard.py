@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from evh import findings
 from evh.analysis.arm_scores import ArmScores
 from evh.analysis.decision import decide
 from evh.analysis.eligibility import judge_eligibility, limit_words
@@ -65,7 +66,7 @@ def build_leaderboard(reader: Reader, selection: Selection) -> Leaderboard:
     arms = [views[each.run.id] for each in scored_arms.values()]
     decision = decide(arms, scored_arms, matrix, goal)
 
-    findings = [
+    notes = [
         *damaged,
         *comparability.diverged(reader.ledger, selection),
         *comparability.mixed(reader, selection, matrix.arms),
@@ -74,7 +75,7 @@ def build_leaderboard(reader: Reader, selection: Selection) -> Leaderboard:
         *scorer_faults(reader, selection, matrix),
         *comparability.about_gaps(goal.name, selection, list(views.values())),
     ]
-    decision.provisional = any(note.code in comparability.PROVISIONAL for note in findings)
+    decision.provisional = bool(findings.having(findings.PROVISIONAL, notes))
     promoted = selection.baseline.record.arm if selection.baseline else None
     view = View(
         goal=goal.name,
@@ -89,7 +90,7 @@ def build_leaderboard(reader: Reader, selection: Selection) -> Leaderboard:
         arms=arms,
         retired=selection.retired,
         decision=decision,
-        notes=findings,
+        notes=notes,
     )
     return Leaderboard(view, reader, selection, matrix, scored_arms, baseline)
 
@@ -105,7 +106,7 @@ def _read_whole(reader: Reader, runs: list[Entry[Run]]) -> tuple[list[ArmScores]
                 scored_arms.append(reader.read(run))
             except DamagedError as error:
                 causes.append(error.finding)
-    return scored_arms, [Finding("damaged", cause.message, cause.fix) for cause in causes]
+    return scored_arms, [Finding(findings.DAMAGED, cause.message, cause.fix) for cause in causes]
 
 
 def _damaged_slugs(ledger: Ledger) -> set[str]:

@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from evh import findings
 from evh.analysis.overview import each_goal
 from evh.analysis.reader import Reader
 from evh.analysis.selection import scores_of, select_goal, with_repeats
@@ -87,7 +88,7 @@ def runs(project: Project, only: str | None = None, arm: str | None = None) -> R
 
     def rows(reader: Reader) -> list[RunRow]:
         ledger, measure = reader.ledger, reader.goal.deciding.measure
-        damage.extend(replace(each.finding, code="damaged") for each in ledger.damage)
+        damage.extend(replace(each.finding, code=findings.DAMAGED) for each in ledger.damage)
         selection = select_goal(ledger, reader.goal.dataset)
         current = set(with_repeats(ledger, list(selection.runs.values())))
         rescores = Counter(each.record.derived.run for each in ledger.of(Rescore))
@@ -120,7 +121,7 @@ def runs(project: Project, only: str | None = None, arm: str | None = None) -> R
     found, errors = each_goal(project, only, rows)
     if arm is not None and not (found or errors or damage):
         fix = command("runs", *(("--goal", only) if only else ()))
-        raise EvhError("unknown-arm", f"there is no run of an arm {arm!r}", fix)
+        raise EvhError(findings.UNKNOWN_ARM, f"there is no run of an arm {arm!r}", fix)
     return Runs(found, damage, errors)
 
 

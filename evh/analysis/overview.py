@@ -6,6 +6,7 @@ from typing import Literal, TypeVar
 
 from msgspec import Struct
 
+from evh import findings
 from evh.analysis.leaderboard import leaderboard_of
 from evh.analysis.reader import Reader
 from evh.analysis.rounds import Round, rounds_named, rounds_of, several_open
@@ -75,7 +76,7 @@ def rounds(project: Project, only: str | None = None, name: str | None = None) -
 
     found = Rounds(*each_goal(project, only, views))
     if name and not found.rounds:
-        raise EvhError("unknown-round", f"there is no round {name!r}", "evh rounds")
+        raise EvhError(findings.UNKNOWN_ROUND, f"there is no round {name!r}", "evh rounds")
     return found
 
 

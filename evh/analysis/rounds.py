@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from evh import findings
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.phrases import command, hint, listed
@@ -75,11 +76,11 @@ def find_round(ledger: Ledger, name: str) -> Round:
     if len(found) > 1:
         choices = listed(each.name for each in found)
         message = f"goal {ledger.goal} has several rounds {name}, opened on different branches"
-        raise EvhError("ambiguous-round", message, f"name one of {choices}")
+        raise EvhError(findings.AMBIGUOUS_ROUND, message, f"name one of {choices}")
     if not found:
         names = [each.name for each in rounds_of(ledger)]
         raise EvhError(
-            "unknown-round", f"goal {ledger.goal} has no round {name!r}", hint(name, names)
+            findings.UNKNOWN_ROUND, f"goal {ledger.goal} has no round {name!r}", hint(name, names)
         )
     return found[0]
 
@@ -94,12 +95,14 @@ def round_to_write_in(ledger: Ledger, name: str | None) -> Round | None:
         chosen = find_round(ledger, name)
         if chosen.close:
             fix = command("round-open", "--goal", ledger.goal, "--from", chosen.name)
-            raise EvhError("round-closed", f"round {chosen.name} of {ledger.goal} is closed", fix)
+            raise EvhError(
+                findings.ROUND_CLOSED, f"round {chosen.name} of {ledger.goal} is closed", fix
+            )
         return chosen
     opened = open_rounds(ledger)
     if len(opened) > 1:
         message = f"goal {ledger.goal} has several open rounds: {listed(r.name for r in opened)}"
-        raise EvhError("ambiguous-round", message, f"add --round {opened[-1].name}")
+        raise EvhError(findings.AMBIGUOUS_ROUND, message, f"add --round {opened[-1].name}")
     return opened[0] if opened else None
 
 
@@ -111,4 +114,4 @@ def several_open(ledger: Ledger) -> list[Finding]:
 def _both_open(goal: str, earlier: str, last: str) -> Finding:
     conclusion = f"Continued in {last}"
     fix = command("round-close", "--goal", goal, "--round", earlier, "--conclusion", conclusion)
-    return Finding("diverged", f"{goal}: rounds {earlier} and {last} are both open", fix)
+    return Finding(findings.DIVERGED, f"{goal}: rounds {earlier} and {last} are both open", fix)

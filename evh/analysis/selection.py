@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from evh import findings
 from evh.analysis.rounds import Round
 from evh.errors import EvhError
 from evh.phrases import command, hint
@@ -32,12 +33,14 @@ class Selection:
         where = f"round {self.round.name} of {goal}" if self.round else f"goal {goal}"
         if arm not in self.retired:
             message = f"{where} has no run of an arm {arm!r}"
-            raise EvhError("unknown-arm", message, hint(arm, self.runs))
+            raise EvhError(findings.UNKNOWN_ARM, message, hint(arm, self.runs))
         if self.round and self.round.close:
             message = f"the arm {arm!r} was retired when {where} closed"
-            raise EvhError("unknown-arm", message, "take the arm from the goal, not from the round")
+            raise EvhError(
+                findings.UNKNOWN_ARM, message, "take the arm from the goal, not from the round"
+            )
         fix = command("retire", "--goal", goal, "--arm", arm, "--undo")
-        raise EvhError("unknown-arm", f"{where} has retired the arm {arm!r}", fix)
+        raise EvhError(findings.UNKNOWN_ARM, f"{where} has retired the arm {arm!r}", fix)
 
 
 def current_runs(ledger: Ledger, dataset: str) -> dict[str, Entry[Run]]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import json
 
-from evh import stats
+from evh import findings, stats
 from evh.analysis.arm_scores import ArmScores
 from evh.analysis.leaderboard import Leaderboard, leaderboard_of
 from evh.analysis.overview import Goals, each_goal
@@ -54,10 +54,12 @@ def add_slices(leaderboard: Leaderboard, fields: Sequence[str] | None) -> None:
         if field not in known:
             message = f"{view.goal}: no item of {view.dataset} has the meta field {field!r}"
             fix = hint(field, known) if known else f"give the items of {view.dataset} a `meta`"
-            view.notes.append(Finding("unknown-field", message, fix))
+            view.notes.append(Finding(findings.UNKNOWN_FIELD, message, fix))
         elif len(known[field]) > MOST_VALUES:
             message = f"{view.goal}: the meta field {field!r} has over {MOST_VALUES} values"
-            view.notes.append(Finding("too-many-slices", message, "split by a coarser field"))
+            view.notes.append(
+                Finding(findings.TOO_MANY_SLICES, message, "split by a coarser field")
+            )
         else:
             view.slices += _slices(leaderboard, field, known[field])
 
@@ -65,11 +67,16 @@ def add_slices(leaderboard: Leaderboard, fields: Sequence[str] | None) -> None:
 def refuse_unused(views: Sequence[View], fields: Sequence[str]) -> None:
     """A field that splits only some of the goals is a note; one that splits none is a mistake."""
     used = {each.field for view in views for each in view.slices}
-    notes = [n for v in views for n in v.notes if n.code in ("unknown-field", "too-many-slices")]
+    notes = [
+        n
+        for v in views
+        for n in v.notes
+        if n.code in (findings.UNKNOWN_FIELD, findings.TOO_MANY_SLICES)
+    ]
     for field in fields:
         about = [note for note in notes if f"meta field {field!r}" in note.message]
         if about and field not in used:
-            raise EvhError(about[0].code, about[0].message, about[0].fix)
+            raise EvhError.of(about[0])
 
 
 def meta_values(meta: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:

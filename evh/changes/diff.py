@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from evh import findings
 from evh.analysis.arm_scores import ArmScores
 from evh.analysis.compare import Flip, flips
 from evh.analysis.leaderboard import Leaderboard, leaderboard_of
@@ -65,7 +66,9 @@ def diff(project: Project, base: str, only: str | None = None) -> Diff:
     then = project.at(project.git.merge_base(base, project.revision or "HEAD"))
     names = sorted({*then.goal_names(), *project.goal_names()})
     if only is not None and only not in names:
-        raise EvhError("unknown-goal", f"neither side has a goal {only!r}", hint(only, names))
+        raise EvhError(
+            findings.UNKNOWN_GOAL, f"neither side has a goal {only!r}", hint(only, names)
+        )
     goals, errors = [], []
     for name in [only] if only else names:
         try:
@@ -88,14 +91,16 @@ def _goal_diff(
 ) -> GoalDiff:
     arms = list(_arm_changes(before, after))
     notes = list(after.view.notes) if after else []
-    notes += [note for note in (before.view.notes if before else ()) if note.code == "damaged"]
+    notes += findings.having(findings.INCOMPLETE, before.view.notes if before else ())
     if lacking := [arm.arm for arm in arms if arm.needs_rescore]:
         message = (
             f"{name}: to tell scoring from outputs for {listed(lacking)}, the old runs need the "
             "new scoring"
         )
         notes.append(
-            Finding("needs-rescore", message, command("rescore", "--goal", name, "--base", base))
+            Finding(
+                findings.NEEDS_RESCORE, message, command("rescore", "--goal", name, "--base", base)
+            )
         )
     added: list[Event] = []
     if after:

@@ -8,6 +8,7 @@ from itertools import groupby, islice
 
 from msgspec import Struct
 
+from evh import findings
 from evh.analysis.arm_scores import ArmScores, Pass
 from evh.analysis.items.details import scorings_of
 from evh.analysis.overview import each_goal
@@ -75,7 +76,8 @@ def log(project: Project, only: str | None, arm: str | None) -> Log:
 
     def read(reader: Reader) -> list[Event]:
         notes.extend(
-            Finding("damaged", d.finding.message, d.finding.fix) for d in reader.ledger.damage
+            Finding(findings.DAMAGED, d.finding.message, d.finding.fix)
+            for d in reader.ledger.damage
         )
         if arm is not None:
             scorings.extend(_scorings(reader, arm, brought))
@@ -169,7 +171,9 @@ def _scorings(reader: Reader, arm: str, brought: dict[str, Commit]) -> Iterator[
         each for each in ledger.of(Run) if each.record.role == "result" and not each.record.repeats
     ]
     if arm not in (arms := {run.record.arm for run in runs}):
-        raise EvhError("unknown-arm", f"goal {goal.name} has no run of {arm!r}", hint(arm, arms))
+        raise EvhError(
+            findings.UNKNOWN_ARM, f"goal {goal.name} has no run of {arm!r}", hint(arm, arms)
+        )
     for run in sorted((run for run in runs if run.record.arm == arm), key=lambda run: run.rank):
         for scored in (each for each in scorings_of(reader, run) if each.record.role == "result"):
             first = reader.pass_of(run, scored)
@@ -203,4 +207,4 @@ def _commits(project: Project) -> tuple[dict[str, Commit], list[Finding]]:
     if len(known) == len(brought):
         return known, []
     message = "this clone is shallow, so it cannot tell which commits brought the older records"
-    return known, [Finding("shallow-clone", message, "git fetch --unshallow")]
+    return known, [Finding(findings.SHALLOW_CLONE, message, "git fetch --unshallow")]

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
+from evh import findings
 from evh.cli import output, session
 from evh.cli.options import AsJson, At, Commit, Jobs, Scheduler
 from evh.cli.progress import progress_bar
@@ -38,9 +39,9 @@ def validate(
 ) -> int:
     """Check every record and blob. Exit 1 on damage; notes name what a command would clear."""
     if at and (fix or recompute):
-        raise EvhError("usage", "--fix and --recompute act on the work tree", "drop --at")
+        raise EvhError(findings.USAGE, "--fix and --recompute act on the work tree", "drop --at")
     if commit and not fix:
-        raise EvhError("usage", "only --fix writes something to commit", "add --fix")
+        raise EvhError(findings.USAGE, "only --fix writes something to commit", "add --fix")
     project = session.project_to_write(commit) if fix else session.project_to_read(at)
     restored, committed = [], None
     if fix:

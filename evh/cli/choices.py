@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from evh import findings
 from evh.actions import aside, choices
 from evh.actions.purge import purge as purge_run
 from evh.analysis.goal_choice import choose_goal
@@ -57,7 +58,7 @@ def retire(
         already = f"{arm} is not retired." if undo else f"{arm} is retired already."
     else:
         fix = "evh retire --arm ARM --why TEXT, or: evh retire --run ID --purge"
-        raise EvhError("usage", "retire takes an arm, or a run to purge", fix)
+        raise EvhError(findings.USAGE, "retire takes an arm, or a run to purge", fix)
     session.finish_plainly(project, notes, already, commit=commit, as_json=as_json)
 
 

@@ -9,6 +9,7 @@ from typing import Annotated
 from msgspec import Struct
 from typer import Option
 
+from evh import findings
 from evh.analysis.export import ExportRows, Row, item_rows, summary_rows
 from evh.analysis.goal_choice import choose_goal
 from evh.analysis.leaderboard import leaderboard_of
@@ -64,12 +65,12 @@ def export(
 ) -> int:
     """Write a row for each arm and item, as the views read them, as CSV, JSONL or Parquet."""
     if summary and each_pass:
-        raise EvhError("usage", "--summary and --each-pass each choose the rows", "drop one")
+        raise EvhError(findings.USAGE, "--summary and --each-pass each choose the rows", "drop one")
     kind = _format(asked, out, as_json)
     project = session.project_to_read(at)
     if out and out.resolve().is_relative_to((project.root / project.store.folder).resolve()):
         message = f"{out} lies in the store, where it could replace a dataset or be taken for one"
-        raise EvhError("usage", message, f"write it outside {project.store.folder}/")
+        raise EvhError(findings.USAGE, message, f"write it outside {project.store.folder}/")
     goal = choose_goal(project, goal_name, arm=arms[0] if arms else None, round_name=round_name)
     reader = Reader(project, goal)
     leaderboard = leaderboard_of(
@@ -100,12 +101,14 @@ def _format(asked: Format | None, out: Path | None, as_json: bool) -> Format:
     if out is None:
         if asked == "parquet" or (asked and as_json):
             cause = "--json takes standard output" if as_json else "Parquet is not text"
-            raise EvhError("usage", f"{cause}, so the rows need a file", f"add --out rows.{asked}")
+            raise EvhError(
+                findings.USAGE, f"{cause}, so the rows need a file", f"add --out rows.{asked}"
+            )
         return asked or "csv"
     if kind := asked or _SUFFIXES.get(out.suffix.lower()):
         return kind
     fix = "end it in .csv, .jsonl or .parquet, or add --format"
-    raise EvhError("usage", f"the name {out} does not say which format to write", fix)
+    raise EvhError(findings.USAGE, f"the name {out} does not say which format to write", fix)
 
 
 def _print(exported: ExportRows, kind: Format) -> None:

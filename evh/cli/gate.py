@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Option
 
+from evh import findings
 from evh.analysis.goal_choice import choose_goal
 from evh.cli import output, session
 from evh.cli.options import AsJson, At, GoalName
@@ -54,7 +55,7 @@ def gate(
 def _answer(arm: str | None, base: str | None, goal_name: str | None, at: str | None) -> Gate:
     if arm is None and base is None:
         fix = "add --arm ARM for the promoted baseline, or --base REV for each arm's earlier run"
-        raise EvhError("usage", "nothing says what to compare with", fix)
+        raise EvhError(findings.USAGE, "nothing says what to compare with", fix)
     project = session.project_to_read(at)
     every_goal = arm is None and goal_name is None
     goal = None if every_goal else choose_goal(project, goal_name, arm=arm).name

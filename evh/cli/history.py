@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from evh import findings
 from evh.analysis.goal_choice import choose_goal
 from evh.changes import diff as diffing
 from evh.changes.log import log as read_log
@@ -47,7 +48,9 @@ def diff(
 ) -> int:
     """Show what a branch changes in the results, and why each number moved."""
     if head and at:
-        raise EvhError("usage", "HEAD and --at both say which commit to read", "give one of them")
+        raise EvhError(
+            findings.USAGE, "HEAD and --at both say which commit to read", "give one of them"
+        )
     project = session.project_to_read(head or at)
     reply = diffing.diff(project, base, goal_name)
     notes = [note for goal in reply.goals for note in goal.notes]

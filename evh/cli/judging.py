@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+from evh import findings
 from evh.actions import judge as judging
 from evh.actions.calibrate import Calibrating
 from evh.actions.rescore import Rescoring
@@ -76,7 +77,7 @@ def judge(
         reply = judging.judge(rescoring, runs, Budget(budget), dry_run=dry_run)
     if reply.written:
         notes = leaderboard_of(Reader(project, goal), chosen).view.notes
-        reply.notes += [note for note in notes if note.code in ("judge-skipped", "same-score")]
+        reply.notes += findings.having(findings.AFTER_JUDGING, notes)
     session.finish(project, reply, draw_judged, commit=commit and not dry_run, as_json=as_json)
 
 

@@ -5,6 +5,7 @@ from typing import Annotated
 from msgspec import Struct
 from typer import Argument, Option
 
+from evh import findings
 from evh.analysis import compare as comparing
 from evh.analysis import listings
 from evh.analysis.goal_choice import choose_goal
@@ -86,10 +87,12 @@ def show(
     if entry and not about_items:
         return _show_record(entry, as_json)
     if sum((item is not None, wrong, gaps)) > 1:
-        raise EvhError("usage", "--item, --wrong and --gaps each choose items", "give one of them")
+        raise EvhError(
+            findings.USAGE, "--item, --wrong and --gaps each choose items", "give one of them"
+        )
     if entry is None and arm is None and item is None and not gaps:
         fix = "add --arm ARM" if wrong else "give a record's id, --arm ARM or --item ID"
-        raise EvhError("usage", "nothing says what to show", fix)
+        raise EvhError(findings.USAGE, "nothing says what to show", fix)
     goal_name = entry.record.goal if entry else goal_name
     reader = Reader(project, choose_goal(project, goal_name, arm=arm, round_name=round_name))
     chosen = _runs_meant(reader, _selection(reader, round_name), entry, arm)
@@ -151,7 +154,7 @@ def _record_named(project: Project, given: str) -> Entry[Record] | None:
     try:
         return project.store.find(given, Record, "record")
     except EvhError as error:
-        if error.finding.code != "unknown-id":
+        if error.finding.code != findings.UNKNOWN_ID:
             raise
         return None
 
@@ -164,4 +167,6 @@ def _runs_meant(
     run_id = entry.record.derived.run if isinstance(entry.record, Rescore) else entry.id
     if run := reader.ledger.get(run_id, Run):
         return [run]
-    raise EvhError("usage", f"{entry.path} holds no items", "give the id of a run or a re-score")
+    raise EvhError(
+        findings.USAGE, f"{entry.path} holds no items", "give the id of a run or a re-score"
+    )

@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from evh import findings
 from evh.cli import output
 from evh.errors import EvhError
 from evh.version import VERSION
@@ -92,14 +93,14 @@ def run(arguments: Sequence[str]) -> int:
     except typer.TyperException as error:
         said = getattr(error, "format_message", error.__str__)()
         fix = f"evh {arguments[0]} --help" if _is_command(arguments[0]) else "evh --help"
-        failure = EvhError("usage", said, fix)
+        failure = EvhError(findings.USAGE, said, fix)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         fix = "fix that, then run the same command again"
-        failure = EvhError("file-error", f"{place}{error.strerror or error}", fix)
+        failure = EvhError(findings.FILE_ERROR, f"{place}{error.strerror or error}", fix)
     except UnicodeEncodeError:
         failure = EvhError(
-            "usage", "an argument or a file's name is not valid UTF-8", "retype or rename it"
+            findings.USAGE, "an argument or a file's name is not valid UTF-8", "retype or rename it"
         )
     output.fail(failure, as_json="--json" in arguments)
     return 2

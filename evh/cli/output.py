@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from evh import findings
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.phrases import one_line
@@ -66,7 +67,7 @@ def fail(error: EvhError, *, as_json: bool) -> None:
 
 def exit_code(notes: Iterable[Finding], errors: Iterable[Finding]) -> int:
     """For a view that showed what it could: 2 if a goal could not be read, 1 for damage."""
-    code = int(any(note.code == "damaged" for note in notes))
+    code = 1 if findings.having(findings.INCOMPLETE, notes) else 0
     for error in errors:
         say("error", error)
         code = 2

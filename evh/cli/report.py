@@ -6,6 +6,7 @@ from typing import Annotated
 from msgspec import Struct
 from typer import Option
 
+from evh import findings
 from evh.cli import output, session
 from evh.cli.options import AsJson, At, GoalName
 from evh.cli.views import By
@@ -53,7 +54,9 @@ def report(
 
     index = (out / views[0].goal if len(views) == 1 and not errors else out) / site.INDEX
     of_rounds = (each.round.evidence for goal in reports for each in goal.rounds)
-    damage = [note for view in of_rounds for note in view.notes if note.code == "damaged"]
+    damage = findings.having(
+        findings.INCOMPLETE, (note for view in of_rounds for note in view.notes)
+    )
     notes = list(dict.fromkeys([*(note for view in views for note in view.notes), *damage]))
     if open_it:
         notes += _open(index)
@@ -68,4 +71,4 @@ def _open(index: Path) -> list[Finding]:
 
     if webbrowser.open(address := index.resolve().as_uri()):
         return []
-    return [Finding("no-browser", "no browser could be started", f"open {address} yourself")]
+    return [Finding(findings.NO_BROWSER, "no browser could be started", f"open {address} yourself")]

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+from evh import findings
 from evh.actions import replay as replaying
 from evh.actions.aside import aside_folder
 from evh.actions.run import Running
@@ -85,7 +86,7 @@ def run(
 ) -> int:
     """Measure the arms that need it. After an interruption, the same command goes on from there."""
     if out and (smoke or tune):
-        raise EvhError("usage", "--smoke and --tune have folders of their own", "drop --out")
+        raise EvhError(findings.USAGE, "--smoke and --tune have folders of their own", "drop --out")
     project = (
         session.project_to_read(keeps_index=False) if dry_run else session.project_to_write(commit)
     )

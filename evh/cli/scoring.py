@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from evh import findings
 from evh.analysis.goal_choice import choose_goal
 from evh.analysis.rounds import find_round
 from evh.cli import output, session
@@ -83,14 +84,14 @@ def rescore(
     """Score stored outputs again with the working tree's scorer. No system or model is called."""
     if sum(map(bool, (ids, round_name, dataset_id, base))) > 1:
         raise EvhError(
-            "usage",
+            findings.USAGE,
             "run ids, --round, --dataset-id and --base each choose the runs",
             "give one of them",
         )
     project = session.project_to_write(commit)
     if reference and not out:
         fix = f"add --out {project.store.folder}/runs-other-labels"
-        raise EvhError("usage", "scores against other labels must be set aside", fix)
+        raise EvhError(findings.USAGE, "scores against other labels must be set aside", fix)
     if ids and not goal_name:
         goal_name = project.store.find(ids[0], Run, "measured run").record.goal
     goal = choose_goal(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from evh import findings
 from evh.analysis.leaderboard import Leaderboard
 from evh.analysis.warnings.comparability import divergence
 from evh.findings import Finding
@@ -32,13 +33,13 @@ def calibration_findings(leaderboard: Leaderboard) -> Iterator[Finding]:
             )
             what = f"{goal.name}: the judge's `{measure}` under scorer {short(scorer)}"
             if found is None:
-                yield Finding("uncalibrated-judge", f"{what} is not calibrated", fix)
+                yield Finding(findings.UNCALIBRATED_JUDGE, f"{what} is not calibrated", fix)
             elif goal.min_kappa is not None:
                 kappa = found.record.kappa
                 if kappa is None or kappa < goal.min_kappa:
                     has = "no kappa" if kappa is None else f"a kappa of {kappa:.3f}"
                     message = f"{what} has {has}, and `min_kappa` is {goal.min_kappa:g}"
-                    yield Finding("low-kappa", message, f"improve the judge, then: {fix}")
+                    yield Finding(findings.LOW_KAPPA, message, f"improve the judge, then: {fix}")
 
 
 def _judged(leaderboard: Leaderboard) -> dict[str, Entry[Scored]]:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 
 from msgspec import Struct
 
+from evh import findings
 from evh.analysis.leaderboard import Leaderboard, leaderboard_of
 from evh.analysis.reader import Reader
 from evh.analysis.selection import is_retired, select_goal, with_repeats
@@ -20,10 +21,9 @@ from evh.records.runs import Run
 from evh.store.entry import Entry
 
 BASELINE = "the baseline"
-_UNDECIDABLE = {"diverged", "damaged", "unknown-measure", "unknown-class", "wrong-aggregate"}
 _UNSOUND = {
-    "missing_criteria": ("missing-criteria", "criteria"),
-    "golden_output_error": ("unresolved-golden", "the golden output"),
+    "missing_criteria": (findings.MISSING_CRITERIA, "criteria"),
+    "golden_output_error": (findings.UNRESOLVED_GOLDEN, "the golden output"),
 }
 
 
@@ -64,7 +64,9 @@ def gate(project: Project, goal: str | None, arm: str | None, base: str | None) 
             reply.refusals.append(error.finding)
     if not reply.checks and not reply.refusals:
         message = f"no arm has a run both at {base} and now, so there is nothing to compare"
-        reply.refusals.append(Finding("no-baseline", message, "commit results on the base branch"))
+        reply.refusals.append(
+            Finding(findings.NO_BASELINE, message, "commit results on the base branch")
+        )
     verdicts = {check.verdict for check in reply.checks}
     if "regression" in verdicts:
         reply.verdict = "regression"
@@ -81,7 +83,9 @@ def _dropped_goals(project: Project, then: Project) -> Iterator[Finding]:
         if arms := [arm for arm in arms if not is_retired(ledger, arm)]:
             message = f"{path} is gone, and its arms are not retired: {listed(arms)}"
             retire = command("retire", "--goal", name, "--arm", arms[0], "--why", "TEXT")
-            yield Finding("missing-goal", message, f"bring it back; to give it up, first: {retire}")
+            yield Finding(
+                findings.MISSING_GOAL, message, f"bring it back; to give it up, first: {retire}"
+            )
 
 
 class _GoalGate:
@@ -98,7 +102,7 @@ class _GoalGate:
         leaderboard, reply = self._leaderboard, self._reply
         if only is not None:
             leaderboard.selection.run_of(only, self._goal.name)
-        refusals = [note for note in leaderboard.view.notes if note.code in _UNDECIDABLE]
+        refusals = findings.having(findings.STOPS_GATE, leaderboard.view.notes)
         if self._goal.min_kappa is None:
             reply.notes += calibration_findings(leaderboard)
         else:
@@ -107,7 +111,7 @@ class _GoalGate:
             message = (
                 f"no axis of {self._goal.name} gates: cost and time need a `limit` or `threshold`"
             )
-            refusals.append(Finding("no-axis", message, f"edit {self._goal.path}"))
+            refusals.append(Finding(findings.NO_AXIS, message, f"edit {self._goal.path}"))
         reply.refusals += refusals
         if refusals:
             return
@@ -120,7 +124,7 @@ class _GoalGate:
         if then is None:
             if selection.baseline is None or only is None:
                 fix = command("promote", "--goal", name, "--arm", "ARM")
-                raise EvhError("no-baseline", f"goal {name} has no baseline", fix)
+                raise EvhError(findings.NO_BASELINE, f"goal {name} has no baseline", fix)
             return {only: selection.baseline}
         earlier = {
             arm: run
@@ -133,18 +137,18 @@ class _GoalGate:
         if gone := [arm for arm in earlier if arm in then_arms and arm not in self._goal.arms]:
             message = f"{name}: no longer in the goal file, so not run again: {listed(gone)}"
             fix = command("retire", "--goal", name, "--arm", gone[0], "--why", "TEXT")
-            self._reply.notes.append(Finding("arm-gone", message, fix))
+            self._reply.notes.append(Finding(findings.ARM_GONE, message, fix))
         references = {}
         for arm, run in earlier.items():
             stored = self._reader.ledger.get(run.id, Run)
             if stored is None:
                 message = f"{name}: the earlier run {short(run.id)} of {arm} is gone"
                 fix = command("validate", "--fix", "--base", self._reply.against)
-                self._reply.refusals.append(Finding("missing-run", message, fix))
+                self._reply.refusals.append(Finding(findings.MISSING_RUN, message, fix))
             elif arm not in selection.runs:
                 message = f"{name}: {arm} has no run on {selection.dataset}"
                 fix = command("run", "--goal", name, "--arm", arm)
-                self._reply.refusals.append(Finding("missing-run", message, fix))
+                self._reply.refusals.append(Finding(findings.MISSING_RUN, message, fix))
             else:
                 references[arm] = stored
         return references
@@ -153,7 +157,9 @@ class _GoalGate:
         name, fix = self._goal.name, "none is needed"
         if self._leaderboard.baseline:
             fix = command("gate", "--goal", name, "--arm", arms[0])
-        return Finding("new-arm", f"{name}: not gated, having no earlier run: {listed(arms)}", fix)
+        return Finding(
+            findings.NEW_ARM, f"{name}: not gated, having no earlier run: {listed(arms)}", fix
+        )
 
     def _new_items(self) -> Collection[str]:
         """Items that the base's dataset lacked: no earlier run can be held to them."""
@@ -169,7 +175,7 @@ class _GoalGate:
             message = (
                 f"{self._goal.name}: compared without {counted(len(new), 'new or changed item')}"
             )
-            self._reply.notes.append(Finding("new-items", message, "none is needed"))
+            self._reply.notes.append(Finding(findings.NEW_ITEMS, message, "none is needed"))
         return new
 
     def _check(self, arm: str, run: Entry[Run], new_items: Collection[str]) -> ArmCheck:
@@ -196,22 +202,26 @@ class _GoalGate:
             scoring_only = set(shown.stale) <= {"scorer", "labels"}
             fix = self._rescore if scoring_only else command("run", "--goal", name, "--arm", arm)
             message = f"{name}: the results of {arm} are older than its {' and '.join(shown.stale)}"
-            yield Finding("stale", message.replace("its arm", "its set-up"), fix)
+            yield Finding(findings.STALE, message.replace("its arm", "its set-up"), fix)
         elif reader.datasets_disagree(candidate.passes[0], reference.passes[0]):
             old, new = run.record.dataset, self._goal.dataset
             message = (
                 f"{name}: the reference of {arm} ran on {old}, whose labels differ from {new}'s"
             )
             fix = f"give the items that they share the same labels in both, then: {self._rescore}"
-            yield Finding("mixed-references", message, fix)
+            yield Finding(findings.MIXED_REFERENCES, message, fix)
         elif not reader.scored_alike(candidate.passes[0], reference.passes[0]):
             same = candidate.scored.record.scorer_id == reference.scored.record.scorer_id
-            code, what = ("mixed-references", "labels") if same else ("mixed-scorers", "scorers")
+            code, what = (
+                (findings.MIXED_REFERENCES, "labels")
+                if same
+                else (findings.MIXED_SCORERS, "scorers")
+            )
             message = f"{name}: {arm} and its reference were scored with different {what}"
             yield Finding(code, message, self._rescore)
         elif candidate.left_out or reference.left_out:
             message = f"{name}: repeats of {arm} or of its reference are on another scorer"
-            yield Finding("mixed-scorers", message, self._rescore)
+            yield Finding(findings.MIXED_SCORERS, message, self._rescore)
         for each in with_repeats(reader.ledger, [run]):
             subject = subjects.rescore_of(each.id, each.record.dataset)
             yield from filter(None, [comparability.divergence(reader.ledger, subject)])

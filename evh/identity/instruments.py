@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from evh import findings
 from evh.errors import EvhError
 from evh.project.arms import Arm
 from evh.project.goals import Goal
@@ -79,7 +80,7 @@ class Instruments:
             if not paths[0].endswith(".py"):
                 message = f"{place} has the adapter {arm.adapter}, which is not a Python file"
                 raise EvhError(
-                    "bad-adapter", message, 'for another program, write command = ["..."]'
+                    findings.BAD_ADAPTER, message, 'for another program, write command = ["..."]'
                 )
         else:
             paths = tuple(filter(None, map(self._project_file, arm.command or ())))

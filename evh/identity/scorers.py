@@ -7,6 +7,7 @@ from functools import cached_property
 from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
+from evh import findings
 from evh.errors import EvhError
 from evh.identity.grading import Grading, grading_for
 from evh.phrases import hint
@@ -91,7 +92,7 @@ class Scorers:
             return self._builtin(name)
         if goal.scorer_options:
             message = f"{goal.path} has `scorer_options`, which only a built-in scorer takes"
-            raise EvhError("bad-scorer", message, "remove them")
+            raise EvhError(findings.BAD_SCORER, message, "remove them")
         path = existing_file(tree, name, goal.path)
         declared = declared_files(tree, goal.scorer_files, f"`scorer_files` in {goal.path}")
         if path.endswith(rubrics.SUFFIXES):
@@ -99,7 +100,7 @@ class Scorers:
         if not path.endswith(".py"):
             message = f"{goal.path} names the scorer {name}, which is neither Python nor a rubric"
             raise EvhError(
-                "bad-scorer", message, "name a .py, .yaml or .toml file, or builtin:NAME"
+                findings.BAD_SCORER, message, "name a .py, .yaml or .toml file, or builtin:NAME"
             )
         module = syntax.parse(tree.read(path), path)
         if not goal.scorer and not syntax.defines(module, "score"):
@@ -111,7 +112,7 @@ class Scorers:
         grader = name.removeprefix(BUILTIN)
         if grader not in MODULES:
             message = f"{self._goal.path} names {name}, and there is no such built-in"
-            raise EvhError("unknown-grader", message, hint(grader, MODULES))
+            raise EvhError(findings.UNKNOWN_GRADER, message, hint(grader, MODULES))
         code = Code(name, {}, {name: hash_value(name)}, ())
         return self._finished(
             name, code, {f"graders.{MODULES[grader]}"}, MODULES[grader] == "judged"

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from evh import findings
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.phrases import hint, listed
@@ -58,7 +59,7 @@ def arm_fields(table: Table, columns: Columns, file_name: str | None) -> dict[st
     if not outputs and not scores:
         message = f"nothing says where {table.name} has its outputs or scores"
         fix = f"add --output FIELD or --score FIELD; it has {listed(table.names, 12)}"
-        raise EvhError("no-field", message, fix)
+        raise EvhError(findings.NO_FIELD, message, fix)
     named = columns.arm or ("" if columns.arm_field else file_name)
     stem = Path(table.name).stem
     arms: dict[str, ArmFields] = {}
@@ -66,21 +67,25 @@ def arm_fields(table: Table, columns: Columns, file_name: str | None) -> dict[st
         lone = named if named is not None else stem if field == "output" else field
         name = arm or (lone if len(outputs) == 1 else field)
         if name in arms:
-            raise EvhError("usage", f"two --output flags are for the arm {name!r}", "drop one")
+            raise EvhError(
+                findings.USAGE, f"two --output flags are for the arm {name!r}", "drop one"
+            )
         arms[name] = ArmFields(table.field(field), {})
     with_output = list(arms)
     for (arm, field), measure in zip(scores, _measures(table, scores), strict=True):
         if arm is None and len(with_output) > 1:
             message = f"--score {field} could be any arm's"
-            raise EvhError("usage", message, f"write --score ARM={field}")
+            raise EvhError(findings.USAGE, message, f"write --score ARM={field}")
         name = arm or next(iter(with_output), stem if named is None else named)
         own = arms.setdefault(name, ArmFields(None, {})).scores
         if own.setdefault(measure, (field, table.field(field)))[0] != field:
             message = f"--score {own[measure][0]} and {field} would both be the measure {measure}"
-            raise EvhError("usage", message, "write --score ARM=FIELD if they are two arms' scores")
+            raise EvhError(
+                findings.USAGE, message, "write --score ARM=FIELD if they are two arms' scores"
+            )
     if columns.arm and list(arms) != [columns.arm]:
         message = f"--arm names one arm, and the other flags name {listed(arms)}"
-        raise EvhError("usage", message, "drop --arm, or use --arm-prefix")
+        raise EvhError(findings.USAGE, message, "drop --arm, or use --arm-prefix")
     return arms
 
 
@@ -121,7 +126,7 @@ class RowFilter:
             field, equals, value = condition.partition("=")
             if not equals:
                 message = f"--where {condition} has no value"
-                raise EvhError("usage", message, "write --where FIELD=VALUE")
+                raise EvhError(findings.USAGE, message, "write --where FIELD=VALUE")
             self._allowed[field].add(_plain(value.strip()))
             self._unmet[field, _plain(value.strip())] = None
 
@@ -144,14 +149,16 @@ class RowFilter:
         """A misspelt alternative would otherwise leave its rows out unnoticed."""
         for field, value in self._unmet:
             message = f"no row of {files} has {field}={value}, which --where asks for"
-            raise EvhError("no-rows", message, hint(value, self._seen[field]))
+            raise EvhError(findings.NO_ROWS, message, hint(value, self._seen[field]))
 
     def near_misses(self) -> Iterator[Finding]:
         for field, allowed in self._allowed.items():
             meant = set(map(loosely, allowed))
             if near := [v for v in self._seen[field] if v not in allowed and loosely(v) in meant]:
                 message = f"--where left out the rows whose {field} is {listed(map(ascii, near))}"
-                yield Finding("near-miss", message, "if they are meant too, add a --where for each")
+                yield Finding(
+                    findings.NEAR_MISS, message, "if they are meant too, add a --where for each"
+                )
 
 
 def loosely(name: str) -> str:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+from evh import findings
 from evh.findings import Finding
 from evh.importers.inspect_file import Header, Message, Output, Sample, Total
 from evh.importers.portable import portable, portable_text, settings_of
@@ -201,7 +202,7 @@ def _notes(path: Path, header: Header, totals: list[Total], arm: ImportedArm) ->
         ending = _ENDINGS.get(header.status, "did not finish")
         notes.append(
             Finding(
-                "log-cancelled" if header.status == "cancelled" else "log-unfinished",
+                findings.LOG_CANCELLED if header.status == "cancelled" else findings.LOG_UNFINISHED,
                 f"{path}: the run {ending}; it holds {counted(len(results), 'sample')}",
                 "finish it with `inspect eval-retry`, and import the new log",
             )

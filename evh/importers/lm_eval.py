@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
+from evh import findings
 from evh.findings import Finding
 from evh.importers.lm_eval_output import output_and_target
 from evh.importers.portable import portable, portable_text, settings_of
@@ -220,7 +221,9 @@ def _notes(
     notes = []
     if task not in report.results:
         message = f"{path} has no results file beside it, so its totals are not checked"
-        notes.append(Finding("no-totals", message, "put the run's results_*.json in its folder"))
+        notes.append(
+            Finding(findings.NO_TOTALS, message, "put the run's results_*.json in its folder")
+        )
     count = report.counts.get(task, {}).get("effective")
     notes += compare_total(path, "the count", len(results), count)
     totals = report.results.get(task, {})
@@ -229,10 +232,12 @@ def _notes(
         notes += compare_total(path, name, found, totals.get(name, totals.get(f"{name},none")))
     if left_out := [name for name, found in means.items() if found is None]:
         message = f"{path}: {listed(left_out)} is left out, as it is not one number per item"
-        notes.append(Finding("measure-left-out", message, "score the outputs with --scorer"))
+        notes.append(Finding(findings.MEASURE_LEFT_OUT, message, "score the outputs with --scorer"))
     directions = report.higher_is_better.get(task, {})
     for name, found in means.items():
         if found is not None and directions.get(name.partition(",")[0]) is False:
             fix = 'set better = "lower" on its axis in the goal'
-            notes.append(Finding("lower-is-better", f"{path}: lower is better for {name}", fix))
+            notes.append(
+                Finding(findings.LOWER_IS_BETTER, f"{path}: lower is better for {name}", fix)
+            )
     return notes

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from evh import findings
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.importers.inspect import read_inspect
@@ -56,13 +57,13 @@ def read_logs(
                     if not any(_same_run(log, other) for other in tasks[log.task]):
                         tasks[log.task].append(log)
         except EvhError as error:
-            if error.finding.code != "no-samples":
+            if error.finding.code != findings.NO_SAMPLES:
                 raise
             empty.append(error)
     if not tasks:
         message = f"{listed(map(str, paths))} holds no log of {_TOOLS}"
         fix = "name a log; for tables, name the files and not their folder"
-        raise (empty or [EvhError("no-logs", message, fix)])[0]
+        raise (empty or [EvhError(findings.NO_LOGS, message, fix)])[0]
     found = [_task(name, tasks[name], redact) for name in sorted(tasks)]
     return found, [each.finding for each in empty]
 
@@ -77,7 +78,7 @@ def _log_files(paths: Sequence[Path]) -> Iterator[tuple[Path, Kind]]:
                 yield path, kind
             else:
                 fix = "import a plain table by itself, naming its fields with --output or --score"
-                raise EvhError("not-a-log", f"{path} is not a log of {_TOOLS}", fix)
+                raise EvhError(findings.NOT_A_LOG, f"{path} is not a log of {_TOOLS}", fix)
 
 
 def _worth_a_look(file: Path, folder: Path) -> bool:
@@ -104,7 +105,7 @@ def _failure_reported(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         message = f"{error.filename or path} cannot be read: {error.strerror}"
-        raise EvhError("unreadable", message, "check the path and its permissions") from None
+        raise EvhError(findings.UNREADABLE, message, "check the path and its permissions") from None
 
 
 def _same_run(one: Log, other: Log) -> bool:
@@ -148,7 +149,7 @@ def _check(results: list[Result], path: Path) -> None:
         check_size(len(msgspec.json.encode(result)), f"{path} sample {case_id or number!r}")
         if case_id in ids:
             raise EvhError(
-                "duplicate-id",
+                findings.DUPLICATE_ID,
                 f"{path} has more than one sample with the id {case_id!r}",
                 "name with --id a field that differs for each sample",
             )

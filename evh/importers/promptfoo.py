@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from evh import findings
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.importers import promptfoo_grades as grades
@@ -76,7 +77,7 @@ def _columns(path: Path, rows: list[Row], prompts: list[Prompt]) -> list[list[Ro
     heads = Counter((prompt.provider, _label(prompt)) for prompt in prompts)
     if rows[0].prompt_idx is None and len(heads) < len(prompts):
         raise EvhError(
-            "ambiguous-arm",
+            findings.AMBIGUOUS_ARM,
             f"{path} has columns with the same provider and prompt, and its rows do not say which",
             "give each provider a label of its own, and run promptfoo again",
         )

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct
 
+from evh import findings
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.importers.results import Case, ImportedArm
@@ -54,7 +55,7 @@ class Fields(Struct, frozen=True):
             value = _pick(record, self.id, place)
             if isinstance(value, dict | list) or not str(value).strip():
                 raise EvhError(
-                    "bad-cell",
+                    findings.BAD_CELL,
                     f"{place}: {self.id} is not a text or a number, so it cannot be an id",
                     "name another field with --id",
                 )
@@ -66,7 +67,7 @@ class Fields(Struct, frozen=True):
 def _pick(record: dict[str, Any], name: str, place: str) -> Any:
     value = reach(record, name)
     if value is None:
-        raise EvhError("no-field", f"{place} has no field {name!r}", hint(name, record))
+        raise EvhError(findings.NO_FIELD, f"{place} has no field {name!r}", hint(name, record))
     return value
 
 
@@ -84,14 +85,14 @@ def shaped(value: Any, shape: type[T], place: str) -> T:
 
 def bad_log(place: str, cause: str) -> EvhError:
     return EvhError(
-        "bad-log",
+        findings.BAD_LOG,
         f"{place} cannot be read as a log: {cause}",
         "copy or export it again from the tool that wrote it, or move it out of the folder",
     )
 
 
 def no_samples(path: Path, fix: str) -> EvhError:
-    return EvhError("no-samples", f"{path} holds no samples, only totals at most", fix)
+    return EvhError(findings.NO_SAMPLES, f"{path} holds no samples, only totals at most", fix)
 
 
 def finite(value: Any) -> float | None:
@@ -115,7 +116,7 @@ def compare_total(path: Path, what: str, found: float | None, reported: Any) -> 
         return []
     return [
         Finding(
-            "totals-differ",
+            findings.TOTALS_DIFFER,
             f"{path}: {what} is {found:.7g} in the samples, but {stated:.7g} is reported",
             "evh uses the samples; if some are missing, import the whole log",
         )

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import chain, count
 from pathlib import Path
 
+from evh import findings
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.importers.columns import Columns
@@ -27,12 +28,14 @@ def read_sources(
     tasks, notes = read_logs(paths, id_field=columns.id, input_field=input_field, redact=redact)
     if len(columns.inputs) > 1 or columns != Columns(columns.id, columns.inputs, arm=columns.arm):
         message = "a log names its own outputs, scores and labels"
-        raise EvhError("usage", message, "keep only --id, one --input, --arm and --arm-prefix")
+        raise EvhError(
+            findings.USAGE, message, "keep only --id, one --input, --arm and --arm-prefix"
+        )
     for task in tasks if columns.arm else ():
         if len(task.arms) > 1:
             arms = listed(redact(arm.name) for arm in task.arms)
             message = f"--arm names one arm, and these logs hold several: {arms}"
-            raise EvhError("usage", message, "use --arm-prefix")
+            raise EvhError(findings.USAGE, message, "use --arm-prefix")
         task.arms[0].name, task.arms[0].plain_name = columns.arm or "", None
     if goal and len(tasks) == 1:
         return {goal: tasks[0]}, notes

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
+from evh import findings
 from evh.errors import EvhError
 from evh.importers.columns import ArmFields, Columns, RowFilter, arm_fields, loosely
 from evh.importers.results import Case, ImportedArm, ImportedTask, Result
@@ -17,7 +18,7 @@ from evh.tables.table import Getter, Row, Table
 
 def read_tables(paths: Sequence[Path], columns: Columns) -> ImportedTask:
     if columns.arm and columns.arm_field:
-        raise EvhError("usage", "--arm and --arm-field both name the arm", "drop one")
+        raise EvhError(findings.USAGE, "--arm and --arm-field both name the arm", "drop one")
     passes: dict[str, dict[str, list[Result]]] = defaultdict(lambda: defaultdict(list))
     files: dict[str, str] = {}
     measures: dict[str, list[str]] = {}
@@ -35,7 +36,7 @@ def read_tables(paths: Sequence[Path], columns: Columns) -> ImportedTask:
     wanted.refuse_unmet(listed(map(str, paths), 3))
     if not passes:
         message = f"no row of {listed(map(str, paths), 3)} meets every --where at once"
-        raise EvhError("no-rows", message, "drop one of the conditions")
+        raise EvhError(findings.NO_ROWS, message, "drop one of the conditions")
     if columns.arm_field:
         _refuse_split_arms(passes)
     arms = [
@@ -71,7 +72,7 @@ def _refuse_split_arms(passes: dict[str, dict[str, list[Result]]]) -> None:
                 for name in (first, arm)
             )
             message = f"the arms {one} and {other} look like one arm, spelled in two ways"
-            raise EvhError("ambiguous-arm", message, "spell them alike, or plainly apart")
+            raise EvhError(findings.AMBIGUOUS_ARM, message, "spell them alike, or plainly apart")
 
 
 def _file_names(paths: Sequence[Path]) -> Sequence[str | None]:
@@ -126,7 +127,7 @@ def _case_reader(table: Table, columns: Columns) -> Callable[[Row, int], Case]:
     if not get_id and not get_input:
         message = f"nothing says which item a row of {table.name} is about"
         fix = f"add --input FIELD or --id FIELD; it has {listed(table.names, 12)}"
-        raise EvhError("no-field", message, fix)
+        raise EvhError(findings.NO_FIELD, message, fix)
     get_expected, get_context = (
         getter(columns.expected, "expected"),
         getter(columns.context, "context"),
@@ -138,7 +139,9 @@ def _case_reader(table: Table, columns: Columns) -> Callable[[Row, int], Case]:
         value = get_input(row) if get_input else None
         if get_input and value is None:
             raise EvhError(
-                "no-input", f"{table.place(line)} has no input", "fill it in, or remove the row"
+                findings.NO_INPUT,
+                f"{table.place(line)} has no input",
+                "fill it in, or remove the row",
             )
         meta = {name: cell for name, get in get_meta.items() if (cell := get(row)) is not None}
         if isinstance(meta.get("meta"), dict):

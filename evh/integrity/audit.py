@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator
 
+from evh import findings
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.phrases import command, counted, listed
@@ -67,7 +68,7 @@ class Audit:
             for needed in needs(entry.record):
                 if needed not in self._accounted and short(needed) not in unread:
                     message = f"{entry.path} rests on the record {short(needed)}, which is missing"
-                    yield Finding("missing-record", message, RESTORE)
+                    yield Finding(findings.MISSING_RECORD, message, RESTORE)
 
     def notes(self) -> Iterator[Finding]:
         if reformatted := [entry.path for entry in self.entries if entry.reformatted]:
@@ -75,7 +76,7 @@ class Audit:
                 f"a formatter re-spaced {counted(len(reformatted), 'record')}: "
                 f"{listed(reformatted, 3)}"
             )
-            yield Finding("reformatted", message, RESTORE)
+            yield Finding(findings.REFORMATTED, message, RESTORE)
         if remains := sorted(self.purged.intersection(self.files)):
             purge = next(
                 e.record
@@ -85,14 +86,16 @@ class Audit:
             )
             fix = command("retire", "--run", short(purge.run), "--purge")
             yield Finding(
-                "unpurged", f"files of a purged run are still here: {listed(remains, 3)}", fix
+                findings.UNPURGED,
+                f"files of a purged run are still here: {listed(remains, 3)}",
+                fix,
             )
 
     def orphan_note(self) -> Iterator[Finding]:
         """Only for a store with no error: in any other, these may be the blobs that it misses."""
         if orphans := self.orphans():
             message = f"no record has {listed(orphans, 3)}, as after an interrupted command"
-            yield Finding("orphan-blobs", message, shlex.join(["rm", "--", *orphans]))
+            yield Finding(findings.ORPHAN_BLOBS, message, shlex.join(["rm", "--", *orphans]))
 
     def orphans(self) -> list[str]:
         unread = {path[-17:-5] for path in self.bad if path.endswith(".json")}
@@ -137,8 +140,8 @@ class Audit:
         fix = self._move(entry, folder, proper)
         if isinstance(record, Run) and record.repeats and entry.source == layout.RUNS:
             message = f"{entry.path} is a repeat, and lies beside first passes"
-            return Finding("misplaced-repeat", message, fix)
-        return Finding("misplaced", f"{entry.path} belongs at {proper}", fix)
+            return Finding(findings.MISPLACED_REPEAT, message, fix)
+        return Finding(findings.MISPLACED, f"{entry.path} belongs at {proper}", fix)
 
     def _move(self, entry: Entry[Record], folder: str, proper: str) -> str:
         """Blobs are copied, since other records may share them."""
@@ -165,7 +168,7 @@ def ignored_store(project: Project, files: list[str]) -> Finding | None:
     else:
         fix += f", or put this line right after it: !/{store}/**"
     return Finding(
-        "ignored-store", f"Git would not keep the store {store}/, because of {rule}", fix
+        findings.IGNORED_STORE, f"Git would not keep the store {store}/, because of {rule}", fix
     )
 
 
@@ -175,5 +178,5 @@ def _finding(error: EvhError | OSError, path: str) -> Finding:
     if isinstance(error, EvhError):
         return error.finding
     return Finding(
-        "unreadable", f"{path} cannot be read: {error.strerror}", "check its permissions"
+        findings.UNREADABLE, f"{path} cannot be read: {error.strerror}", "check its permissions"
     )

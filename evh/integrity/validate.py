@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from evh import findings
 from evh.analysis.leaderboard import leaderboard_of
 from evh.analysis.listings import uncommitted
 from evh.analysis.reader import Reader
@@ -19,8 +20,6 @@ from evh.records.ids import short
 from evh.store import layout
 from evh.store.entry import RESTORE
 from evh.store.tree import NotFetchedError
-
-_FROM_VIEWS = {"mixed-scorers", "mixed-references", "stale"}
 
 
 class Validation(Struct, kw_only=True):
@@ -40,13 +39,15 @@ def validate(project: Project, base: str | None = None, progress: Progress = SIL
     pending = uncommitted(project)
     errors = [*audit.errors(), *filter(None, [ignored_store(project, audit.files)])]
     errors += [
-        Finding("missing-record", f"{path} is missing, and its blobs are still here", RESTORE)
+        Finding(
+            findings.MISSING_RECORD, f"{path} is missing, and its blobs are still here", RESTORE
+        )
         for path in half_deleted(audit, pending)
     ]
     if base:
         fix = command("validate", "--fix", "--base", base)
         errors += [
-            Finding("deleted", f"{path} is in {base}, and was deleted since", fix)
+            Finding(findings.DELETED, f"{path} is in {base}, and was deleted since", fix)
             for path in deleted_since(project, audit, base)
         ]
     found = [*audit.notes(), *(() if errors else audit.orphan_note())]
@@ -91,8 +92,8 @@ def _goal_notes(reader: Reader) -> Iterator[Finding]:
         None, (comparability.divergence(ledger, subject) for subject in ledger.subjects)
     )
     yield from several_open(ledger)
-    yield from (note for note in leaderboard_of(reader).view.notes if note.code in _FROM_VIEWS)
+    yield from findings.having(findings.IN_VALIDATE, leaderboard_of(reader).view.notes)
     for each in rounds_of(ledger):
         # A closed round may rest on the scorer of its day.
-        wanted = _FROM_VIEWS - {"stale"} if each.close else _FROM_VIEWS
-        yield from (note for note in leaderboard_of(reader, each).view.notes if note.code in wanted)
+        notes = findings.having(findings.IN_VALIDATE, leaderboard_of(reader, each).view.notes)
+        yield from (note for note in notes if not (each.close and note.code == findings.STALE))

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from evh import findings
 from evh.errors import EvhError
 from evh.project.config import Section
 from evh.project.endpoints import USUAL_KEY_VARIABLE, Endpoint, Pace, Price, Variable, check_address
@@ -99,13 +100,13 @@ def expand_arms(written: dict[str, Arm], path: str) -> dict[str, Arm]:
                     if name.strip()
                     else f"{path} has an arm with no name"
                 )
-                raise EvhError("bad-value", message, f"edit {path}")
+                raise EvhError(findings.BAD_VALUE, message, f"edit {path}")
             own = {k: str(chosen.pop(k)) for k in _CHAT_KEYS if k in chosen and arm.kind == "chat"}
             try:
                 arms[name] = replace(arm, grid={}, config=arm.config | chosen, **own)
             except ValueError as error:
                 raise EvhError(
-                    "bad-value", f"{path}: arm {name}: {error}", f"edit {path}"
+                    findings.BAD_VALUE, f"{path}: arm {name}: {error}", f"edit {path}"
                 ) from None
     return arms
 

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from evh import findings
 from evh.errors import EvhError
 
 T = TypeVar("T")
@@ -21,10 +22,10 @@ def parse_toml(data: bytes, path: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text := data.decode("utf-8-sig"))
     except UnicodeDecodeError:
-        raise EvhError("bad-toml", f"{path} is not UTF-8 text", "save it as UTF-8") from None
+        raise EvhError(findings.BAD_TOML, f"{path} is not UTF-8 text", "save it as UTF-8") from None
     except (ValueError, RecursionError) as error:  # A number of 5,000 digits is no TOMLDecodeError.
         message = f"{path} is not valid TOML: {error}"
-        raise EvhError("bad-toml", message, _fix_for(text, str(error))) from None
+        raise EvhError(findings.BAD_TOML, message, _fix_for(text, str(error))) from None
 
 
 def _fix_for(text: str, error: str) -> str:
@@ -56,11 +57,13 @@ def convert(value: Any, kind: type[T], path: str) -> T:
 
             nearest = get_close_matches(key.rpartition(".")[2].lower(), valid, n=1, cutoff=0)[0]
             message = f"{path} has an unknown key `{key}`; the nearest valid key is `{nearest}`"
-            raise EvhError("unknown-key", message, f"use one of: {', '.join(valid)}") from None
+            raise EvhError(
+                findings.UNKNOWN_KEY, message, f"use one of: {', '.join(valid)}"
+            ) from None
         said = str(error).replace("`$.", "`").replace(" - at ", ", at ")
         quoted = re.match(r"Expected `(float|int|bool)( \| null)?`, got `str`", said)
         fix = "write the value without quotes" if quoted else f"edit {path}"
-        raise EvhError("bad-value", f"{path}: {said}", fix) from None
+        raise EvhError(findings.BAD_VALUE, f"{path}: {said}", fix) from None
 
 
 def toml_string(text: str) -> str:

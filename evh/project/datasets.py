@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 from blake3 import blake3
 
+from evh import findings
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.project.goldens import Goldens
@@ -85,7 +86,7 @@ def read_dataset(name: str, path: str, tree: Tree, fields: "Fields", roots: list
     dataset.files += goldens.files
     dataset.notes += goldens.notes()
     if not dataset:
-        raise EvhError("empty-dataset", f"{path} has no items", "add one item a line")
+        raise EvhError(findings.EMPTY_DATASET, f"{path} has no items", "add one item a line")
     return dataset
 
 
@@ -128,7 +129,9 @@ def _items(table: Table, fields: "Fields", dataset: Dataset, goldens: Goldens) -
     inputs = [fields.input] if isinstance(fields.input, str) else list(fields.input or ["input"])
     if fields.input is None and not table.has("input"):
         message = f"{table.name} has no field `input`"
-        raise EvhError("no-input", message, 'name it in the goal file: [fields] input = "FIELD"')
+        raise EvhError(
+            findings.NO_INPUT, message, 'name it in the goal file: [fields] input = "FIELD"'
+        )
     get_input = input_reader(table, inputs)
     get_id = table.field(fields.id or "id") if fields.id or table.has("id") else None
     get_expected, get_context = (
@@ -143,12 +146,12 @@ def _items(table: Table, fields: "Fields", dataset: Dataset, goldens: Goldens) -
         value = get_input(row)
         if value is None:
             message = f"{table.place(line)} has no `{inputs[0]}`"
-            raise EvhError("no-input", message, "fill it in, or remove the row")
+            raise EvhError(findings.NO_INPUT, message, "fill it in, or remove the row")
         item_id = table.text(get_id(row), line, "id") if get_id else derived.next(digest(value))
         if item_id in dataset.positions:
             first = table.place(lines[dataset.positions[item_id]]).removeprefix(f"{table.name} ")
             message = f"{table.place(line)} has the id {item_id!r} again, after {first}"
-            raise EvhError("duplicate-id", message, "give each item an id of its own")
+            raise EvhError(findings.DUPLICATE_ID, message, "give each item an id of its own")
         lines.append(line)
         item = Item(item_id, value, get_expected(row), get_context(row), get_meta(row))
         golden = get_golden(row)

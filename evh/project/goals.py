@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 from msgspec.structs import asdict
 
+from evh import findings
 from evh.errors import EvhError
 from evh.project import rubrics
 from evh.project.arms import Arm, ArmsFile, expand_arms
@@ -97,7 +98,7 @@ class Goal(GoalFile, frozen=True, kw_only=True):
 
 def read_goal(name: str, path: str, data: bytes) -> Goal:
     if not is_name(name):
-        raise EvhError("bad-name", f"{path} cannot name a goal", f"rename it: {NAME_RULE}")
+        raise EvhError(findings.BAD_NAME, f"{path} cannot name a goal", f"rename it: {NAME_RULE}")
     written = asdict(convert(parse_toml(data, path), GoalFile, path))
     arms: dict[str, Arm] = expand_arms(written.pop("arms"), path)
     return Goal(name=name, path=path, arms=arms, **written)

@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from evh import findings
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.phrases import counted
@@ -50,7 +51,7 @@ class Goldens:
                 f"used; {self._failures[0]}"
             )
             fix = "fix the file or its path; a folder of its own goes in `dataset_roots`"
-            yield Finding("unresolved-golden", message, fix)
+            yield Finding(findings.UNRESOLVED_GOLDEN, message, fix)
 
     def _text(self, given: str) -> str:
         path = self._confined(given)

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from evh import findings
 from evh.errors import EvhError
 from evh.tables import read_table
 
@@ -36,9 +37,13 @@ def read_labels(file: Path, id_field: str, label_field: str) -> list[Label]:
             )
             if labels.setdefault(label[:2], label) != label:
                 message = f"{table.place(line)} labels item {label.item!r} again, and differently"
-                raise EvhError("duplicate-id", message, "keep one label for each item and arm")
+                raise EvhError(
+                    findings.DUPLICATE_ID, message, "keep one label for each item and arm"
+                )
     if not labels:
-        raise EvhError("no-labels", f"{file} has no label", f"fill in the field `{label_field}`")
+        raise EvhError(
+            findings.NO_LABELS, f"{file} has no label", f"fill in the field `{label_field}`"
+        )
     return list(labels.values())
 
 

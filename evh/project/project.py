@@ -4,6 +4,7 @@ import os
 from functools import cached_property
 from pathlib import Path
 
+from evh import findings
 from evh.errors import EvhError
 from evh.phrases import hint, listed
 from evh.project.datasets import Dataset, cached_dataset
@@ -34,7 +35,9 @@ class Project:
         self.git = Git(root)
         folder = project_path(settings.store, "the setting `store`")
         if folder == ".":
-            raise EvhError("bad-value", "the store cannot be the project's root", 'store = "data"')
+            raise EvhError(
+                findings.BAD_VALUE, "the store cannot be the project's root", 'store = "data"'
+            )
         self.store = Store(root, folder, tree, keeps_index=keeps_index)
         self._goals: dict[str, Goal] = {}
         self._datasets: dict[tuple[str, Fields], Dataset] = {}
@@ -70,7 +73,7 @@ class Project:
         if name not in self._goals:
             if name not in (names := self.goal_names()):
                 message = f"there is no goal {name!r}: {self.goal_path(name)} does not exist"
-                raise EvhError("unknown-goal", message, hint(name, names))
+                raise EvhError(findings.UNKNOWN_GOAL, message, hint(name, names))
             path = self.goal_path(name)
             self._goals[name] = read_goal(name, path, self.tree.read(path))
         return self._goals[name]
@@ -80,7 +83,9 @@ class Project:
         found = [file for file in self._dataset_files() if file.rpartition(".")[0] == name]
         if len(found) > 1:
             message = f"the dataset {name!r} could be {listed(found)} in {folder}"
-            raise EvhError("ambiguous-dataset", message, "keep one of them, or rename the others")
+            raise EvhError(
+                findings.AMBIGUOUS_DATASET, message, "keep one of them, or rename the others"
+            )
         return f"{folder}/{found[0]}" if found else None
 
     def dataset(self, goal: Goal, name: str | None = None) -> Dataset:
@@ -92,7 +97,7 @@ class Project:
                 names = [file.rpartition(".")[0] for file in self._dataset_files()]
                 expected = f"{self.store.folder}/datasets/{name}.jsonl"
                 message = f"goal {goal.name} has no dataset {name!r}: add {expected} or .csv"
-                raise EvhError("unknown-dataset", message, hint(name, names))
+                raise EvhError(findings.UNKNOWN_DATASET, message, hint(name, names))
             self._datasets[name, goal.fields] = cached_dataset(
                 name, path, self.store, goal.fields, self.dataset_roots
             )

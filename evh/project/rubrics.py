@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
+from evh import findings
 from evh.errors import EvhError
 from evh.phrases import hint
 from evh.project.builtins import MODULES
@@ -96,7 +97,9 @@ def read_rubric(data: bytes, path: str) -> Rubric:
     for each in rubric.criteria:
         if each.builtin is not None and each.builtin not in MODULES:
             message = f"{path}: criterion `{each.name}` has the unknown grader {each.grader!r}"
-            raise EvhError("unknown-grader", message, hint(each.builtin, ["judge", *MODULES]))
+            raise EvhError(
+                findings.UNKNOWN_GRADER, message, hint(each.builtin, ["judge", *MODULES])
+            )
     return rubric
 
 

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from evh import findings
 from evh.errors import EvhError
 from evh.project.config import Section, convert, parse_toml
 from evh.store.tree import Tree, WorkTree
@@ -45,7 +46,7 @@ def find_root(start: Path) -> Path:
         if settings_file(WorkTree(folder)):
             return folder
     raise EvhError(
-        "no-project",
+        findings.NO_PROJECT,
         f"neither {start} nor a folder above it has an evh.toml, or [tool.evh] in pyproject.toml",
         "evh init",
     )

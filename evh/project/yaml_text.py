@@ -5,6 +5,7 @@ from typing import Any
 
 import yaml
 
+from evh import findings
 from evh.errors import EvhError
 
 MOST_VALUES = 100_000
@@ -36,7 +37,7 @@ def parse_yaml(data: bytes, path: str) -> Any:
         place = f"{path} line {mark.line + 1}" if mark else path
         said = getattr(error, "problem", None) or getattr(error, "reason", error)
         fix = "fix that: indent with spaces, quote text that has a colon, and save as UTF-8"
-        raise EvhError("bad-yaml", f"{place} is not valid YAML: {said}", fix) from None
+        raise EvhError(findings.BAD_YAML, f"{place} is not valid YAML: {said}", fix) from None
 
 
 def _check_size(root: yaml.Node | None) -> None:

@@ -3,6 +3,7 @@
 import os
 from typing import TYPE_CHECKING
 
+from evh import findings
 from evh.errors import EvhError, missing_extra
 from evh.project.endpoints import USUAL_KEY_VARIABLE, Endpoint
 
@@ -15,14 +16,18 @@ def key_from(variable: str) -> str:
     if not key or not (key.isascii() and key.isprintable()):
         state = "does not hold a key" if key else "is not set"
         raise EvhError(
-            "no-key", f"the environment variable {variable} {state}", f"export {variable}=..."
+            findings.NO_KEY,
+            f"the environment variable {variable} {state}",
+            f"export {variable}=...",
         )
     return key
 
 
 def check_models_allowed() -> None:
     if os.environ.get("EVH_NO_LLM", "") not in ("", "0"):
-        raise EvhError("no-llm", "EVH_NO_LLM is set, so no model is called", "unset EVH_NO_LLM")
+        raise EvhError(
+            findings.NO_LLM, "EVH_NO_LLM is set, so no model is called", "unset EVH_NO_LLM"
+        )
 
 
 def client_for(endpoint: Endpoint, timeout: float) -> "OpenAI":

@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
+from evh import findings
 from evh.errors import EvhError, missing_extra
 from evh.project.endpoints import LOCAL_EMBEDDINGS, Embeddings
 from evh.providers.client import client_for
@@ -64,5 +65,7 @@ def _local(name: str) -> Callable[[list[str]], Sequence[Any]]:
         model = TextEmbedding(name)
     except Exception as error:
         message = f"the embedding model {name} could not be loaded: {error}"
-        raise EvhError("no-embeddings", message, "check the model's name and the network") from None
+        raise EvhError(
+            findings.NO_EMBEDDINGS, message, "check the model's name and the network"
+        ) from None
     return lambda texts: list(model.embed(texts))

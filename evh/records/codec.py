@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import msgspec
 
+from evh import findings
 from evh.errors import EvhError
 from evh.records.base import FORMAT, Record
 from evh.records.runs import Rescore, Run
@@ -57,10 +58,10 @@ def decode(data: bytes, path: str) -> AnyRecord:
             return record
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise EvhError(
-            "bad-record", f"{path} is not a valid record: {error}", "evh validate --fix"
+            findings.BAD_RECORD, f"{path} is not a valid record: {error}", "evh validate --fix"
         ) from None
     raise EvhError(
-        "newer-format",
+        findings.NEWER_FORMAT,
         f"{path} is a record of format {written_in}, and this evh reads up to format {FORMAT}",
         "upgrade evh",
     )

@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import quote, quote_plus
 
+from evh import findings
 from evh.errors import EvhError
 from evh.redaction.credentials import EMAIL, RULES, names_secret
 
@@ -126,7 +127,7 @@ def _project_pattern(pattern: str) -> re.Pattern[str]:
         return re.compile(pattern)
     except (re.error, OverflowError) as error:
         raise EvhError(
-            "bad-pattern",
+            findings.BAD_PATTERN,
             f"{pattern!r} in `patterns` under [redact] is not a regular expression: {error}",
             "correct it in the project's settings; in TOML, 'single quotes' keep backslashes",
         ) from None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from evh import findings
 from evh.findings import Finding
 from evh.gate.axis_check import AxisCheck, Verdict
 from evh.gate.gate import BASELINE, ArmCheck, Gate
@@ -101,7 +102,7 @@ def _doubts(checks: list[ArmCheck], against: str) -> Iterator[Finding]:
                 if against == BASELINE and not lacking:
                     promote = command("promote", "--goal", check.goal, "--arm", check.reference_arm)
                     fix += f"; if the baseline is older than those items, run it, then: {promote}"
-                yield Finding("gaps", _reason(check, axis), fix)
+                yield Finding(findings.GAPS, _reason(check, axis), fix)
 
 
 def _reason(check: ArmCheck, axis: AxisCheck) -> str:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
+from evh import findings
 from evh.analysis.view import ArmView, AxisView, Interval, Measure, Unsettled, View
-from evh.analysis.warnings.comparability import PROVISIONAL
 from evh.phrases import counted, listed
 from evh.records.ids import as_text, short
 from evh.records.rows import Classes, ScoreRow
@@ -163,7 +163,7 @@ def _what_would_settle(unsettled: Unsettled, axis: AxisView) -> str:
 def provisional_sentence(view: View) -> str | None:
     if not view.decision.provisional:
         return None
-    causes = dict.fromkeys(note.code for note in view.notes if note.code in PROVISIONAL)
+    causes = dict.fromkeys(note.code for note in findings.having(findings.PROVISIONAL, view.notes))
     return f"This decision is provisional: {', '.join(causes)}."
 
 

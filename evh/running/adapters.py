@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from evh import findings
 from evh.errors import EvhError
 from evh.project.arms import Arm
 from evh.providers.chat import ChatModel
@@ -91,7 +92,7 @@ def chat_adapter(arm: Arm, root: Path, timeout: float, place: str) -> Adapter:
             prompt = (root / arm.prompt_file).read_text(encoding="utf-8-sig")
         except UnicodeDecodeError:
             raise EvhError(
-                "bad-prompt", f"{arm.prompt_file} is not UTF-8", "save it as UTF-8"
+                findings.BAD_PROMPT, f"{arm.prompt_file} is not UTF-8", "save it as UTF-8"
             ) from None
     templates = {role: text for role, text in (("system", arm.system), ("user", prompt)) if text}
     check_template(list(templates.values()), place)

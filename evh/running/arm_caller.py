@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import UNSET, Struct
 from msgspec.structs import replace
 
+from evh import findings
 from evh.errors import EvhError
 from evh.identity.instruments import ArmState
 from evh.project.endpoints import Pace
@@ -22,6 +23,14 @@ from evh.scoring.cluster import Cluster
 from evh.scoring.pipeline import Scoring
 from evh.store import layout
 from evh.store.journal import Journal
+
+_STOPPED_BY = {
+    "adapter_error": findings.ADAPTER_ERROR,
+    "out_of_credit": findings.OUT_OF_CREDIT,
+    "rejected": findings.REJECTED,
+    "unauthorized": findings.UNAUTHORIZED,
+}
+"""For each failure that can stop a run, the error that the command ends with."""
 
 
 class JournalRow(Struct):
@@ -88,7 +97,7 @@ class ArmCaller:
             if fatal := runner.fatal:
                 message = redactor.text(f"{arm} was stopped by {fatal.code}: {fatal.reason}")
                 fix = "fix the key or the arm, then run the same command; it goes on from here"
-                raise EvhError(fatal.code.replace("_", "-"), message, fix)
+                raise EvhError(_STOPPED_BY[fatal.code], message, fix)
         uncalled = Gap(NOT_RUN, "the budget ended before this item")
         return [
             rows.get(item) or OutputRow(item, digest, error=uncalled)

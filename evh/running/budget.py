@@ -1,5 +1,6 @@
 """What a command has spent, and whether it can afford another call."""
 
+from evh import findings
 from evh.findings import Finding
 from evh.records.rows import Call
 
@@ -42,9 +43,9 @@ class Budget:
         if self._unpriced:
             message = "stopped, since a call's cost is unknown and the budget could not be kept"
             fix = "add the model to [prices] in the goal file, or report the cost with evh.Output"
-            return Finding("unknown-cost", message, fix)
+            return Finding(findings.UNKNOWN_COST, message, fix)
         message = (
             f"stopped at ${self.spent:,.4f}, as the next call would pass the budget of "
             f"${self._limit:g}"
         )
-        return Finding("budget", message, "run the same command again to go on from there")
+        return Finding(findings.BUDGET, message, "run the same command again to go on from there")

@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import UNSET
 
+from evh import findings
 from evh.analysis.rounds import Round
 from evh.analysis.selection import is_retired, repeats_of, select_round
 from evh.errors import EvhError
@@ -52,12 +53,14 @@ def arms_meant(goal: Goal, names: Sequence[str]) -> list[str]:
     """A grid's name stands for all its arms."""
     if not goal.arms:
         fix = 'add one, such as [arms.mine] with adapter = "adapters/mine.py"'
-        raise EvhError("no-arms", f"{goal.path} has no arm to run", fix)
+        raise EvhError(findings.NO_ARMS, f"{goal.path} has no arm to run", fix)
     meant: list[str] = []
     for name in names:
         found = [name] if name in goal.arms else [a for a in goal.arms if a.startswith(f"{name}/")]
         if not found:
-            raise EvhError("unknown-arm", f"{goal.path} has no arm {name!r}", hint(name, goal.arms))
+            raise EvhError(
+                findings.UNKNOWN_ARM, f"{goal.path} has no arm {name!r}", hint(name, goal.arms)
+            )
         meant += found
     return list(dict.fromkeys(meant)) or list(goal.arms)
 

@@ -2,6 +2,7 @@
 
 import re
 
+from evh import findings
 from evh.errors import EvhError
 from evh.providers.failures import CallFailure
 from evh.records.ids import as_text
@@ -17,10 +18,12 @@ def check_template(templates: list[str], place: str) -> None:
     text = "\n".join(templates)
     if label := re.search(r"\{\s*(expected|context|meta)\b[^\s{}]*\s*\}", text):
         message = f"the prompt of {place} asks for {label[0]}, and an arm never sees labels"
-        raise EvhError("bad-prompt", message, "move what the model needs into the item's input")
+        raise EvhError(
+            findings.BAD_PROMPT, message, "move what the model needs into the item's input"
+        )
     if not any((one or other) != "id" for one, other in _PLACEHOLDER.findall(text)):
         message = f"the prompt of {place} does not use the item's input"
-        raise EvhError("bad-prompt", message, "put {input} or {input.FIELD} into it")
+        raise EvhError(findings.BAD_PROMPT, message, "put {input} or {input.FIELD} into it")
 
 
 def fill(template: str, item: InputRow) -> str:

@@ -14,6 +14,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from evh import findings
 from evh.errors import EvhError
 from evh.providers.failures import CallFailure, from_exception
 from evh.providers.output import Output
@@ -41,7 +42,9 @@ def python_function(
     except (Exception, SystemExit) as error:
         message = f"{code.entry} could not be loaded: {loading.describe(error)}"
         fix = f"edit {code.entry}; it needs a function {signature}"
-        raise EvhError("adapter-failed", message, fix, loading.own_traceback(error)) from None
+        raise EvhError(
+            findings.ADAPTER_FAILED, message, fix, loading.own_traceback(error)
+        ) from None
 
     def call(*arguments: Any) -> Output:
         try:

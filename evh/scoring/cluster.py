@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from evh import findings
 from evh.errors import EvhError, missing_extra
 from evh.identity.scorers import ScorerSource
 from evh.scoring.batch import Batch, BatchScores
@@ -26,7 +27,7 @@ def connect(address: str) -> Any:
         return Client(address, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         message = f"no Dask scheduler answers at {address}: {error}"
-        raise EvhError("no-scheduler", message, "start one with: dask scheduler") from None
+        raise EvhError(findings.NO_SCHEDULER, message, "start one with: dask scheduler") from None
 
 
 def unpacked(code: Code) -> tempfile.TemporaryDirectory[str]:
@@ -61,7 +62,7 @@ class Cluster:
             scores: BatchScores = future.result()
         except Exception as error:  # The scorer's own failures come back as values.
             fix = "install this version of evh on every worker, and check the cluster's logs"
-            raise EvhError("cluster-failed", f"the cluster failed: {error!r}", fix) from None
+            raise EvhError(findings.CLUSTER_FAILED, f"the cluster failed: {error!r}", fix) from None
         return scores
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import msgspec
 
+from evh import findings
 from evh.errors import EvhError, JudgeRequiredError
 from evh.identity.scorers import ScorerSource
 from evh.phrases import command, counted
@@ -24,7 +25,6 @@ from evh.scoring.replies import Fetcher, Replies, RunReplies
 from evh.scoring.scores import Collector, Scores
 from evh.store.entry import Entry
 
-JUDGE_UNMET = "judge_required_unmet"
 _INPUT_CHANGED = Gap("rehydration_error", "the item's input has changed since the run")
 _heads = msgspec.json.Decoder(OutputHead)
 _outputs = msgspec.json.Decoder(OutputRow)
@@ -119,15 +119,15 @@ class Scoring:
             f"the goal sets judge_required, and the judge skipped {counted(skipped, 'item')} "
             f"({facts['judge_skip_code']}: {facts['judge_skip_reason']})"
         )
-        return scores._replace(evaluation_error=Gap(JUDGE_UNMET, reason))
+        return scores._replace(evaluation_error=Gap(findings.JUDGE_REQUIRED_UNMET, reason))
 
 
 def judge_required_error(goal: Goal, arm: str, scores: Scores) -> JudgeRequiredError | None:
     cause = scores.evaluation_error
-    if cause is None or cause.code != JUDGE_UNMET:
+    if cause is None or cause.code != findings.JUDGE_REQUIRED_UNMET:
         return None
     fix = f"fix that, then: {command('judge', '--goal', goal.name)}"
-    return JudgeRequiredError(JUDGE_UNMET, f"{arm}: {cause.reason}", fix)
+    return JudgeRequiredError(findings.JUDGE_REQUIRED_UNMET, f"{arm}: {cause.reason}", fix)
 
 
 class _Join:
@@ -168,9 +168,9 @@ def _failed(source: ScorerSource, arm: str, failure: Failure, redactor: Redactor
     reason, traceback = map(redactor.text, (failure.reason, failure.traceback))
     if failure.item is None:
         message = f"the scorer {source.name} could not be loaded: {reason}"
-        return ScorerError("scorer-failed", message, f"edit {source.name}", traceback)
+        return ScorerError(findings.SCORER_FAILED, message, f"edit {source.name}", traceback)
     return ScorerError(
-        "scorer-failed",
+        findings.SCORER_FAILED,
         f"the scorer {source.name} failed on item {failure.item} of {arm}: {reason}",
         f"edit {source.name}, or add --keep-going to record such items as gaps",
         traceback,

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from evh import findings
 from evh.errors import EvhError
 from evh.identity.scorers import ScorerSource
 from evh.records.codec import encode_rows, split_blobs
@@ -100,7 +101,9 @@ class RunReplies:
         """Find or buy what was not at hand. Returns whether scoring again would get further."""
         if self._fetched - {question.key for question in asked}:
             message = f"{source.name} does not ask the same when it is given the same item"
-            raise EvhError("unsteady-prompt", message, "keep clocks and chance out of its prompts")
+            raise EvhError(
+                findings.UNSTEADY_PROMPT, message, "keep clocks and chance out of its prompts"
+            )
         known = self._replies.known
         waiting = [each for each in asked if each.key not in self._rows[each.item]]
         found = {each.key: known[each.key] for each in waiting if each.key in known}

@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 
 import msgspec
 
+from evh import findings
 from evh.errors import EvhError
 from evh.records import codec
 from evh.records.base import Record
@@ -60,9 +61,11 @@ class Entry(Generic[R_co]):
         try:
             data = read_in_place(self.tree, path)
         except FileNotFoundError:
-            raise DamagedError("missing-blob", f"{path} is missing", RESTORE) from None
+            raise DamagedError(findings.MISSING_BLOB, f"{path} is missing", RESTORE) from None
         if hash_bytes(data) != expected:
-            raise DamagedError("changed-blob", f"{path} {_how_changed(data, expected)}", RESTORE)
+            raise DamagedError(
+                findings.CHANGED_BLOB, f"{path} {_how_changed(data, expected)}", RESTORE
+            )
         return data
 
     def rows(self, kind: BlobKind, row_type: type[Row]) -> Iterator[Row]:
@@ -74,14 +77,16 @@ class Entry(Generic[R_co]):
             return msgspec.json.Decoder(row_type).decode_lines(lines)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             message = f"a blob of {self.path} has a row that breaks its schema: {error}"
-            raise DamagedError("bad-blob", message, "revert the commit that added it") from None
+            raise DamagedError(
+                findings.BAD_BLOB, message, "revert the commit that added it"
+            ) from None
 
 
 def read_in_place(tree: Tree, path: str) -> bytes:
     """A link in a stranger's branch must not make evh read some other file."""
     if tree.real_path(path) != path:
         message = f"{path} is reached through a symbolic link"
-        raise DamagedError("linked-file", message, "replace the link by the file itself")
+        raise DamagedError(findings.LINKED_FILE, message, "replace the link by the file itself")
     return tree.read(path)
 
 
@@ -99,7 +104,7 @@ def parse(data: bytes, path: str, tree: Tree) -> Entry[Record]:
     if path.endswith(f"-{short(record_id)}.json"):
         return Entry(record_id, path, record, tree, reformatted=True)
     message = f"{path} was changed: its content does not give the id in its name"
-    raise DamagedError("changed-record", message, RESTORE)
+    raise DamagedError(findings.CHANGED_RECORD, message, RESTORE)
 
 
 def hashes_of(blobs: BlobData) -> Blobs:

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from evh import findings
 from evh.errors import EvhError
 
 
@@ -34,7 +35,7 @@ class Git:
         if self.prefix is None:
             said = _last_line(self._run("rev-parse").stderr)
             raise EvhError(
-                "no-repository", f"{needed_for} needs a Git repository ({said})", "git init"
+                findings.NO_REPOSITORY, f"{needed_for} needs a Git repository ({said})", "git init"
             )
 
     def head(self) -> str | None:
@@ -45,7 +46,7 @@ class Git:
         if found := self._commit_id(revision):
             return found
         if self.head() is None:
-            raise EvhError("no-commit", "this repository has no commit yet", "git commit")
+            raise EvhError(findings.NO_COMMIT, "this repository has no commit yet", "git commit")
         branch = revision.removeprefix("origin/")
         fetch = "git fetch --unshallow" if self._is_shallow() else "git fetch"
         if not any(mark in branch for mark in "~^@:") and not set(branch) <= set(
@@ -54,7 +55,7 @@ class Git:
             target = f"remotes/{revision}" if branch != revision else f"heads/{branch}"
             fetch += " origin " + shlex.quote(f"{branch}:refs/{target}")
         clone = "this shallow clone" if self._is_shallow() else "this repository"
-        raise EvhError("unknown-revision", f"{clone} has no revision {revision!r}", fetch)
+        raise EvhError(findings.UNKNOWN_REVISION, f"{clone} has no revision {revision!r}", fetch)
 
     def merge_base(self, base: str, head: str) -> str:
         done = self._run("merge-base", self.resolve(base), self.resolve(head))
@@ -62,9 +63,11 @@ class Git:
             return done.stdout.decode().strip()
         if self._is_shallow():
             message = f"this shallow clone ends before {base} and {head} meet"
-            raise EvhError("no-merge-base", message, "git fetch --unshallow")
+            raise EvhError(findings.NO_MERGE_BASE, message, "git fetch --unshallow")
         message = f"{base} and {head} share no history"
-        raise EvhError("no-merge-base", message, "name a revision that this branch grew from")
+        raise EvhError(
+            findings.NO_MERGE_BASE, message, "name a revision that this branch grew from"
+        )
 
     def ignored(self, paths: Iterable[str]) -> dict[str, str]:
         """Those of the paths that Git would not keep, each with the rule that says so."""
@@ -130,7 +133,7 @@ class Git:
             if done.returncode:
                 said = done.stdout + done.stderr
                 raise EvhError(
-                    "commit-failed",
+                    findings.COMMIT_FAILED,
                     f"the records are written, but `git {step[0]}` failed: {_last_line(said)}",
                     f"fix what Git names, then: {self._saved_commit(specs, message)}",
                     said.decode(errors="replace"),
@@ -156,7 +159,9 @@ class Git:
     def _output(self, *arguments: str) -> bytes:
         done = self._run(*arguments)
         if done.returncode:
-            raise EvhError("git-failed", f"git failed: {_last_line(done.stderr)}", "git status")
+            raise EvhError(
+                findings.GIT_FAILED, f"git failed: {_last_line(done.stderr)}", "git status"
+            )
         return done.stdout
 
     def _run(self, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:

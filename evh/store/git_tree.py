@@ -8,6 +8,7 @@ from pathlib import Path
 from dulwich import objects
 from dulwich.repo import Repo
 
+from evh import findings
 from evh.store.tree import Listing, NotFetchedError, Stamp, Tree, join
 
 _MOST_LINKS = 20
@@ -92,7 +93,7 @@ class GitTree(Tree):
             return self._repo.object_store[object_id]
         except KeyError:
             raise NotFetchedError(
-                "missing-object",
+                findings.MISSING_OBJECT,
                 f"this clone lacks Git object {object_id.decode()[:12]}, as a partial clone does",
                 "git fetch --refetch --no-filter",
             ) from None

@@ -40,8 +40,7 @@ class Ledger:
     def sound(self) -> "Ledger":
         """For writers: a record that cannot be read might be the one to supersede."""
         if self.damage:
-            finding = self.damage[0].finding
-            raise EvhError(finding.code, finding.message, finding.fix)
+            raise EvhError.of(self.damage[0].finding)
         return self
 
     def of(self, kind: type[R]) -> list[Entry[R]]:

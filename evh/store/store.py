@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
+from evh import findings
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.records import codec
@@ -65,9 +66,11 @@ class Store:
             if entry.id.startswith(prefix)
         ]
         if len(found) > 1:
-            raise EvhError("ambiguous-id", f"several ids begin with {given}", "give more digits")
+            raise EvhError(
+                findings.AMBIGUOUS_ID, f"several ids begin with {given}", "give more digits"
+            )
         if not found:
-            raise EvhError("unknown-id", f"no {noun} has the id {given!r}", "evh runs")
+            raise EvhError(findings.UNKNOWN_ID, f"no {noun} has the id {given!r}", "evh runs")
         return found[0]
 
     def draft(
@@ -149,7 +152,7 @@ class Store:
                 damage.append(Damage(path, error.finding))
             except OSError as error:
                 message = f"{path} cannot be read: {error.strerror or 'it leads nowhere'}"
-                damage.append(Damage(path, Finding("unreadable", message, "evh validate")))
+                damage.append(Damage(path, Finding(findings.UNREADABLE, message, "evh validate")))
             else:
                 if entry.record.goal == goal:
                     entries.append(entry)
@@ -162,7 +165,7 @@ class Store:
         assert isinstance(self.tree, WorkTree), "a commit cannot be written to"
         if path.startswith(f"{self.folder}/") and self.tree.real_path(path) != path:
             raise EvhError(
-                "linked-file",
+                findings.LINKED_FILE,
                 f"{path} is reached through a symbolic link, and evh writes only inside the store",
                 "replace the link by a real folder",
             )

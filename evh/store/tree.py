@@ -8,6 +8,7 @@ from pathlib import Path, PureWindowsPath
 from posixpath import normpath
 from typing import BinaryIO, NamedTuple
 
+from evh import findings
 from evh.errors import EvhError
 
 
@@ -147,5 +148,5 @@ def project_path(path: str, place: str) -> str:
     plain = normpath(path.replace("\\", "/"))
     if PureWindowsPath(plain).anchor or plain.split("/")[0] == ".." or "\0" in plain:
         message = f"{place} names {path!r}, which is not a path inside the project"
-        raise EvhError("outside-project", message, "give the path from the project's root")
+        raise EvhError(findings.OUTSIDE_PROJECT, message, "give the path from the project's root")
     return plain

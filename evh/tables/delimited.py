@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import BinaryIO
 
+from evh import findings
 from evh.errors import EvhError
 from evh.tables.grid import Record, filled, find_header, grid_table, names_among, top_of
 from evh.tables.limits import MAX_ITEM_BYTES, MIB, too_large
@@ -76,7 +77,7 @@ def _records(
         if "field limit" in str(error):
             raise too_large(f"{name} line {line}") from None
         raise EvhError(
-            "bad-quote",
+            findings.BAD_QUOTE,
             f"{name} line {line} has a quoted cell that is not closed where the cell ends",
             'put double quotes round the whole cell, and write each quote inside it as ""',
         ) from None

@@ -5,6 +5,7 @@ from importlib import import_module
 from pathlib import PurePath
 from typing import BinaryIO
 
+from evh import findings
 from evh.errors import EvhError
 from evh.tables.refusals import refuse_lfs_pointer
 from evh.tables.table import Table
@@ -33,7 +34,7 @@ def read_table(name: str, file: BinaryIO, wanted: Sequence[str] = ()) -> Table:
     suffix = PurePath(name).suffix.lower()
     if suffix not in _READERS:
         raise EvhError(
-            "unknown-format",
+            findings.UNKNOWN_FORMAT,
             f"{name} is not a kind of table that evh reads",
             f"save it as one of {', '.join(SUFFIXES)}",
         )

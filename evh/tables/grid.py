@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from statistics import median_high
 
+from evh import findings
 from evh.errors import EvhError
 from evh.phrases import counted
 from evh.tables.limits import MAX_ITEM_BYTES, too_large
@@ -95,7 +96,7 @@ def grid_table(
             last = line, cells
         if last and _is_total(last[1]):
             raise EvhError(
-                "total-row",
+                findings.TOTAL_ROW,
                 f"{name} {unit} {last[0]} looks like a row of totals, not an item",
                 "delete that row; if it is an item, move it up",
             )
@@ -120,7 +121,7 @@ def refuse_duplicates(keys: Sequence[str], place: str) -> None:
     for key, count in Counter(keys).items():
         if count > 1:
             raise EvhError(
-                "duplicate-column",
+                findings.DUPLICATE_COLUMN,
                 f"{place} has {count} columns named {key[:80]!r}",
                 "give each column a name of its own, in a header above the rows",
             )
@@ -128,7 +129,7 @@ def refuse_duplicates(keys: Sequence[str], place: str) -> None:
 
 def _ragged(place: str, cells: int, columns: int, header_line: int) -> EvhError:
     return EvhError(
-        "ragged-row",
+        findings.RAGGED_ROW,
         f"{place} has {counted(cells, 'cell')}, but the header on line {header_line} has {columns}",
         "give the row one cell for each column, with double quotes round any cell that holds "
         "a separator or a line break; delete it if it is not a row",

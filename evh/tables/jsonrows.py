@@ -6,6 +6,7 @@ from typing import Any, BinaryIO
 
 import msgspec
 
+from evh import findings
 from evh.errors import EvhError
 from evh.phrases import listed
 from evh.tables.jsontext import parse_json
@@ -98,13 +99,13 @@ def _rows_in(document: Any, name: str, wanted: Sequence[str]) -> list[Any]:
             return rows
     elif arrays and not names & set(map(folded, fields)):
         raise EvhError(
-            "bad-table",
+            findings.BAD_TABLE,
             f"{name} holds several lists of rows: {listed(map(repr, arrays))}",
             "save the one that you mean as a file of its own",
         )
     if all(isinstance(value, dict | list) for value in fields.values()):
         raise EvhError(
-            "bad-table",
+            findings.BAD_TABLE,
             f"{name} is one object of columns or of keyed rows, not a list of rows",
             'save it as [{...}, {...}] (in pandas: to_json(orient="records"))',
         )
@@ -114,7 +115,7 @@ def _rows_in(document: Any, name: str, wanted: Sequence[str]) -> list[Any]:
 def _object(value: Any, place: str) -> Row:
     if not isinstance(value, dict):
         raise EvhError(
-            "bad-row",
+            findings.BAD_ROW,
             f"{place} is not a JSON object",
             'write each row as an object, such as {"id": "a", "input": "..."}',
         )

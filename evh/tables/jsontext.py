@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from evh import findings
 from evh.errors import EvhError
 from evh.tables.limits import too_deep
 from evh.tables.refusals import CONFLICT_MARKER, decode, merge_conflict
@@ -38,13 +39,13 @@ def _parse_as_python_does(data: bytes, name: str, first_line: int) -> Any:
             raise merge_conflict(place) from None
         cause = error.msg.removesuffix(" at").removesuffix(" starting")
         raise EvhError(
-            "bad-json",
+            findings.BAD_JSON,
             f"{place} is not valid JSON at column {error.colno}: {cause[0].lower()}{cause[1:]}",
             "fix it there; JSON has double quotes, no comments and no comma before ] or }",
         ) from None
     except ValueError:
         raise EvhError(
-            "bad-json",
+            findings.BAD_JSON,
             f"{name} has a number of thousands of digits, on or after line {first_line}",
             "put the number in quotes",
         ) from None

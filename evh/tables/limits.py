@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from evh import findings
 from evh.errors import EvhError
 
 MIB = 1024 * 1024
@@ -24,7 +25,7 @@ def check_size(size: int, place: str) -> None:
 
 def too_large(place: str) -> EvhError:
     return EvhError(
-        "too-large",
+        findings.TOO_LARGE,
         f"{place} is larger than {MAX_ITEM_BYTES // MIB} MiB, the limit for one item",
         "keep large content in a file of its own, and put that file's path in the item",
     )
@@ -46,7 +47,7 @@ def check_nesting(value: Any, place: str) -> None:
 
 def too_deep(place: str) -> EvhError:
     return EvhError(
-        "too-deep",
+        findings.TOO_DEEP,
         f"{place} is nested more than {MAX_NESTING} levels deep, which is the limit",
         "flatten the value, or store it as text",
     )
@@ -55,7 +56,7 @@ def too_deep(place: str) -> EvhError:
 def check_unpacked(size: int, limit: int, name: str) -> None:
     if size > limit:
         raise EvhError(
-            "too-large",
+            findings.TOO_LARGE,
             f"{name} unpacks to {size // MIB:,} MiB, and the limit is {limit // MIB:,} MiB",
             "split it into smaller files, or save the rows as JSON Lines",
         )

@@ -6,6 +6,7 @@ from typing import Any, BinaryIO
 
 import msgspec
 
+from evh import findings
 from evh.errors import EvhError, missing_extra
 from evh.tables.grid import refuse_duplicates
 from evh.tables.limits import MAX_LOG_BYTES, MAX_NESTING, check_nesting, check_size, check_unpacked
@@ -55,7 +56,7 @@ def _damage_reported(name: str) -> Iterator[None]:
         raise
     except Exception as error:  # pyarrow raises OSError, ValueError, KeyError and its own kinds.
         raise EvhError(
-            "bad-table",
+            findings.BAD_TABLE,
             f"{name} cannot be read as Parquet: {' '.join(str(error).split())[:200]}",
             "write or download it again",
         ) from error

@@ -1,5 +1,6 @@
 """Errors that every text format shares."""
 
+from evh import findings
 from evh.errors import EvhError
 
 CONFLICT_MARKER = "<<<<<<< "
@@ -18,7 +19,7 @@ def decode(data: bytes, name: str, first_line: int = 1) -> str:
 
 def _not_utf8(name: str, line: int) -> EvhError:
     return EvhError(
-        "not-utf8",
+        findings.NOT_UTF8,
         f"{name} line {line} is not UTF-8 text",
         'save the file as UTF-8 (in Excel: Save As, "CSV UTF-8")',
     )
@@ -26,7 +27,7 @@ def _not_utf8(name: str, line: int) -> EvhError:
 
 def merge_conflict(place: str) -> EvhError:
     return EvhError(
-        "merge-conflict",
+        findings.MERGE_CONFLICT,
         f"{place} starts an unresolved merge conflict",
         "keep the rows that you want, and delete the <<<<<<<, ======= and >>>>>>> lines",
     )
@@ -35,7 +36,7 @@ def merge_conflict(place: str) -> EvhError:
 def refuse_lfs_pointer(start: bytes, name: str) -> None:
     if start.startswith(b"version https://git-lfs."):
         raise EvhError(
-            "lfs-pointer",
+            findings.LFS_POINTER,
             f"{name} line 1 is a Git LFS pointer: the file's content has not been fetched",
             "git lfs pull",
         )

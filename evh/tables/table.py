@@ -9,6 +9,7 @@ from itertools import islice
 from operator import methodcaller
 from typing import Any, Literal, overload
 
+from evh import findings
 from evh.errors import EvhError
 from evh.phrases import hint, listed
 from evh.tables.numbers import parse_number
@@ -97,7 +98,7 @@ class Table:
         except (ValueError, OverflowError) as error:
             cause = "is too large" if isinstance(error, OverflowError) else error
             raise EvhError(
-                "bad-number",
+                findings.BAD_NUMBER,
                 f"{self.place(line)}: {field} is {reprlib.repr(value)}, which {cause}",
                 "write it as 1234, 0.5, 85%, true or false, or leave it empty",
             ) from None
@@ -113,7 +114,7 @@ class Table:
             return str(int(value) if isinstance(value, float) and value.is_integer() else value)
         cause = "is a list or an object" if isinstance(value, dict | list) else "is empty"
         raise EvhError(
-            "bad-cell",
+            findings.BAD_CELL,
             f"{self.place(line)}: {field} {cause}",
             f"give {field} a text or a number there",
         )
@@ -130,7 +131,7 @@ class Table:
             if len(paths := _paths(row, name)) > 1:
                 spellings = (repr(".".join(map(str, path))) for path in paths)
                 raise EvhError(
-                    "ambiguous-field",
+                    findings.AMBIGUOUS_FIELD,
                     f"{self.name} has several fields that {name!r} could mean: {listed(spellings)}",
                     "spell the name exactly as the file does, or rename one of them",
                 )
@@ -139,7 +140,7 @@ class Table:
         return None
 
     def _no_rows(self) -> EvhError:
-        return EvhError("no-rows", f"{self.name} has no rows", "add at least one row")
+        return EvhError(findings.NO_ROWS, f"{self.name} has no rows", "add at least one row")
 
     def _no_field(self, name: str) -> EvhError:
         if not any(self._first_rows):
@@ -147,7 +148,7 @@ class Table:
         names = dict.fromkeys(
             each for row in self._first_rows for each in _names(row, name.count("."))
         )
-        return EvhError("no-field", f"{self.name} has no field {name!r}", hint(name, names))
+        return EvhError(findings.NO_FIELD, f"{self.name} has no field {name!r}", hint(name, names))
 
 
 @lru_cache(maxsize=4096)

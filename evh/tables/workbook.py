@@ -8,6 +8,7 @@ from contextlib import closing
 from datetime import date, datetime, time
 from typing import Any, BinaryIO
 
+from evh import findings
 from evh.errors import EvhError
 from evh.phrases import listed
 from evh.tables.grid import Record, find_header, grid_table, names_among, top_of
@@ -30,7 +31,7 @@ def read_workbook(name: str, file: BinaryIO, wanted: Sequence[str]) -> Table:
         raise
     except Exception as error:  # openpyxl has no error type of its own for a damaged file.
         raise EvhError(
-            "bad-table",
+            findings.BAD_TABLE,
             f"{name} is damaged, has a password or is not an .xlsx workbook",
             'open it in a spreadsheet and save it again, as .xlsx or as "CSV UTF-8"',
         ) from error
@@ -55,7 +56,7 @@ def _read_sheet(name: str, file: BinaryIO, wanted: Sequence[str]) -> list[Record
         for row, column in formulas:
             if column not in results.get(row, {}):
                 raise EvhError(
-                    "bad-table",
+                    findings.BAD_TABLE,
                     f"{name} row {row}: the formula in {rows[row][column].coordinate} "
                     "has never been calculated",
                     "open the workbook in a spreadsheet and save it",
@@ -92,7 +93,7 @@ def _choose_sheet(name: str, sheets: dict[str, list[Record]], wanted: Sequence[s
     best = [title for title, fit in fits.items() if fit == max(fits.values())]
     if len(best) > 1:
         raise EvhError(
-            "ambiguous-sheet",
+            findings.AMBIGUOUS_SHEET,
             f"{name} has several sheets that could hold the rows: {listed(map(repr, best))}",
             'hide the other sheets, or save the one that you mean as "CSV UTF-8"',
         )

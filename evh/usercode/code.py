@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from msgspec import Struct
 
+from evh import findings
 from evh.errors import EvhError
 from evh.records.ids import hash_bytes, hash_value
 from evh.store.tree import Tree, join, project_path
@@ -82,7 +83,7 @@ def existing_file(tree: Tree, path: str, place: str) -> str:
     plain = project_path(path, place)
     if not tree.is_file(plain):
         message = f"{place} names {plain}, which does not exist"
-        raise EvhError("missing-file", message, "give the path from the project's root")
+        raise EvhError(findings.MISSING_FILE, message, "give the path from the project's root")
     return plain
 
 
@@ -92,7 +93,7 @@ def declared_files(tree: Tree, patterns: Iterable[str], place: str) -> list[str]
         matches = tree.glob(project_path(pattern, place))
         if not matches:
             message = f"{place} names {pattern!r}, which matches no file"
-            raise EvhError("missing-file", message, "give the path from the project's root")
+            raise EvhError(findings.MISSING_FILE, message, "give the path from the project's root")
         found += matches
     return found
 

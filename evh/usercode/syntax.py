@@ -4,6 +4,7 @@ import ast
 import warnings
 from collections.abc import Collection, Iterator
 
+from evh import findings
 from evh.errors import EvhError
 from evh.records.ids import hash_bytes
 from evh.usercode.syntax_tokens import tokens
@@ -18,7 +19,7 @@ def parse(source: bytes, path: str) -> ast.Module:
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         line = f" line {error.lineno}" if isinstance(error, SyntaxError) and error.lineno else ""
         message = f"{path}{line} is not valid Python: {getattr(error, 'msg', error)}"
-        raise EvhError("bad-python", message, f"edit {path}") from None
+        raise EvhError(findings.BAD_PYTHON, message, f"edit {path}") from None
 
 
 def syntax_digest(module: ast.Module) -> str:

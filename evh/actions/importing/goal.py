@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from evh import findings
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.phrases import listed
@@ -21,7 +22,7 @@ def goal_for(
 ) -> tuple[Goal, list[Finding]]:
     for given in filter(None, (name, dataset)):
         if not is_name(given):
-            raise EvhError("bad-name", f"{given!r} cannot name a goal or dataset", NAME_RULE)
+            raise EvhError(findings.BAD_NAME, f"{given!r} cannot name a goal or dataset", NAME_RULE)
     path = project.goal_path(name)
     if not project.tree.is_file(path):
         return Goal(name=name, path=path, dataset=dataset or name, scorer=scorer), []
@@ -34,7 +35,7 @@ def goal_for(
     }
     notes = [
         Finding(
-            "goal-unchanged",
+            findings.GOAL_UNCHANGED,
             f"{path} is left as it is, and its `{key}` is not {given}",
             f"set {key} = {toml_string(given)} there",
         )

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
+from evh import findings
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.importers.results import Case, ImportedArm, Result
@@ -57,7 +58,7 @@ class ItemJoin:
                 first = found[item_id].case.place or arm.file
                 message = f"{place} has item {item_id!r} of {arm.name} again, after {first}"
                 fix = "tell the rows apart with --arm-field, --repeat-field or --where"
-                raise EvhError("duplicate-id", message, fix)
+                raise EvhError(findings.DUPLICATE_ID, message, fix)
             checked = self._checked.get(item_id)
             if not checked or (checked.input, checked.expected) != (case.input, case.expected):
                 self._join(item_id, case, place)
@@ -74,11 +75,15 @@ class ItemJoin:
         lacks = f"{path} lacks {counted(len(self._new), 'item')} ({listed(self._new, 3)})"
         if known and len(self._new) == len(self._checked):
             fix = "choose the same --id and --input as before, or another --goal"
-            raise EvhError("no-shared-items", f"{lacks}, which is all that were imported", fix)
+            raise EvhError(
+                findings.NO_SHARED_ITEMS, f"{lacks}, which is all that were imported", fix
+            )
         unlabelled = any(item.expected is None for item in self._new.values())
         if known and unlabelled and all(item.expected is not None for item in known):
             message = f"{lacks}, and they come without the label that all its items have"
-            raise EvhError("unknown-item", message, "add --expected FIELD, or add them to it")
+            raise EvhError(
+                findings.UNKNOWN_ITEM, message, "add --expected FIELD, or add them to it"
+            )
         if path.endswith(".jsonl") and self._goal.fields == Fields():
             earlier = project.tree.read(path).rstrip(b"\r\n") + b"\n" if known else b""
             content = earlier + encode_rows(self._new.values())
@@ -91,7 +96,9 @@ class ItemJoin:
                 if not known:
                     raise
         message = f"{lacks}, and evh cannot add to a dataset of this shape"
-        raise EvhError("unknown-item", message, "add them to it, or leave them out with --where")
+        raise EvhError(
+            findings.UNKNOWN_ITEM, message, "add them to it, or leave them out with --where"
+        )
 
     def notes(self, has_outputs: bool) -> Iterator[Finding]:
         known, new = self._known, self._new.values()
@@ -101,17 +108,19 @@ class ItemJoin:
                 f"the labels of {counted(len(self._relabelled), 'item')} differ from those in "
                 f"{path}, which are kept: {listed(self._relabelled, 3)}"
             )
-            yield Finding("labels-differ", message, f"edit {path} if they are the wrong ones")
+            yield Finding(
+                findings.LABELS_DIFFER, message, f"edit {path} if they are the wrong ones"
+            )
         if known and new:
             message = f"{path} gains {counted(len(new), 'item')}, on which earlier arms have gaps"
-            yield Finding("dataset-grew", message, "run or import those arms on them too")
+            yield Finding(findings.DATASET_GREW, message, "run or import those arms on them too")
         if self._copies:
             message = (
                 f"{path} has {counted(len(self._copies), 'item')} with the input of an earlier "
                 f"one: {listed(self._copies, 3)}"
             )
             fix = "none is needed, unless they are other arms (--arm-field) or repeats"
-            yield Finding("same-input", message, f"{fix} (--repeat-field)")
+            yield Finding(findings.SAME_INPUT, message, f"{fix} (--repeat-field)")
         if not known and has_outputs:
             lacking = {
                 "input": all(item.input == item.id for item in new),
@@ -120,7 +129,9 @@ class ItemJoin:
             for part in (part for part, lacks in lacking.items() if lacks):
                 message = f"no field gave the items of {path} their `{part}`"
                 fix = f"if a scorer needs it, import into a new goal with --{part} FIELD"
-                yield Finding(f"no-{part}", message, fix)
+                yield Finding(
+                    findings.NO_INPUT if part == "input" else findings.NO_EXPECTED, message, fix
+                )
 
     def _derived_id(self, case: Case, derived: DerivedIds, place: str) -> str:
         """That of the dataset's item with this input, else the input's digest."""
@@ -150,7 +161,7 @@ class ItemJoin:
                     f", and in {known.path} {_glimpse(self._redact(known[item_id].input))}"
                 )
                 fix = "choose the same --input and --id as before, or another --goal"
-                raise EvhError("other-input", message, fix)
+                raise EvhError(findings.OTHER_INPUT, message, fix)
             if case.expected is not None:
                 given, kept = self._redact([case.expected, known[item_id].expected])
                 if _spelled(given) != _spelled(kept):
@@ -160,7 +171,7 @@ class ItemJoin:
         if known and case.input is None and (first := next(iter(known))).input != first.id:
             message = f"{place}: {known.path} has no item {item_id!r}"
             fix = "check --id, or add --input FIELD so that the item can be added"
-            raise EvhError("unknown-item", message, fix)
+            raise EvhError(findings.UNKNOWN_ITEM, message, fix)
         value = item_id if case.input is None else case.input
         item = Item(item_id, *self._redact([value, case.expected, case.context, case.meta]))
         first = self._new.setdefault(item_id, item)
@@ -169,7 +180,7 @@ class ItemJoin:
             earlier = self._checked[item_id].place or "an earlier log"
             message = f"{place}: item {item_id!r} has another {part} than in {earlier}"
             fix = "make them agree, give each item an id of its own, or import them apart"
-            raise EvhError("other-input", message, fix)
+            raise EvhError(findings.OTHER_INPUT, message, fix)
 
 
 def _holds(dataset: Dataset, item: Item) -> bool:

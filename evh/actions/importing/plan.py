@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from msgspec import Struct
 
+from evh import findings
 from evh.actions import measuring
 from evh.actions.importing.content import Content, content_of
 from evh.actions.importing.goal import goal_text
@@ -179,13 +180,13 @@ class Import:
         if not same:
             message = f"{name} is in goal {goal} already, with other content than {arm.file} has"
             fix = "add --replace, or give it another name with --arm or --arm-prefix"
-            raise EvhError("arm-exists", message, fix)
+            raise EvhError(findings.ARM_EXISTS, message, fix)
         if is_retired(self._ledger, name):
             fix = command("retire", "--goal", goal, "--arm", name, "--undo")
-            self.notes.append(Finding("arm-retired", f"{name} stays retired in {goal}", fix))
+            self.notes.append(Finding(findings.ARM_RETIRED, f"{name} stays retired in {goal}", fix))
         elif self._round and outside:
             message = f"{name} is in goal {goal}, but not in round {self._round.name}"
-            self.notes.append(Finding("not-in-round", message, "add --replace to enter it"))
+            self.notes.append(Finding(findings.NOT_IN_ROUND, message, "add --replace to enter it"))
         return stored
 
     def _input_blobs(self, rows: list[OutputRow]) -> list[bytes]:
@@ -226,7 +227,9 @@ def write_all(plans: Sequence[Import]) -> list[ImportedGoal]:
     for path in {plan.dataset_written for plan in plans} - {None}:
         if len(goals := [p.scoring.goal.name for p in plans if p.dataset_written == path]) > 1:
             message = f"the tasks of {listed(goals)} would all go into {path}"
-            raise EvhError("usage", message, "leave out --dataset, or import one task at a time")
+            raise EvhError(
+                findings.USAGE, message, "leave out --dataset, or import one task at a time"
+            )
     return [plan.write() for plan in plans]
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import UNSET, Struct
 
+from evh import findings
 from evh.analysis.reader import Reader
 from evh.analysis.selection import scores_of
 from evh.errors import EvhError
@@ -81,7 +82,7 @@ def one_item(reader: Reader, runs: list[Entry[Run]], item: str) -> ItemView:
     if found := item_views(reader, runs, [item], every_scorer=True):
         return found[0]
     known = list(reader.pass_of(runs[0]).inputs)[:5000] if runs else []
-    raise EvhError("unknown-item", f"no run here has an item {item!r}", hint(item, known))
+    raise EvhError(findings.UNKNOWN_ITEM, f"no run here has an item {item!r}", hint(item, known))
 
 
 def scorings_of(reader: Reader, run: Entry[Run]) -> list[Entry[Scored]]:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from evh import findings
 from evh.analysis.arm_scores import ArmScores
 from evh.analysis.reader import Reader
 from evh.analysis.score_matrix import ScoreMatrix
@@ -20,7 +21,6 @@ from evh.records.steps import Promotion, Retirement
 from evh.stats import CLASS_AGGREGATES
 from evh.store.ledger import Ledger
 
-PROVISIONAL = {"mixed-scorers", "mixed-references", "diverged", "damaged"}
 _ABOUT_ONE_CLASS = ("precision", "recall", "f1")
 
 
@@ -52,7 +52,7 @@ def mixed(
             message = (
                 f"{scope_name(goal, selection)}: the arms carry {len(by_scorer)} scorers: {named}"
             )
-            yield Finding("mixed-scorers", message, _for_arms_with_outputs(goal, group, fix))
+            yield Finding(findings.MIXED_SCORERS, message, _for_arms_with_outputs(goal, group, fix))
         if len({each.scored.record.reference for each in group}) > 1:
             by_labels = _arms_by(group, lambda each: reader.labels(each.passes[0])[:8])
             if len(by_labels) > 1:
@@ -63,7 +63,9 @@ def mixed(
                     f"{scope_name(goal, selection)}: the arms were scored against differing "
                     f"labels: {named}"
                 )
-                yield Finding("mixed-references", message, _for_arms_with_outputs(goal, group, fix))
+                yield Finding(
+                    findings.MIXED_REFERENCES, message, _for_arms_with_outputs(goal, group, fix)
+                )
 
 
 def divergence(ledger: Ledger, subject: subjects.Subject) -> Finding | None:
@@ -83,7 +85,7 @@ def divergence(ledger: Ledger, subject: subjects.Subject) -> Finding | None:
     message = (
         f"{ledger.goal}: {len(rivals)} {what} are current and disagree: {named}; {read} is read"
     )
-    return Finding("diverged", message, command("resolve", "--keep", read))
+    return Finding(findings.DIVERGED, message, command("resolve", "--keep", read))
 
 
 def _gist(record: Record) -> str:
@@ -125,18 +127,22 @@ def about_axes(reader: Reader, selection: Selection, matrix: ScoreMatrix) -> Ite
                 f"{goal.name}: {axis.measure} is limited by the baseline, but none is promoted"
             )
             yield Finding(
-                "no-baseline", message, command("promote", "--goal", goal.name, "--arm", "ARM")
+                findings.NO_BASELINE,
+                message,
+                command("promote", "--goal", goal.name, "--arm", "ARM"),
             )
         scored = [name for name in matrix.measures if name not in USAGE_MEASURES]
         has_classes = any(axis.measure in each.classes for each in matrix.arms)
         if axis.measure not in (*scored, *USAGE_MEASURES) and scored:
             message = f"{goal.name}: no arm has the measure `{axis.measure}` that {goal.path} names"
-            yield Finding("unknown-measure", message, hint(axis.measure, matrix.measures))
+            yield Finding(findings.UNKNOWN_MEASURE, message, hint(axis.measure, matrix.measures))
         elif scored and axis.aggregate in CLASS_AGGREGATES and not has_classes:
             message = (
                 f"{goal.name}: {axis.aggregate} needs classes, and `{axis.measure}` is a number"
             )
-            yield Finding("wrong-aggregate", message, "return evh.Classes(predicted, actual)")
+            yield Finding(
+                findings.WRONG_AGGREGATE, message, "return evh.Classes(predicted, actual)"
+            )
         elif has_classes and axis.aggregate in _ABOUT_ONE_CLASS:
             yield from _unknown_class(goal.name, axis, matrix)
 
@@ -149,7 +155,7 @@ def _unknown_class(goal: str, axis: Axis, matrix: ScoreMatrix) -> Iterator[Findi
             if axis.positive in seen:
                 return
     message = f"{goal}: no item of `{axis.measure}` has the `positive` class {axis.positive!r}"
-    yield Finding("unknown-class", message, hint(axis.positive, sorted(seen)))
+    yield Finding(findings.UNKNOWN_CLASS, message, hint(axis.positive, sorted(seen)))
 
 
 def about_gaps(goal: str, selection: Selection, arms: Sequence[ArmView]) -> Iterator[Finding]:
@@ -157,7 +163,7 @@ def about_gaps(goal: str, selection: Selection, arms: Sequence[ArmView]) -> Iter
     scope, name = scope_words(goal, selection), scope_name(goal, selection)
     # A skipped judge has a note of its own, with the reason.
     flags = [{flag: n for flag, n in arm.flags.items() if flag != "judge_skipped"} for arm in arms]
-    for kind, counts in (("gaps", [arm.gaps for arm in arms]), ("flags", flags)):
+    for kind, counts in ((findings.GAPS, [arm.gaps for arm in arms]), (findings.FLAGS, flags)):
         total = sum(map(Counter, counts), Counter[str]())
         if total:
             affected = [arm.arm for arm, count in zip(arms, counts, strict=True) if count]
@@ -171,7 +177,7 @@ def about_gaps(goal: str, selection: Selection, arms: Sequence[ArmView]) -> Iter
             "change a score"
         )
         yield Finding(
-            "redacted", message, command("show", *scope, "--arm", redacted[0].arm, "--wrong")
+            findings.REDACTED, message, command("show", *scope, "--arm", redacted[0].arm, "--wrong")
         )
     if shrunk := [arm for arm in arms if arm.left_dataset]:
         items = counted(max(arm.left_dataset for arm in shrunk), "item")
@@ -179,14 +185,16 @@ def about_gaps(goal: str, selection: Selection, arms: Sequence[ArmView]) -> Iter
             f"{name}: left out {items} that the dataset no longer has, of "
             f"{listed(a.arm for a in shrunk)}"
         )
-        yield Finding("items-left-out", message, "none is needed, unless they left by mistake")
+        yield Finding(
+            findings.ITEMS_LEFT_OUT, message, "none is needed, unless they left by mistake"
+        )
     if behind := [arm for arm in arms if arm.passes_left_out]:
         repeats = counted(sum(arm.passes_left_out for arm in behind), "repeat")
         message = (
             f"{name}: left out {repeats} of {listed(a.arm for a in behind)}, scored with another "
             "scorer or other labels"
         )
-        yield Finding("repeats-left-out", message, command("rescore", *scope))
+        yield Finding(findings.REPEATS_LEFT_OUT, message, command("rescore", *scope))
 
 
 def _arms_by(group: Iterable[ArmScores], key: Callable[[ArmScores], str]) -> dict[str, list[str]]:

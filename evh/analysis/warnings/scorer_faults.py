@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import UNSET
 
+from evh import findings
 from evh.analysis.arm_scores import ArmScores
 from evh.analysis.reader import Reader
 from evh.analysis.score_matrix import ScoreMatrix
@@ -25,7 +26,7 @@ def scorer_faults(reader: Reader, selection: Selection, matrix: ScoreMatrix) -> 
         yield from dataset.notes
     scorers = filter(None, (each.scored.record.scorer for each in arms))
     for warning in dict.fromkeys(said for scorer in scorers for said in scorer.warnings):
-        yield Finding("scorer-warning", f"{name}: {warning}", f"edit {goal.path}")
+        yield Finding(findings.SCORER_WARNING, f"{name}: {warning}", f"edit {goal.path}")
     yield from _judge_skips(name, scope, arms)
     flat = {
         measure: value
@@ -37,7 +38,9 @@ def scorer_faults(reader: Reader, selection: Selection, matrix: ScoreMatrix) -> 
         said = listed(f"`{measure}` is {value:g}" for measure, value in flat.items())
         message = f"{name}: {said} for every item of every arm, though the outputs differ"
         yield Finding(
-            "same-score", message, command("show", *scope, "--item", next(iter(matrix.inputs)))
+            findings.SAME_SCORE,
+            message,
+            command("show", *scope, "--item", next(iter(matrix.inputs))),
         )
 
 
@@ -60,7 +63,7 @@ def _judge_skips(name: str, scope: list[str], arms: Sequence[ArmScores]) -> Iter
         fix = f"change the judge's prompt or parameters, then: {fix}"
     if skipped:
         message = f"{name}: the judge skipped {counted(len(skipped), 'output')}: {causes}"
-        yield Finding("judge-skipped", message, fix)
+        yield Finding(findings.JUDGE_SKIPPED, message, fix)
 
 
 def _only_value(arms: Sequence[ArmScores], measure: str) -> float | None:

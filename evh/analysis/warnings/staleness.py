@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
+from evh import findings
 from evh.analysis.arm_scores import ArmScores
 from evh.analysis.reader import CURRENT, Reader
 from evh.analysis.rounds import open_rounds
@@ -48,10 +49,10 @@ class Staleness:
         name = scope_name(self._reader.goal.name, self._selection)
         for (what, fix), arms in self._arms.items():
             fix = self._run_command(fix, arms) if fix in (_RUN, _RUN_STALE) else fix
-            yield Finding("stale", f"{name}: {what}: {listed(dict.fromkeys(arms))}", fix)
+            yield Finding(findings.STALE, f"{name}: {what}: {listed(dict.fromkeys(arms))}", fix)
         for cause in self._unknown:
             message = f"{name}: cannot tell whether the scores are current: {cause.message}"
-            yield Finding("stale", message, cause.fix)
+            yield Finding(findings.STALE, message, cause.fix)
 
     def _scorer(self, arm_scores: ArmScores) -> tuple[str, str] | None:
         run = arm_scores.run.record
@@ -65,7 +66,7 @@ class Staleness:
         if reader.labels(arm_scores.passes[0]) == CURRENT:
             return None
         if cause := reader.unreadable.get(run.dataset):
-            raise EvhError(cause.code, cause.message, cause.fix)
+            raise EvhError.of(cause)
         rescorable = run.has_outputs and reader.scorers.name_for(run.arm, run)
         fix = self._command("rescore") if rescorable else "import the arms again, with --replace"
         return f"scored before labels or items of {run.dataset} changed", fix

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from evh import findings
 from evh.errors import EvhError
 from evh.render.html.page import SIGNATURE
 
@@ -18,7 +19,7 @@ def check_free(path: Path, flag: str) -> None:
     is_empty = path.is_file() and not path.is_symlink() and not path.stat().st_size
     if (path.exists() or path.is_symlink()) and not is_empty and not is_page(path):
         message = f"{path} exists, and is not a page that evh wrote"
-        raise EvhError("file-exists", message, f"move it away, or give {flag} another place")
+        raise EvhError(findings.FILE_EXISTS, message, f"move it away, or give {flag} another place")
 
 
 def write_page(path: Path, text: str) -> None:

@@ -27,7 +27,7 @@ def _goal_pages(report: GoalReport, revision: str | None) -> Iterator[tuple[str,
     rounds = [each.round for each in report.rounds]
 
     def draw(template: str, leaderboard: Leaderboard, **context: object) -> str:
-        shared = {"evidence": leaderboard, "view": leaderboard.view, "rounds": rounds}
+        shared = {"leaderboard": leaderboard, "view": leaderboard.view, "rounds": rounds}
         return page(template, revision=revision, **shared, **context)
 
     whole = report.leaderboard
