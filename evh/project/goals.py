@@ -20,7 +20,11 @@ Amount = Annotated[float, Meta(ge=0)]
 
 
 class Axis(Section, frozen=True, kw_only=True):
+    """A measure that counts, how its items become one number, and what is asked of that number."""
+
     measure: str
+    name: Name | None = None
+    """What views and replies call the axis. Left out: the measure."""
     better: Literal["higher", "lower"] | None = None
     """Left out: lower for cost_usd, seconds and tokens, and otherwise higher."""
     decides: bool = False
@@ -38,6 +42,11 @@ class Axis(Section, frozen=True, kw_only=True):
         for key in ("limit", "margin", "threshold"):
             if isinstance(number := getattr(self, key), float) and not math.isfinite(number):
                 raise ValueError(f"`{key}` must be a finite number")
+
+    @property
+    def key(self) -> str:
+        """Its key in an arm's `measures`. Per-item scores are found under `measure`."""
+        return self.name or self.measure
 
     @property
     def direction(self) -> Literal["higher", "lower"]:
@@ -61,20 +70,33 @@ class Fields(Section, frozen=True, kw_only=True):
     """Left out: the field `meta`, and every field that has no other use."""
 
 
+class GateSettings(Section, frozen=True, kw_only=True):
+    rule: Literal["threshold", "evidence"] = "threshold"
+    """`threshold` passes unless a drop is found; `evidence` passes only if one is ruled out."""
+
+
 class GoalFile(ArmsFile, frozen=True, kw_only=True):
     question: str | None = None
     dataset: Name
     fields: Fields = Fields()
     min_coverage: Annotated[float, Meta(ge=0, le=1)] = 0.95
     """The share of an axis's items that must be scored for an arm to count."""
+    cluster: Annotated[str, Meta(min_length=1)] | None = None
+    """A `meta` field. Items that share its value are not independent."""
+    gate: GateSettings = GateSettings()
     axis: tuple[Axis, ...] = ()
 
     def __post_init__(self) -> None:
         if sum(axis.decides for axis in self.axis) > 1:
             raise ValueError("several axes have `decides = true`, and only one can")
-        measures = [axis.measure for axis in self.axis]
-        if twice := [name for name in measures if measures.count(name) > 1]:
-            raise ValueError(f"two axes have the measure `{twice[0]}`, and only one can")
+        measures = {*USAGE_MEASURES, *(axis.measure for axis in self.axis)}
+        keys = [axis.key for axis in self.axis]
+        for axis in self.axis:
+            if axis.key != axis.measure and axis.key in measures:
+                raise ValueError(f"an axis of `{axis.measure}` is named after `{axis.key}`")
+            if keys.count(axis.key) > 1:
+                what = "measure" if axis.key == axis.measure else "name"
+                raise ValueError(f"two axes have the {what} `{axis.key}`: give one another `name`")
 
 
 class Goal(GoalFile, frozen=True, kw_only=True):
