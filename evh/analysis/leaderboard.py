@@ -13,6 +13,8 @@ from evh.analysis.score_matrix import ScoreMatrix
 from evh.analysis.selection import Selection, select
 from evh.analysis.view import ArmView, AxisView, View
 from evh.analysis.warnings import comparability
+from evh.analysis.warnings.axes import about_axes
+from evh.analysis.warnings.gaps import about_gaps
 from evh.analysis.warnings.scorer_faults import scorer_faults
 from evh.analysis.warnings.staleness import Staleness
 from evh.findings import Finding
@@ -71,9 +73,9 @@ def build_leaderboard(reader: Reader, selection: Selection) -> Leaderboard:
         *comparability.diverged(reader.ledger, selection),
         *comparability.mixed(reader, selection, matrix.arms),
         *staleness.notes(),
-        *comparability.about_axes(reader, selection, matrix),
+        *about_axes(reader, selection, matrix),
         *scorer_faults(reader, selection, matrix),
-        *comparability.about_gaps(goal.name, selection, list(views.values())),
+        *about_gaps(goal.name, selection, list(views.values())),
     ]
     decision.provisional = bool(findings.having(findings.PROVISIONAL, notes))
     promoted = selection.baseline.record.arm if selection.baseline else None
@@ -137,6 +139,7 @@ def _arm_view(arm_scores: ArmScores, matrix: ScoreMatrix, goal: Goal) -> ArmView
 
 def _axis_view(axis: Axis, baseline: str | None) -> AxisView:
     return AxisView(
+        name=axis.measure,
         measure=axis.measure,
         better="higher" if axis.sign > 0 else "lower",
         aggregate=axis.aggregate,

@@ -11,7 +11,18 @@ Interval = tuple[float, float]
 Standing = Literal["leader", "contender", "not-contender", "ineligible", "baseline"]
 
 
+class MeasureWarning(Struct, frozen=True):
+    """A reason not to take a number at face value. The view's notes have its cause and fix."""
+
+    code: str
+    """Stable: programs may branch on it."""
+    label: str
+    """The few words that are drawn beside the number, such as `6 gaps`."""
+
+
 class Measure(Struct, kw_only=True):
+    """One arm's value for one measure, with all that must be said beside it."""
+
     value: float | None
     n: int
     unscored: int
@@ -21,6 +32,9 @@ class Measure(Struct, kw_only=True):
     """For the mean of 0s and 1s: how many items have a 1."""
     partial: int = 0
     """Scored items on which some pass had a gap."""
+    bounds: Interval | None = None
+    """With gaps: the least and the most that the value could be, were they all scored."""
+    warnings: list[MeasureWarning] = []
 
     @property
     def coverage(self) -> float:
@@ -60,6 +74,8 @@ class ArmView(Struct, kw_only=True):
     scorer: str | None
     read_from: Literal["measured", "rescored"]
     standing: Standing = "ineligible"
+    rank: tuple[int, int] | None = None
+    """The best and the worst place among the eligible arms that the tests leave open."""
     eligible: bool = False
     within_limits: bool = True
     ruled_out: list[str] = []
@@ -85,6 +101,8 @@ class ArmView(Struct, kw_only=True):
 
 
 class AxisView(Struct, kw_only=True):
+    name: str
+    """Its key in each arm's `measures`."""
     measure: str
     better: Literal["higher", "lower"]
     aggregate: Aggregate

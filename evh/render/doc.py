@@ -6,6 +6,18 @@ from typing import Literal, NamedTuple
 Tone = Literal["plain", "strong", "good", "bad", "faint"]
 
 
+class Figure(str):
+    """A number with its warnings. It reads as both, and a layout may set the two apart."""
+
+    number: str
+    warnings: Sequence[str]
+
+    def __new__(cls, number: str, warnings: Sequence[str]) -> "Figure":
+        figure = super().__new__(cls, f"{number} ({', '.join(warnings)})" if warnings else number)
+        figure.number, figure.warnings = number, warnings
+        return figure
+
+
 class Heading(NamedTuple):
     text: str
 

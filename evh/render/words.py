@@ -8,6 +8,7 @@ from evh.phrases import counted, listed
 from evh.records.ids import as_text, short
 from evh.records.rows import Classes, ScoreRow
 from evh.records.runs import Tally
+from evh.render.doc import Figure
 
 NONE = "-"
 
@@ -58,8 +59,17 @@ def count(measure: Measure) -> str:
     return f"{measure.n}" if measure.hits is None else f"{measure.hits}/{measure.n}"
 
 
+def with_warnings(measure: Measure, beside: float = 0, *, after: Measure | None = None) -> Figure:
+    """The one way to draw a measure's value: `0.938 (24 gaps, stale)`.
+
+    `after` is a measure drawn earlier in the same row, whose warnings need not come twice.
+    """
+    said = [each for each in after.warnings if each.code != findings.GAPS] if after else []
+    warnings = [each.label for each in measure.warnings if each not in said]
+    return Figure(number(measure.value, beside), [] if measure.value is None else warnings)
+
+
 def with_gaps(measure: Measure, beside: float = 0) -> str:
-    """A value with what was not scored beside it."""
     shown = number(measure.value, beside)
     if measure.value is None or not measure.unscored:
         return shown

@@ -13,7 +13,13 @@ _SPOTS = [(11, 0, "start"), (-11, 0, "end"), *((0, y, a) for y in (-15, 15) for 
 """Where a label may go: beside its mark, else above or below it."""
 _MOST_LABELS = 16
 _COST = AxisView(
-    measure="cost_usd", better="lower", aggregate="mean", limit=None, margin=None, limit_words=None
+    name="cost_usd",
+    measure="cost_usd",
+    better="lower",
+    aggregate="mean",
+    limit=None,
+    margin=None,
+    limit_words=None,
 )
 
 

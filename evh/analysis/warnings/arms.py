@@ -1,0 +1,48 @@
+"""How arms stand to each other and to the project: diverged, scored differently, or stale."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from evh import findings
+from evh.analysis.arm_scores import ArmScores
+from evh.analysis.reader import Reader
+from evh.analysis.selection import Selection
+from evh.analysis.warnings.comparability import mixtures
+from evh.analysis.warnings.divergence import diverged, has_diverged
+from evh.analysis.warnings.measures import warn
+from evh.analysis.warnings.staleness import Staleness
+from evh.findings import Finding
+from evh.records.rows import USAGE_MEASURES
+
+_MIXED = {findings.MIXED_SCORERS: "mixed scorers", findings.MIXED_REFERENCES: "mixed labels"}
+
+
+class ArmChecks(NamedTuple):
+    notes: list[Finding]
+    stale: dict[str, list[str]]
+    """For each run's id, what has changed since it was scored."""
+
+
+def check_arms(reader: Reader, selection: Selection, arms: Sequence[ArmScores]) -> ArmChecks:
+    """Each note also becomes a warning on the arms that it is about, so call this first."""
+    notes = list(diverged(reader.ledger, selection))
+    for each in arms if notes else ():
+        if has_diverged(reader.ledger, selection, each.run):
+            warn(each, findings.DIVERGED, "diverged", each.numbers)
+    for note, group in mixtures(reader, selection, arms):
+        notes.append(note)
+        for each in group:
+            warn(each, note.code, _MIXED[note.code], _scored_measures(each))
+    staleness, stale = Staleness(reader, selection), {}
+    for each in arms:
+        pinned = bool(selection.round) or selection.runs.get(each.arm) is not each.run
+        reasons = stale[each.run.id] = staleness.of(each, pinned=pinned)
+        if reasons:
+            only_scoring = set(reasons) <= {"scorer", "labels"}
+            measures = _scored_measures(each) if only_scoring else each.numbers
+            warn(each, findings.STALE, "stale", measures)
+    return ArmChecks([*notes, *staleness.notes()], stale)
+
+
+def _scored_measures(arm: ArmScores) -> list[str]:
+    return [name for name in arm.numbers if name not in USAGE_MEASURES]
