@@ -15,6 +15,7 @@ FLAGS = (
     "missing_criteria",
     "renormalized",
     "too_slow",
+    "unreadable",
 )
 """The diagnostics that call for attention, and that every view counts."""
 
@@ -59,6 +60,10 @@ class Call(Struct, frozen=True, omit_defaults=True, gc=False):
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost_usd: float | None = None
+    cached_tokens: int | None = None
+    """Those of the input tokens that were read from a cache."""
+    reasoning_tokens: int | None = None
+    """Those of the output tokens that were spent on reasoning."""
 
 
 class InputRow(Struct, frozen=True):
@@ -86,6 +91,10 @@ class OutputRow(OutputHead, omit_defaults=True, gc=False):
     """Why the call failed, or was not made."""
     redacted: bool = False
     """Whether redaction changed the output, which can change its score."""
+    finish_reason: str | None = None
+    """Why a chat model stopped, in its server's words."""
+    reasoning: str | None = None
+    """What a chat model wrote before its answer."""
 
     @property
     def uncalled(self) -> bool:

@@ -17,6 +17,9 @@ def output_row(
     output: Any = UNSET,
     error: Gap | None = None,
     call: Call | None = None,
+    *,
+    finish_reason: str | None = None,
+    reasoning: str | None = None,
 ) -> OutputRow:
     """`output` is a plain JSON value. It is redacted here, before anything is hashed or written."""
     kept = output if output is UNSET else redactor.value(output)
@@ -27,11 +30,22 @@ def output_row(
         output=kept,
         error=error and Gap(error.code, redactor.text(error.reason)[:_LONGEST_REASON]),
         redacted=kept is not output,
+        finish_reason=finish_reason and redactor.text(finish_reason),
+        reasoning=reasoning and redactor.text(reasoning),
     )
 
 
 def redacted_again(redactor: Redactor, row: OutputRow) -> OutputRow:
     """A reused output must meet today's rules, which may know more secrets."""
-    again = output_row(redactor, row.id, row.input_digest, row.output, row.error, row.call)
+    again = output_row(
+        redactor,
+        row.id,
+        row.input_digest,
+        row.output,
+        row.error,
+        row.call,
+        finish_reason=row.finish_reason,
+        reasoning=row.reasoning,
+    )
     again.redacted |= row.redacted
     return again

@@ -128,5 +128,6 @@ class Planner:
 
 
 def is_answered(row: OutputRow) -> bool:
-    """A reply that the token limit cut off would only be cut off again, at the same price."""
-    return row.output is not UNSET and (row.error is None or row.error.code == "truncated")
+    """Asking again would pay for the same cut-off reply, or until the model gives in."""
+    is_final = row.error is None or row.error.code in ("truncated", "filtered", "refused")
+    return row.output is not UNSET and is_final

@@ -2,15 +2,169 @@
 
 import os
 import time
+from collections.abc import Iterator
 from contextlib import suppress
+from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Generic, TypeVar
 
 import msgspec
 
+from evh.records.ids import digest, slug
+from evh.records.runs import Role, Run
+from evh.store import atomic, layout
+from evh.store.git import Git
+from evh.store.store import Store
+
 Row = TypeVar("Row", bound=msgspec.Struct)
 # A written line survives the process. Only a power cut needs fsync, which is too slow for each.
 _SYNC_SECONDS = 0.5
+_ROWS, _ATTEMPT = ".jsonl", ".attempt"
+
+
+class Attempt(msgspec.Struct, frozen=True, kw_only=True):
+    """A pass of an arm that was begun and is not stored. It is noted before the first call."""
+
+    goal: str
+    arm: str
+    dataset: str
+    role: Role
+    pass_number: int
+    setup: str
+    """The digest of the arm's settings, without its code."""
+    code: str | None
+    replaces: str | None
+    """The run that was current when it began."""
+    afresh: bool
+    """Whether it must share no output with an earlier pass, as with `--again`."""
+    began: datetime
+    resumed: datetime
+    """When a command last worked on it."""
+    finished: bool = False
+    """Every item was tried, and too few were answered for the pass to be stored."""
+
+
+class Journals:
+    """A store's journals. They lie in Git's own folder, which `git clean` does not reach.
+
+    Each work tree has its own, as it has its own locks. Outside a repository, or where Git's folder
+    is read-only, they lie in the store. Journals in the store are always read.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._in_store = store.root / store.folder / layout.JOURNAL
+
+    def named(self, name: str, row_type: type[Row]) -> "JournalFile[Row]":
+        return JournalFile(self, name, row_type)
+
+    def starting_with(self, prefix: str, row_type: type[Row]) -> "list[JournalFile[Row]]":
+        files = (file for folder in self.folders for file in folder.glob(f"{prefix}*"))
+        names = {file.stem for file in files if file.suffix in (_ROWS, _ATTEMPT)}
+        return [self.named(name, row_type) for name in sorted(names)]
+
+    def attempts(
+        self, goal: str, row_type: type[Row]
+    ) -> "Iterator[tuple[Attempt, JournalFile[Row]]]":
+        for journal in self.starting_with(f"{goal}-", row_type):
+            if (attempt := journal.attempt()) and attempt.goal == goal:
+                yield attempt, journal
+
+    @cached_property
+    def folders(self) -> list[Path]:
+        """Where journals are read from. The last is the one that is written to."""
+        git = Git(self._store.root)
+        own = Path(os.fsdecode(git._run("rev-parse", "--absolute-git-dir").stdout).rstrip("\n"))
+        if git.prefix is None or not os.access(own, os.W_OK):
+            return [self._in_store]
+        place = f"{git.prefix}{self._store.folder}"  # A repository may hold several projects.
+        return [self._in_store, own / "evh" / "journal" / f"{slug(place)}-{digest(place)[:8]}"]
+
+    def folder_to_write(self) -> Path:
+        if self.folders[-1] == self._in_store:
+            return self._store.private_folder(layout.JOURNAL)
+        atomic.make_folder(self.folders[-1])
+        return self.folders[-1]
+
+
+class JournalFile(Generic[Row]):
+    """One file of rows, and for an arm's outputs the attempt that they belong to."""
+
+    def __init__(self, journals: Journals, name: str, row_type: type[Row]) -> None:
+        self.name = name
+        self._journals = journals
+        self._decode = msgspec.json.Decoder(row_type).decode
+        self._synced = 0.0
+
+    def rows(self) -> list[Row]:
+        """A line that a crash or a full disk cut short is passed over."""
+        found = []
+        for data in self._contents(_ROWS):
+            for line in data.splitlines():
+                with suppress(msgspec.DecodeError, UnicodeDecodeError):
+                    found.append(self._decode(line))
+        return found
+
+    def append(self, row: Row) -> None:
+        with self._file.open("ab") as file:
+            # The line break goes first, so that a torn line cannot spoil the next.
+            file.write(b"\n" + msgspec.json.encode(row))
+            if time.monotonic() - self._synced > _SYNC_SECONDS:
+                file.flush()
+                os.fsync(file.fileno())
+                self._synced = time.monotonic()
+
+    def attempt(self) -> Attempt | None:
+        for data in reversed(self._contents(_ATTEMPT)):
+            with suppress(msgspec.DecodeError, UnicodeDecodeError):
+                return msgspec.json.decode(data, type=Attempt)
+        return None
+
+    def note(self, attempt: Attempt) -> None:
+        file = self._file.with_suffix(_ATTEMPT)
+        atomic.write_file(file, msgspec.json.encode(attempt), file.parent)
+
+    def files(self) -> list[Path]:
+        return [file for file in (*self._places(_ROWS), *self._places(_ATTEMPT)) if file.is_file()]
+
+    def discard(self) -> None:
+        for file in self.files():
+            file.unlink(missing_ok=True)
+
+    @cached_property
+    def _file(self) -> Path:
+        return self._journals.folder_to_write() / f"{self.name}{_ROWS}"
+
+    def _places(self, suffix: str) -> list[Path]:
+        return [folder / f"{self.name}{suffix}" for folder in self._journals.folders]
+
+    def _contents(self, suffix: str) -> list[bytes]:
+        found = []
+        for file in self._places(suffix):
+            with suppress(FileNotFoundError):  # Another command may discard it at any moment.
+                found.append(file.read_bytes())
+        return found
+
+
+def waiting_attempts(store: Store, goal: str) -> dict[str, Attempt]:
+    """For each arm, the latest attempt at a result that no stored run has come after."""
+    attempts = (attempt for attempt, _ in Journals(store).attempts(goal, msgspec.Struct))
+    return {
+        attempt.arm: attempt
+        for attempt in sorted(attempts, key=lambda each: each.resumed)
+        if attempt.role == "result" and not _is_overtaken(attempt, store)
+    }
+
+
+def _is_overtaken(attempt: Attempt, store: Store) -> bool:
+    return any(
+        (run.record.arm, run.record.dataset) == (attempt.arm, attempt.dataset)
+        and run.record.role == "result"
+        and run.record.at > attempt.resumed
+        and run.id != attempt.replaces  # Its writer's clock may have been ahead.
+        for run in store.ledger(attempt.goal).of(Run)
+    )
 
 
 class Journal(Generic[Row]):

@@ -8,7 +8,7 @@ from evh.analysis.arm_scores import ArmScores
 from evh.analysis.reader import CURRENT, Reader
 from evh.analysis.rounds import open_rounds
 from evh.analysis.selection import Selection
-from evh.analysis.warnings.comparability import scope_name, scope_words
+from evh.analysis.warnings.scope import scope_name, scope_words
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.phrases import command, listed
