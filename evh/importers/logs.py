@@ -1,8 +1,9 @@
 """From files and folders of other tools' logs to tasks and their arms."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from operator import itemgetter
 from pathlib import Path
 
 import msgspec
@@ -10,24 +11,20 @@ import msgspec
 from evh import findings
 from evh.errors import EvhError
 from evh.findings import Finding
-from evh.importers.inspect import read_inspect
-from evh.importers.inspect_file import load_archive, load_document
-from evh.importers.lm_eval import read_lm_eval, samples_beside
+from evh.importers.importer import Candidate, ChosenFields, Importer, Log
 from evh.importers.naming import name_arms
-from evh.importers.promptfoo import read_promptfoo
-from evh.importers.reading import Fields, Log
-from evh.importers.recognise import Kind, kind_of
+from evh.importers.registry import IMPORTERS
 from evh.importers.results import Case, ImportedTask, Result
 from evh.phrases import listed
 from evh.tables import check_size
 
-_TOOLS = "Inspect, lm-evaluation-harness or promptfoo"
+_TOOLS = f"{', '.join(each.title for each in IMPORTERS[:-1])} or {IMPORTERS[-1].title}"
 
 
 def is_log(path: Path) -> bool:
     """Whether a file is another tool's log, as against a plain table."""
     with _failure_reported(path):
-        return path.is_file() and kind_of(path) is not None
+        return path.is_file() and _importer_of(Candidate(path)) is not None
 
 
 def read_logs(
@@ -38,28 +35,14 @@ def read_logs(
     redact: Callable[[str], str] = str,
 ) -> tuple[list[ImportedTask], list[Finding]]:
     """The tasks in some files and folders, and notes on the logs that held nothing."""
-    fields = Fields(id_field, input_field)
+    fields = ChosenFields(id_field, input_field)
     tasks: dict[str, list[Log]] = defaultdict(list)
     empty: list[EvhError] = []
-    waiting = sorted(_log_files(paths))
-    done: set[Path] = set()
-    while waiting:
-        path, kind = waiting.pop(0)
-        if path.resolve() in done:
-            continue
-        done.add(path.resolve())
-        try:
-            with _failure_reported(path):
-                if kind == "lm-eval-results":
-                    waiting += _samples_of(path)
-                    continue
-                for log in _read(path, kind, fields):
-                    if not any(_same_run(log, other) for other in tasks[log.task]):
-                        tasks[log.task].append(log)
-        except EvhError as error:
-            if error.finding.code != findings.NO_SAMPLES:
-                raise
-            empty.append(error)
+    for path, importer in sorted(_log_files(paths, empty), key=itemgetter(0)):
+        with _failure_reported(path), _empty_noted(empty):
+            for log in importer.read(path, fields):
+                if not any(_same_run(log, other) for other in tasks[log.task]):
+                    tasks[log.task].append(log)
     if not tasks:
         message = f"{listed(map(str, paths))} holds no log of {_TOOLS}"
         fix = "name a log; for tables, name the files and not their folder"
@@ -68,17 +51,32 @@ def read_logs(
     return found, [each.finding for each in empty]
 
 
-def _log_files(paths: Sequence[Path]) -> Iterator[tuple[Path, Kind]]:
+def _importer_of(file: Candidate) -> Importer | None:
+    return next((each for each in IMPORTERS if each.recognises(file)), None)
+
+
+def _log_files(paths: Sequence[Path], empty: list[EvhError]) -> Iterable[tuple[Path, Importer]]:
+    """Each log once, however many of the paths lead to it."""
+    found: dict[Path, tuple[Path, Importer]] = {}
     for path in paths:
         with _failure_reported(path):
-            if path.is_dir():
-                files = (file for file in path.rglob("*") if _worth_a_look(file, path))
-                yield from ((file, kind) for file in files if (kind := kind_of(file)))
-            elif kind := kind_of(path):
-                yield path, kind
-            else:
-                fix = "import a plain table by itself, naming its fields with --output or --score"
-                raise EvhError(findings.NOT_A_LOG, f"{path} is not a log of {_TOOLS}", fix)
+            for file in map(Candidate, _files_in(path)):
+                if importer := _importer_of(file):
+                    with _empty_noted(empty):
+                        for log in importer.logs_of(file) if importer.logs_of else [file.path]:
+                            found.setdefault(log.resolve(), (log, importer))
+                elif not path.is_dir():
+                    fix = (
+                        "import a table by itself, naming its fields with --output or --score"
+                    )
+                    raise EvhError(findings.NOT_A_LOG, f"{path} is not a log of {_TOOLS}", fix)
+    return found.values()
+
+
+def _files_in(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    return sorted(file for file in path.rglob("*") if _worth_a_look(file, path))
 
 
 def _worth_a_look(file: Path, folder: Path) -> bool:
@@ -86,17 +84,15 @@ def _worth_a_look(file: Path, folder: Path) -> bool:
     return not hidden and file.is_file()
 
 
-def _samples_of(results: Path) -> list[tuple[Path, Kind]]:
-    return [(path, "lm-eval-samples") for path in samples_beside(results)]
-
-
-def _read(path: Path, kind: Kind, fields: Fields) -> list[Log]:
-    if kind == "promptfoo":
-        return read_promptfoo(path, fields)
-    if kind == "lm-eval-samples":
-        return read_lm_eval(path, fields)
-    header, samples = load_archive(path) if kind == "inspect-archive" else load_document(path)
-    return read_inspect(path, header, samples, fields)
+@contextmanager
+def _empty_noted(empty: list[EvhError]) -> Iterator[None]:
+    """A log with no samples is an error only where there is no other log."""
+    try:
+        yield
+    except EvhError as error:
+        if error.finding.code != findings.NO_SAMPLES:
+            raise
+        empty.append(error)
 
 
 @contextmanager

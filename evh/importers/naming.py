@@ -6,36 +6,36 @@ from typing import Any
 
 import msgspec
 
+from evh.importers.importer import Log
 from evh.importers.portable import portable_text
-from evh.importers.reading import Log
 
-Trait = Callable[[Log], str]
+Distinction = Callable[[Log], str]
 
 
 def name_arms(logs: list[Log], redact: Callable[[str], str]) -> None:
     """Add to a shared name only what tells its arms apart."""
     for log in logs:
         log.arm.plain_name = log.arm.name
-    for trait in _traits(logs):
-        for group in _namesakes(logs):
+    for distinction in _distinctions(logs):
+        for group in _sharing_a_name(logs):
             # Redacted first: a key that is cut short no longer looks like one.
-            words = [_short(redact(trait(log))) for log in group]
+            words = [_short(redact(distinction(log))) for log in group]
             if len(set(words)) > 1:
                 for log, word in zip(group, words, strict=True):
                     log.arm.name = f"{log.arm.name} {word}".strip()
-    while groups := _namesakes(logs):
+    while groups := _sharing_a_name(logs):
         for number, log in enumerate(groups[0], 1):
             log.arm.name += f" #{number}"
 
 
-def _namesakes(logs: list[Log]) -> list[list[Log]]:
+def _sharing_a_name(logs: list[Log]) -> list[list[Log]]:
     groups = defaultdict(list)
     for log in logs:
         groups[log.arm.name].append(log)
     return [group for group in groups.values() if len(group) > 1]
 
 
-def _traits(logs: list[Log]) -> Iterator[Trait]:
+def _distinctions(logs: list[Log]) -> Iterator[Distinction]:
     yield lambda log: log.arm.tool
     yield lambda log: log.variant
     yield from map(_setting, sorted({key for log in logs for key in log.settings}))
@@ -43,7 +43,7 @@ def _traits(logs: list[Log]) -> Iterator[Trait]:
     yield lambda log: log.path.stem
 
 
-def _setting(key: str) -> Trait:
+def _setting(key: str) -> Distinction:
     return lambda log: f"{key}={_spelled(log.settings[key])}" if key in log.settings else ""
 
 

@@ -12,8 +12,8 @@ from evh.errors import EvhError
 from evh.tables.grid import Record, filled, find_header, grid_table, names_among, top_of
 from evh.tables.limits import MAX_ITEM_BYTES, MIB, too_large
 from evh.tables.numbers import decimal_mark_of
-from evh.tables.refusals import CONFLICT_MARKER, decode, merge_conflict
 from evh.tables.table import Table
+from evh.tables.text import CONFLICT_MARKER, decode, merge_conflict
 
 _LINE = re.compile(r"(?!\Z)[^\r\n]*(?:\r\n?|\n|\Z)")
 _DECLARED = re.compile(r'"?sep=([^\r\n"])"?(?=[,;\t]*[\r\n])', re.IGNORECASE)

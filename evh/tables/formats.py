@@ -7,7 +7,6 @@ from typing import BinaryIO
 
 from evh import findings
 from evh.errors import EvhError
-from evh.tables.refusals import refuse_lfs_pointer
 from evh.tables.table import Table
 
 Reader = Callable[[str, BinaryIO, Sequence[str]], Table]
@@ -39,8 +38,17 @@ def read_table(name: str, file: BinaryIO, wanted: Sequence[str] = ()) -> Table:
             f"save it as one of {', '.join(SUFFIXES)}",
         )
     file.seek(0)
-    refuse_lfs_pointer(file.read(64), name)
+    _refuse_lfs_pointer(file.read(64), name)
     file.seek(0)
     module, function = _READERS[suffix]
     reader: Reader = getattr(import_module(f"evh.tables.{module}"), function)
     return reader(name, file, wanted)
+
+
+def _refuse_lfs_pointer(start: bytes, name: str) -> None:
+    if start.startswith(b"version https://git-lfs."):
+        raise EvhError(
+            findings.LFS_POINTER,
+            f"{name} line 1 is a Git LFS pointer: the file's content has not been fetched",
+            "git lfs pull",
+        )

@@ -11,8 +11,8 @@ from evh.errors import EvhError
 from evh.phrases import listed
 from evh.tables.jsontext import parse_json
 from evh.tables.limits import MAX_ITEM_BYTES, MAX_NESTING, MIB, check_nesting, check_size
-from evh.tables.refusals import decode
 from evh.tables.table import Row, Table, folded
+from evh.tables.text import decode
 
 _BOM = b"\xef\xbb\xbf"
 

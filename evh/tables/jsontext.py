@@ -9,7 +9,7 @@ import msgspec
 from evh import findings
 from evh.errors import EvhError
 from evh.tables.limits import too_deep
-from evh.tables.refusals import CONFLICT_MARKER, decode, merge_conflict
+from evh.tables.text import CONFLICT_MARKER, decode, merge_conflict
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 

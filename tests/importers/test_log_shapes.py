@@ -7,7 +7,7 @@ import zipfile
 import pytest
 
 from evh.errors import EvhError
-from evh.importers import inspect_file
+from evh.importers.inspect import layout
 from evh.importers.logs import read_logs
 from evh.importers.portable import portable
 
@@ -64,7 +64,7 @@ def test_inspect_run_that_was_killed(tmp_path):
 
 @pytest.mark.parametrize("limit", ["MAX_LOG_BYTES", "MAX_MEMBER_BYTES"])
 def test_what_an_archive_unpacks_to_is_limited(tmp_path, monkeypatch, limit):
-    monkeypatch.setattr(inspect_file, limit, 100)
+    monkeypatch.setattr(layout, limit, 100)
     with pytest.raises(EvhError, match="unpacks to"):
         read_logs([archive(tmp_path / "a.eval", [sample(1)])])
 

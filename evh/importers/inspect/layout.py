@@ -9,7 +9,8 @@ from typing import Any
 from msgspec import Struct, field
 
 from evh.errors import EvhError
-from evh.importers.reading import bad_log, load_json, shaped
+from evh.importers.importer import Candidate, has_keys
+from evh.importers.parsing import bad_log, load_json, shaped
 from evh.tables import MAX_LOG_BYTES, MAX_MEMBER_BYTES, check_nesting, check_unpacked, parse_json
 
 if sys.version_info >= (3, 14):
@@ -125,7 +126,24 @@ class Sample(Struct):
     attachments: dict[str, str] = {}
 
 
-def is_archive(path: Path) -> bool:
+def is_log(file: Candidate) -> bool:
+    return _is_packed(file) or file.is_json(
+        shape=lambda log: has_keys(log, "eval") and has_keys(log["eval"], "task", "model"),
+        opening=rb'\{\s*"version":\s*\d+,\s*"status":\s*"\w+",\s*"eval":',
+    )
+
+
+def load_log(path: Path) -> tuple[Header, list[Sample]]:
+    return _load_archive(path) if _is_packed(Candidate(path)) else _load_document(path)
+
+
+def _is_packed(file: Candidate) -> bool:
+    if file.path.suffix.lower() == ".eval" and not file.start.startswith((b"{", b"[")):
+        return True
+    return file.start.startswith(b"PK") and _has_header(file.path)
+
+
+def _has_header(path: Path) -> bool:
     try:
         with _damage_reported(path), zipfile.ZipFile(path) as archive:
             return not set(_HEADERS).isdisjoint(archive.namelist())
@@ -133,7 +151,7 @@ def is_archive(path: Path) -> bool:
         return False
 
 
-def load_document(path: Path) -> tuple[Header, list[Sample]]:
+def _load_document(path: Path) -> tuple[Header, list[Sample]]:
     document = shaped(load_json(path), Object, str(path))
     samples = shaped(document.get("samples") or [], list[Any], str(path))
     return _header(document, str(path)), [
@@ -141,7 +159,7 @@ def load_document(path: Path) -> tuple[Header, list[Sample]]:
     ]
 
 
-def load_archive(path: Path) -> tuple[Header, list[Sample]]:
+def _load_archive(path: Path) -> tuple[Header, list[Sample]]:
     with _damage_reported(path):
         archive = zipfile.ZipFile(path)
     with archive:

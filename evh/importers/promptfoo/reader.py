@@ -11,16 +11,27 @@ import msgspec
 from evh import findings
 from evh.errors import EvhError
 from evh.findings import Finding
-from evh.importers import promptfoo_grades as grades
+from evh.importers.importer import LABEL_NAMES, ChosenFields, Importer, Log
+from evh.importers.parsing import no_samples
 from evh.importers.portable import portable, portable_text, settings_of
-from evh.importers.promptfoo_file import Config, Export, Object, Prompt, Row, Summary, load_export
-from evh.importers.reading import LABEL_NAMES, Fields, Log, compare_total, no_samples
+from evh.importers.promptfoo import grades
+from evh.importers.promptfoo.layout import (
+    Config,
+    Export,
+    Object,
+    Prompt,
+    Row,
+    Summary,
+    is_log,
+    load_export,
+)
 from evh.importers.results import Case, ImportedArm, Result
+from evh.importers.totals import compare_total
 
 _RUNTIME_VARIABLES = re.compile(r"__\w+|_conversation|sessionIds?")
 
 
-def read_promptfoo(path: Path, fields: Fields) -> list[Log]:
+def _read(path: Path, fields: ChosenFields) -> list[Log]:
     export = load_export(path)
     summary, config = export.results, export.config or Config()
     rows = sorted(summary.results, key=lambda row: row.test_idx or 0)
@@ -109,7 +120,7 @@ def _test(row: Row) -> bytes:
     return msgspec.json.encode([_variables(row), test.asserts, test.description], order="sorted")
 
 
-def _cases(path: Path, rows: list[Row], fields: Fields) -> dict[bytes, Case]:
+def _cases(path: Path, rows: list[Row], fields: ChosenFields) -> dict[bytes, Case]:
     cases: dict[bytes, Case] = {}
     for number, row in enumerate(rows, 1):
         variables, key = _variables(row), _test(row)
@@ -160,3 +171,6 @@ def _notes(path: Path, summary: Summary) -> list[Finding]:
     if stated := [count for count in counts if isinstance(count, int)]:
         notes += compare_total(path, "the count", len(summary.results), sum(stated))
     return notes
+
+
+PROMPTFOO = Importer(title="promptfoo", recognises=is_log, read=_read)

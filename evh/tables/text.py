@@ -1,4 +1,4 @@
-"""Errors that every text format shares."""
+"""What the text formats share: UTF-8, and the marks of a merge conflict."""
 
 from evh import findings
 from evh.errors import EvhError
@@ -31,12 +31,3 @@ def merge_conflict(place: str) -> EvhError:
         f"{place} starts an unresolved merge conflict",
         "keep the rows that you want, and delete the <<<<<<<, ======= and >>>>>>> lines",
     )
-
-
-def refuse_lfs_pointer(start: bytes, name: str) -> None:
-    if start.startswith(b"version https://git-lfs."):
-        raise EvhError(
-            findings.LFS_POINTER,
-            f"{name} line 1 is a Git LFS pointer: the file's content has not been fetched",
-            "git lfs pull",
-        )

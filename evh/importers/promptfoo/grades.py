@@ -5,9 +5,9 @@ from typing import Any
 
 import msgspec
 
+from evh.importers.parsing import finite
 from evh.importers.portable import portable_text, settings_of
-from evh.importers.promptfoo_file import Object, Response, Row
-from evh.importers.reading import finite
+from evh.importers.promptfoo.layout import Object, Response, Row
 from evh.importers.results import Case, Result
 
 _ERROR = 2

@@ -5,7 +5,8 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from evh.importers.reading import load_json, shaped
+from evh.importers.importer import Candidate, has_keys
+from evh.importers.parsing import load_json, shaped
 from evh.tables import check_nesting
 
 Object = dict[str, Any]
@@ -104,6 +105,17 @@ class Export(Struct, rename="camel"):
     results: Summary
     config: Config | None = None
     runtime_options: Object | None = None
+
+
+def is_log(file: Candidate) -> bool:
+    return file.is_json(
+        shape=_is_export, opening=rb'\{\s*("evalId":[^,]*,\s*)?"results":\s*\{\s*"version":'
+    )
+
+
+def _is_export(document: Object) -> bool:
+    summaries = (document, document.get("results"))
+    return any(has_keys(each, "version", "results", "stats") for each in summaries)
 
 
 def load_export(path: Path) -> Export:

@@ -7,10 +7,12 @@ from typing import Any
 
 from evh import findings
 from evh.findings import Finding
-from evh.importers.inspect_file import Header, Message, Output, Sample, Total
+from evh.importers.importer import ChosenFields, Importer, Log
+from evh.importers.inspect.layout import Header, Message, Output, Sample, Total, is_log, load_log
+from evh.importers.parsing import finite, no_samples
 from evh.importers.portable import portable, portable_text, settings_of
-from evh.importers.reading import Fields, Log, compare_total, finite, mean, no_samples
 from evh.importers.results import Case, ImportedArm, Result
+from evh.importers.totals import compare_total, mean
 from evh.phrases import counted
 
 _GRADES = {"C": 1.0, "I": 0.0, "P": 0.5, "N": 0.0}
@@ -19,7 +21,8 @@ _ENDINGS = {"cancelled": "was cancelled", "error": "ended in an error"}
 _PACING = {"max_connections", "max_retries", "timeout", "attempt_timeout"}
 
 
-def read_inspect(path: Path, header: Header, samples: list[Sample], fields: Fields) -> list[Log]:
+def _read(path: Path, fields: ChosenFields) -> list[Log]:
+    header, samples = load_log(path)
     if not samples:
         raise no_samples(path, "run the task again without --no-log-samples")
     spec, totals = header.eval, _totals(header)
@@ -139,7 +142,7 @@ def _is_text(part: dict[str, Any]) -> bool:
     return bool(part.get("type", "text") == "text")
 
 
-def _case(sample: Sample, fields: Fields, path: Path) -> Case:
+def _case(sample: Sample, fields: ChosenFields, path: Path) -> Case:
     given = sample.input if isinstance(sample.input, str) else list(map(_message, sample.input))
     question = _attached(given, sample.attachments)
     metadata = sample.metadata or {}
@@ -220,3 +223,6 @@ def _notes(path: Path, header: Header, totals: list[Total], arm: ImportedArm) ->
         what = name if total.reducer in (None, "mean") else f"{name} (by mean, not {total.reducer})"
         notes += compare_total(path, what, found, reported.get("value"))
     return notes
+
+
+INSPECT = Importer(title="Inspect", recognises=is_log, read=_read)

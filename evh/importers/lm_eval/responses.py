@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from evh.importers.reading import finite
+from evh.importers.parsing import finite
 
 
 def output_and_target(

@@ -1,109 +1,37 @@
-"""lm-evaluation-harness: a file of samples for each task, beside one file of results."""
+"""The samples of one task of lm-evaluation-harness, as an arm."""
 
 import re
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct, field
-
 from evh import findings
 from evh.findings import Finding
-from evh.importers.lm_eval_output import output_and_target
-from evh.importers.portable import portable, portable_text, settings_of
-from evh.importers.reading import (
-    LABEL_NAMES,
-    Fields,
-    Log,
-    compare_total,
-    finite,
-    load_json,
-    mean,
-    no_samples,
-    shaped,
+from evh.importers.importer import LABEL_NAMES, ChosenFields, Importer, Log
+from evh.importers.lm_eval.layout import (
+    Line,
+    Object,
+    Report,
+    Task,
+    is_log,
+    load_report,
+    samples_of,
+    task_name,
 )
+from evh.importers.lm_eval.responses import output_and_target
+from evh.importers.parsing import finite, no_samples, shaped
+from evh.importers.portable import portable, portable_text, settings_of
 from evh.importers.results import Case, ImportedArm, Result
+from evh.importers.totals import compare_total, mean
 from evh.phrases import listed
-from evh.tables import check_nesting, read_table
+from evh.tables import read_table
 
-Object = dict[str, Any]
-
-_TIME = re.compile(r"_(\d{4}-\d\d-\d\dT[\d.:-]+)$")
 _NOT_METRICS = re.compile(r"doc_id|doc|target|arguments|(filtered_)?resps|filter|metrics|\w+_hash")
 
 
-class Task(Struct):
-    doc_to_text: Any = None
-    doc_to_choice: Any = None
-    doc_to_target: Any = None
-    process_results: Any = None
-    metric_list: list[Object] | None = None
-    filter_list: list[Object] | None = None
-    generation_kwargs: Object | None = None
-    num_fewshot: int | None = None
-
-
-class Run(Struct):
-    model: Any = None
-    model_args: Object | str | None = None
-    gen_kwargs: Object | str | None = None
-
-
-class Report(Struct):
-    """A file of results."""
-
-    results: dict[str, Object] = {}
-    configs: dict[str, Task] = {}
-    config: Run = field(default_factory=Run)
-    counts: dict[str, Object] = field(default_factory=dict, name="n-samples")
-    higher_is_better: dict[str, Object] = {}
-    model_name: str | None = None
-    system_instruction: str | None = None
-    chat_template_sha: str | None = None
-
-
-class Line(Struct):
-    """One document through one filter."""
-
-    doc_id: int | str
-    doc: Object
-    resps: list[Any]
-    target: Any = None
-    arguments: dict[str, Object] | list[list[Any]] = []
-    filter: str | None = None
-    metrics: list[str] | None = None
-
-
-def samples_beside(results: Path) -> list[Path]:
-    """The samples of the run whose results these are."""
-    found = [
-        path
-        for path in sorted(results.parent.glob("*.jsonl"))
-        if _results_beside(path) == results and (_time(path) or not _time(results))
-    ]
-    if not found:
-        raise no_samples(results, "put its samples_*.jsonl beside it; --log_samples writes them")
-    return found
-
-
-def _time(path: Path) -> str | None:
-    return match[1] if (match := _TIME.search(path.stem)) else None
-
-
-def _results_beside(samples: Path) -> Path | None:
-    """The file that bears the same time, or else the folder's only results."""
-    time = _time(samples)
-    if time and (same := sorted(samples.parent.glob(f"*_{time}.json"))):
-        return same[0]
-    others = [p for p in samples.parent.glob("results*.json") if not (time and _time(p))]
-    return others[0] if len(others) == 1 else None
-
-
-def read_lm_eval(path: Path, fields: Fields) -> list[Log]:
-    report = _report(path)
-    stem = _TIME.sub("", path.stem).removeprefix("samples_")
-    named = [name for name in report.results if stem == name or stem.endswith(f"_{name}")]
-    name = max(named, key=len, default=stem)
+def _read(path: Path, fields: ChosenFields) -> list[Log]:
+    report = load_report(path)
+    name = task_name(path, report)
     task = report.configs.get(name, Task())
     results, measures = _results(path, task, fields)
     if not results:
@@ -150,15 +78,6 @@ def read_lm_eval(path: Path, fields: Fields) -> list[Log]:
     return [log]
 
 
-def _report(samples: Path) -> Report:
-    path = _results_beside(samples)
-    if path is None:
-        return Report()
-    document = load_json(path)
-    check_nesting(document, str(path))
-    return shaped(document, Report, str(path))
-
-
 def _arguments(given: Object | str | None) -> Object:
     if isinstance(given, str):
         pairs = (pair.partition("=") for pair in given.split(","))
@@ -166,7 +85,7 @@ def _arguments(given: Object | str | None) -> Object:
     return given or {}
 
 
-def _results(path: Path, task: Task, fields: Fields) -> tuple[list[Result], list[str]]:
+def _results(path: Path, task: Task, fields: ChosenFields) -> tuple[list[Result], list[str]]:
     filters = [str(each.get("name")) for each in task.filter_list or []] or ["none"]
     results: dict[int | str, Result] = {}
     seen: dict[int | str, int] = defaultdict(int)
@@ -241,3 +160,6 @@ def _notes(
                 Finding(findings.LOWER_IS_BETTER, f"{path}: lower is better for {name}", fix)
             )
     return notes
+
+
+LM_EVAL = Importer(title="lm-evaluation-harness", recognises=is_log, read=_read, logs_of=samples_of)

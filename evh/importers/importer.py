@@ -1,0 +1,118 @@
+"""The interface of an importer: what it is given, and what it returns."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from evh import findings
+from evh.errors import EvhError
+from evh.findings import Finding
+from evh.importers.parsing import load_json
+from evh.importers.results import Case, ImportedArm
+from evh.phrases import hint
+from evh.tables import MAX_ITEM_BYTES, parse_json, reach
+
+LABEL_NAMES = frozenset(
+    {"answer", "answers", "answerKey", "expected", "expected_answer", "expected_output", "gold"}
+    | {"ground_truth", "label", "reference", "solution", "target"}
+)
+"""Fields that hold a label by convention, unless a prompt uses them."""
+
+
+class Log(Struct, kw_only=True):
+    """One arm as a file has it, before it meets the other arms of its task."""
+
+    task: str
+    arm: ImportedArm
+    measures: list[str]
+    path: Path
+    run: str
+    """The tool's own mark of the run, which a copy of the log shares."""
+    variant: str
+    """The solver, backend or prompt: what best tells this arm from another of its name."""
+    settings: dict[str, Any] = {}
+    """What else may tell them apart."""
+    labels: frozenset[str] = frozenset()
+    """Fields of the inputs that are labels."""
+    notes: list[Finding] = []
+
+
+class ChosenFields(Struct, frozen=True):
+    """The user's choice of id and input within a tool's record of a sample."""
+
+    id: str | None = None
+    input: str | None = None
+
+    def apply(self, case: Case, record: dict[str, Any], place: str) -> Case:
+        if self.input is not None:
+            case.input = _pick(record, self.input, place)
+        if self.id is not None:
+            value = _pick(record, self.id, place)
+            if isinstance(value, dict | list) or not str(value).strip():
+                raise EvhError(
+                    findings.BAD_CELL,
+                    f"{place}: {self.id} is not a text or a number, so it cannot be an id",
+                    "name another field with --id",
+                )
+            whole = isinstance(value, float) and value.is_integer()
+            case.id = str(int(value) if whole else value).strip()
+        return case
+
+
+def _pick(record: dict[str, Any], name: str, place: str) -> Any:
+    value = reach(record, name)
+    if value is None:
+        raise EvhError(findings.NO_FIELD, f"{place} has no field {name!r}", hint(name, record))
+    return value
+
+
+class Candidate:
+    """A file that may be a log. It is parsed at most once, however many importers look at it."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with path.open("rb") as file:
+            self.start = file.read(4096).removeprefix(b"\xef\xbb\xbf").lstrip()
+
+    def is_json(self, *, shape: Callable[[Any], bool], opening: bytes) -> bool:
+        """Whether its JSON object has the shape.
+
+        A file that cannot be parsed is judged by the pattern `opening`, so that a damaged log is
+        reported and not passed over.
+        """
+        if self._document is None:
+            return re.match(opening, self.start) is not None
+        return shape(self._document)
+
+    @cached_property
+    def _document(self) -> Any:
+        if not self.start.startswith(b"{"):
+            return None
+        # The first line alone spares reading the whole of a large file of JSON Lines.
+        with suppress(EvhError), self.path.open("rb") as file:
+            return parse_json(file.readline(MAX_ITEM_BYTES), str(self.path))
+        with suppress(EvhError):
+            return load_json(self.path)
+        return None
+
+
+def has_keys(value: Any, *keys: str) -> bool:
+    return isinstance(value, dict) and all(key in value for key in keys)
+
+
+class Importer(Struct, frozen=True, kw_only=True):
+    """The reader of one tool's logs. `registry.IMPORTERS` lists them."""
+
+    title: str
+    """The tool's name in messages."""
+    recognises: Callable[[Candidate], bool]
+    """Whether the tool wrote this file, judged by its content."""
+    read: Callable[[Path, ChosenFields], list[Log]]
+    """The arms in one log."""
+    logs_of: Callable[[Candidate], list[Path]] | None = None
+    """For a tool that spreads a run over several files: the logs that one file stands for."""

@@ -1,0 +1,46 @@
+"""Reading a log's JSON into typed values, and the errors for a log that does not fit."""
+
+import math
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from evh import findings
+from evh.errors import EvhError
+from evh.tables import MAX_LOG_BYTES, check_unpacked, parse_json
+
+T = TypeVar("T")
+
+
+def load_json(path: Path) -> Any:
+    check_unpacked(path.stat().st_size, MAX_LOG_BYTES, str(path))
+    return parse_json(path.read_bytes(), str(path))
+
+
+def shaped(value: Any, shape: type[T], place: str) -> T:
+    try:
+        return msgspec.convert(value, shape)
+    except msgspec.ValidationError as error:
+        raise bad_log(place, str(error)) from None
+
+
+def bad_log(place: str, cause: str) -> EvhError:
+    return EvhError(
+        findings.BAD_LOG,
+        f"{place} cannot be read as a log: {cause}",
+        "copy or export it again from the tool that wrote it, or move it out of the folder",
+    )
+
+
+def no_samples(path: Path, fix: str) -> EvhError:
+    return EvhError(findings.NO_SAMPLES, f"{path} holds no samples, only totals at most", fix)
+
+
+def finite(value: Any) -> float | None:
+    """A number, a bool or the text of a number, as a float; otherwise None."""
+    try:
+        number = float(value)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return number if math.isfinite(number) else None
