@@ -19,8 +19,8 @@ from evh.running.output_rows import output_row, redacted_again
 from evh.running.plan import is_answered
 from evh.running.reply_fetcher import ReplyFetcher
 from evh.running.runner import REMOTE_CONCURRENCY, Outcome, Runner
-from evh.scoring.cluster import Cluster
 from evh.scoring.pipeline import Scoring
+from evh.scoring.workers.cluster import Cluster
 from evh.store import layout
 from evh.store.journal import Journal
 

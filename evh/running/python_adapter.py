@@ -20,7 +20,7 @@ from evh.providers.failures import CallFailure, from_exception
 from evh.providers.output import Output
 from evh.records.rows import InputRow
 from evh.running.adapters import Adapter
-from evh.scoring.cluster import unpacked
+from evh.scoring.workers.cluster import unpacked
 from evh.tables import check_nesting, check_size, parse_json
 from evh.usercode import loading
 from evh.usercode.code import Code

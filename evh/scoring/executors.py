@@ -1,83 +1,29 @@
 """Where batches are scored. Scores are the same bytes wherever that is."""
 
-import os
-import queue
-import time
-from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-from evh.identity.scorers import ScorerSource
-from evh.scoring.batch import Batch, BatchScores
-from evh.scoring.supervisor import Supervisor
+from evh.scoring.workers import warm_up
 
-# Each further process loads the scorer again, which work shorter than this does not repay.
-_ALONE_SECONDS = 0.2
-_BATCH_OF_A_LONG_RUN_BYTES = 200_000
+if TYPE_CHECKING:
+    from evh.identity.scorers import ScorerSource
+    from evh.scoring.batch import Batch, BatchScores
 
 
 class Executor(Protocol):
-    def map(self, source: ScorerSource, batches: Iterable[Batch]) -> Iterator[BatchScores]:
+    def map(self, source: "ScorerSource", batches: Iterable["Batch"]) -> Iterator["BatchScores"]:
         """The scores of each batch, in order. Only a few batches are held at a time."""
 
     def close(self) -> None: ...
 
 
 def executor_for(root: Path, jobs: int | None = None, scheduler: str | None = None) -> Executor:
-    if scheduler is None:
-        return Processes(root, jobs)
-    from evh.scoring.cluster import Cluster
+    if scheduler is not None:
+        from evh.scoring.workers.cluster import Cluster
 
-    return Cluster(scheduler)
+        return Cluster(scheduler)
+    warm_up(root)  # Before the import below, so that the two overlap.
+    from evh.scoring.workers.local import Processes
 
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-class Processes:
-    """Up to `jobs` processes on this machine. The first starts at once, while files are read."""
-
-    def __init__(self, root: Path, jobs: int | None = None) -> None:
-        self._root = root
-        self._jobs = jobs or usable_cores()
-        self._threads = ThreadPoolExecutor(self._jobs)
-        self._workers = [Supervisor(root)]
-        self._idle: queue.LifoQueue[Supervisor] = queue.LifoQueue()
-        self._idle.put(self._workers[0])
-        self._alone_until: float | None = None
-        self._closed = False
-
-    def map(self, source: ScorerSource, batches: Iterable[Batch]) -> Iterator[BatchScores]:
-        pending: deque[Future[BatchScores]] = deque()
-        for batch in batches:
-            pending.append(self._threads.submit(self._score, source, batch))
-            if len(pending) > 4 * self._jobs:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-
-    def close(self) -> None:
-        self._closed = True
-        self._threads.shutdown(wait=False, cancel_futures=True)
-        for worker in self._workers:
-            worker.close()
-        self._threads.shutdown()
-
-    def _score(self, source: ScorerSource, batch: Batch) -> BatchScores:
-        self._alone_until = self._alone_until or time.monotonic() + _ALONE_SECONDS
-        is_long = len(batch.outputs) > _BATCH_OF_A_LONG_RUN_BYTES
-        patience = 0 if is_long else max(0, self._alone_until - time.monotonic())
-        try:
-            worker = self._idle.get(timeout=patience)
-        except queue.Empty:
-            worker = Supervisor(self._root)
-            self._workers.append(worker)
-        if self._closed:
-            worker.close()
-        try:
-            return worker.score(source, batch)
-        finally:
-            self._idle.put(worker)
+    return Processes(root, jobs)

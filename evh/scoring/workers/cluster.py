@@ -12,7 +12,7 @@ from evh import findings
 from evh.errors import EvhError, missing_extra
 from evh.identity.scorers import ScorerSource
 from evh.scoring.batch import Batch, BatchScores
-from evh.scoring.supervisor import Supervisor
+from evh.scoring.workers.supervisor import Supervisor
 from evh.usercode.code import Code
 
 _on_this_thread = threading.local()
