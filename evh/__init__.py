@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from evh import graders as graders
+    from evh.api import Project as Project
     from evh.api import open_project as open_project
     from evh.errors import EvhError as EvhError
     from evh.errors import JudgeRequiredError as JudgeRequiredError
@@ -21,6 +23,7 @@ _HOMES = {
     "Item": "evh.project.items",
     "JudgeRequiredError": "evh.errors",
     "Output": "evh.providers.output",
+    "Project": "evh.api",
     "Unscored": "evh.records.rows",
     "open_project": "evh.api",
 }
@@ -28,6 +31,8 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("graders", "evalkit"):
+        return import_module(f"evh.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'evh' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)

@@ -2,18 +2,14 @@
 
 import warnings
 from collections.abc import Sequence
-from contextlib import closing
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evh import findings
-from evh.actions.importing.goal import scored_by, scorer_named
 from evh.analysis.export import item_rows, summary_rows
-from evh.analysis.goal_choice import choose_goal
-from evh.analysis.leaderboard import Leaderboard, leaderboard_of
-from evh.analysis.reader import Reader
-from evh.analysis.rounds import find_round
+from evh.analysis.leaderboard import Leaderboard
+from evh.analysis.lookup import leaderboard_named
 from evh.analysis.view import View
 from evh.errors import EvhError
 from evh.project import project as projects
@@ -87,29 +83,19 @@ class Project:
 
         `scorer` is tried in place of the goal's: a path from the root, or `builtin:NAME`.
         """
-        from evh.actions.preview import preview
-        from evh.scoring.executors import executor_for
-        from evh.scoring.pipeline import Scoring
+        from evh.actions.preview import PreviewOptions, preview
 
         if self._revision:
             message = "a preview runs the work tree's scorer, and this project is a commit"
             raise EvhError(findings.USAGE, message, "open the project without `at`")
-        project = self._open(keeps_index=False)
-        meant = choose_goal(project, goal, round_name=round)
-        if scorer is not None:
-            meant = scored_by(meant, scorer_named(project, scorer, project.root))
-        chosen = find_round(project.store.ledger(meant.name), round) if round else None
-        with closing(executor_for(project.root)) as executor:
-            return preview(Scoring(project, meant, executor, keep_going), chosen).preview
+        options = PreviewOptions(goal=goal, round=round, scorer=scorer, keep_going=keep_going)
+        return preview(self._open(keeps_index=False), options).preview
 
     def _open(self, *, keeps_index: bool = True) -> projects.Project:
         return projects.Project.open(self._root, revision=self._revision, keeps_index=keeps_index)
 
     def _leaderboard(self, goal: str | None, round: str | None, arms: list[str]) -> Leaderboard:
-        project = self._open()
-        meant = choose_goal(project, goal, arm=arms[0] if arms else None, round_name=round)
-        reader = Reader(project, meant)
-        leaderboard = leaderboard_of(reader, find_round(reader.ledger, round) if round else None)
+        leaderboard = leaderboard_named(self._open(), goal, round, arms[0] if arms else None)
         # A command would exit with 1. A caller must not take the remaining arms for all of them.
         if lacking := findings.having(findings.INCOMPLETE, leaderboard.view.notes):
             raise EvhError.of(lacking[0])

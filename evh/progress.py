@@ -10,5 +10,8 @@ class Progress:
     def advance(self, steps: int = 1, detail: str = "") -> None:
         """`detail` stands beside the bar, such as the failures and cost so far."""
 
+    def waiting(self) -> None:
+        """Another command holds a lock that this one needs."""
+
 
 SILENT = Progress()

@@ -1,1 +1,4 @@
-"""One file for each thing that writes to a project."""
+"""The use cases that write or run code. Each takes a project and its options, and gives a result.
+
+An action holds its whole sequence, in one Transaction, so that no front end can forget a step.
+"""

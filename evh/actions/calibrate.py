@@ -1,4 +1,4 @@
-"""Holding a measure against given labels, and recording that for the scorer's id."""
+"""`evh calibrate`: how well a measure agrees with labels, recorded for the scorer's id."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,16 +7,34 @@ from pathlib import Path
 from msgspec import Struct
 
 from evh import findings
+from evh.actions.transaction import Options, Transaction
 from evh.analysis.arm_scores import ArmScores
-from evh.analysis.leaderboard import Leaderboard
+from evh.analysis.goal_choice import choose_goal
+from evh.analysis.leaderboard import Leaderboard, leaderboard_of
+from evh.analysis.lookup import round_named
+from evh.analysis.reader import Reader
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.phrases import command, counted, hint, listed
-from evh.project.labels import NO, YES, Label, plain_class
+from evh.project.labels import NO, YES, Label, plain_class, read_labels
+from evh.project.project import Project
 from evh.records import subjects
 from evh.records.ids import hash_value
 from evh.records.steps import Calibration
 from evh.stats.agreement import agreement
+
+
+@dataclass(kw_only=True)
+class CalibrateOptions(Options):
+    measure: str
+    labels: Path
+    goal: str | None = None
+    round: str | None = None
+    arm: str | None = None
+    id_field: str = "id"
+    label_field: str = "label"
+    threshold: float = 0.5
+    positive: str | None = None
 
 
 class Disagreement(Struct):
@@ -27,7 +45,7 @@ class Disagreement(Struct):
     value: float | str
 
 
-class Calibrated(Struct, kw_only=True):
+class CalibrateResult(Struct, kw_only=True):
     goal: str
     measure: str
     scorer: str
@@ -48,15 +66,31 @@ class Calibrated(Struct, kw_only=True):
     commit: str | None = None
 
 
+def calibrate(project: Project, options: CalibrateOptions) -> CalibrateResult:
+    transaction = Transaction(project, options)
+    goal = choose_goal(project, options.goal, arm=options.arm, round_name=options.round)
+    labels = read_labels(options.labels, options.id_field, options.label_field)
+    with transaction.lock_store():
+        chosen = round_named(project.store.ledger(goal.name).sound(), options.round)
+        leaderboard = leaderboard_of(Reader(project, goal), chosen)
+        check = _LabelCheck(
+            leaderboard, options.measure, options.arm, options.threshold, options.positive
+        )
+        result = check.against(labels, options.labels)
+    return transaction.finish(result)
+
+
 @dataclass
-class Calibrating:
+class _LabelCheck:
+    """Compares a measure's values with labels of the same outputs."""
+
     leaderboard: Leaderboard
     measure: str
     arm: str | None = None
     threshold: float = 0.5
     positive: str | None = None
 
-    def against(self, labels: Sequence[Label], file: Path) -> Calibrated:
+    def against(self, labels: Sequence[Label], file: Path) -> CalibrateResult:
         store, goal = self.leaderboard.reader.project.store, self.leaderboard.reader.goal.name
         labelled = [
             (label, arm_scores) for label in labels if (arm_scores := self._scores_for(label))
@@ -102,7 +136,7 @@ class Calibrating:
             f"left out {strays} of items that no run has",
             f"check the ids in {file}",
         )
-        return Calibrated(
+        return CalibrateResult(
             goal=goal,
             measure=self.measure,
             scorer=scorer,

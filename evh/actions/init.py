@@ -1,11 +1,13 @@
 """Making a project that runs as it is. Nothing that exists is overwritten."""
 
+from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
 
 from msgspec import Struct
 
 from evh import findings
+from evh.actions.transaction import Options, Transaction
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.integrity.audit import ignored_store
@@ -16,7 +18,13 @@ from evh.store import layout
 from evh.store.tree import WorkTree
 
 
-class Initialised(Struct, kw_only=True):
+@dataclass(kw_only=True)
+class InitOptions(Options):
+    store: str | None = None
+    github: bool = False
+
+
+class InitResult(Struct, kw_only=True):
     written: list[str]
     kept: list[str]
     """Files that were there already."""
@@ -24,17 +32,9 @@ class Initialised(Struct, kw_only=True):
     commit: str | None = None
 
 
-def project_to_init(folder: Path, store: str | None) -> Project:
-    tree = WorkTree(folder)
-    settings = read_settings(tree) or Settings(store=store or "data")
-    if store not in (None, settings.store):
-        file = settings_file(tree)
-        message = f"{file} already puts the store in {settings.store}"
-        raise EvhError(findings.USAGE, message, f"drop --store, or edit `store` in {file}")
-    return Project(tree.root, tree, settings)
-
-
-def init(project: Project, *, github: bool) -> Initialised:
+def init(folder: Path, options: InitOptions) -> InitResult:
+    project = _project_in(folder, options.store)
+    transaction = Transaction(project, options)
     store, tree = project.store, project.tree
     files = {}
     if settings_file(tree) is None:
@@ -46,7 +46,7 @@ def init(project: Project, *, github: bool) -> Initialised:
             f"{store.folder}/datasets/starter.jsonl": _template("dataset.jsonl"),
             f"{store.folder}/goals/starter.toml": _template("goal.toml"),
         }
-    if github:
+    if options.github:
         files |= _workflow(project)
     kept = [path for path in files if (project.root / path).exists()]
     for path, text in files.items():
@@ -56,11 +56,22 @@ def init(project: Project, *, github: bool) -> Initialised:
     _append_missing(project, ".gitignore", ignore)
     _append_missing(project, f"{store.folder}/.gitattributes", layout.GITATTRIBUTES.splitlines())
     notes = list(filter(None, [ignored_store(project, [])]))
-    if github:
+    if options.github:
         message = "the workflow installs evh from the repository variable EVH_REQUIREMENT"
         fix = "gh variable set EVH_REQUIREMENT --body git+https://HOST/PATH/evh.git@COMMIT"
         notes.append(Finding(findings.SET_VARIABLE, message, fix))
-    return Initialised(written=list(store.touched), kept=kept, notes=notes)
+    result = InitResult(written=list(store.touched), kept=kept, notes=notes)
+    return transaction.finish(result, "Set up evh")
+
+
+def _project_in(folder: Path, store: str | None) -> Project:
+    tree = WorkTree(folder)
+    settings = read_settings(tree) or Settings(store=store or "data")
+    if store not in (None, settings.store):
+        file = settings_file(tree)
+        message = f"{file} already puts the store in {settings.store}"
+        raise EvhError(findings.USAGE, message, f"drop --store, or edit `store` in {file}")
+    return Project(tree.root, tree, settings)
 
 
 def _workflow(project: Project) -> dict[str, str]:

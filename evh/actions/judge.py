@@ -1,15 +1,24 @@
-"""A re-score that may buy the replies that are lacking."""
+"""`evh judge`: a re-score that asks the judge for the replies that are not stored."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
 
 from msgspec.structs import asdict
 
 from evh import findings
-from evh.actions.rescore import Rescored, Rescoring
-from evh.actions.rounds import rescore_round
+from evh.actions.options import CallOptions
+from evh.actions.rescore import runs_to_rescore
+from evh.actions.rescore_plan import RescorePlan, RescoreResult
+from evh.actions.transaction import Transaction
+from evh.analysis.goal_choice import choose_goal
+from evh.analysis.leaderboard import leaderboard_of
+from evh.analysis.lookup import round_named
+from evh.analysis.reader import Reader
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.phrases import command
+from evh.project.project import Project
 from evh.records.runs import Run
 from evh.running.budget import Budget
 from evh.running.reply_fetcher import ReplyFetcher
@@ -18,7 +27,17 @@ from evh.store.entry import Entry
 _AGAIN = "fix the key or the [judge] table, then run the same command; paid replies are kept"
 
 
-class Judged(Rescored, kw_only=True):
+@dataclass(kw_only=True)
+class JudgeOptions(CallOptions):
+    goal: str | None = None
+    arms: Sequence[str] = ()
+    round: str | None = None
+    base: str | None = None
+    why: str | None = None
+    dry_run: bool = False
+
+
+class JudgeResult(RescoreResult, kw_only=True):
     dry_run: bool
     calls: int
     """Those made; in a dry run, those needed. One reply serves all arms that answered alike."""
@@ -27,33 +46,48 @@ class Judged(Rescored, kw_only=True):
     cost_usd: float | None
 
 
-def judge(
-    rescoring: Rescoring, runs: Sequence[Entry[Run]], budget: Budget, *, dry_run: bool
-) -> Judged:
-    scoring, goal = rescoring.scoring, rescoring.scoring.goal
-    sources = list(filter(None, map(rescoring.source_for, runs)))
+def judge(project: Project, options: JudgeOptions) -> JudgeResult:
+    transaction, arm = Transaction(project, options), next(iter(options.arms), None)
+    goal = options.paced(choose_goal(project, options.goal, arm=arm, round_name=options.round))
+    lock = nullcontext() if options.dry_run else transaction.lock_scoring(goal)
+    with lock, options.scoring(project, goal) as scoring:
+        chosen = round_named(project.store.ledger(goal.name), options.round)
+        runs = runs_to_rescore(project, goal, chosen=chosen, arms=options.arms, base=options.base)
+        plan = RescorePlan(scoring, transaction.redact(options.why), chosen)
+        result = _judge(plan, runs, Budget(options.budget), dry_run=options.dry_run)
+    if result.written:
+        notes = leaderboard_of(Reader(project, goal), chosen).view.notes
+        result.notes += findings.having(findings.AFTER_JUDGING, notes)
+    return result if options.dry_run else transaction.finish(result)
+
+
+def _judge(
+    plan: RescorePlan, runs: Sequence[Entry[Run]], budget: Budget, *, dry_run: bool
+) -> JudgeResult:
+    scoring, goal = plan.scoring, plan.scoring.goal
+    sources = list(filter(None, map(plan.source_for, runs)))
     if sources and not any(source.grading.asks_models for source in sources):
         message = f"the scorer of {goal.name} uses no judge"
         raise EvhError(findings.NO_JUDGE, message, command("rescore", "--goal", goal.name))
     fetcher = ReplyFetcher(scoring.project, goal, budget, scoring.progress)
     if dry_run:
-        done = rescoring.count_lacking(runs).report([])
+        done = plan.count_lacking(runs).report([])
     else:
         scoring.fetcher = fetcher
-        rescoring.plan(runs)
+        plan.add(runs)
         if fetcher.failure and fetcher.was_stopped and not scoring.keep_going:
             message = f"the judge of {goal.name} was stopped: {fetcher.failure.reason}"
             raise EvhError(findings.JUDGE_FAILED, message, _AGAIN)
-        done = rescore_round(rescoring, rescoring.round) if rescoring.round else rescoring.write()
+        done = plan.write()
     done.notes += dict.fromkeys(fetcher.notes)
     if fetcher.failure and not done.written:
         done.notes.append(
             Finding(findings.JUDGE_FAILED, f"a call failed: {fetcher.failure.reason}", _AGAIN)
         )
-    return Judged(
+    return JudgeResult(
         **asdict(done),
         dry_run=dry_run,
         calls=done.lacking if dry_run else fetcher.calls,
-        by_arm={arm: len(keys) for arm, keys in rescoring.lacking.items()},
+        by_arm={arm: len(keys) for arm, keys in plan.lacking.items()},
         cost_usd=budget.total,
     )

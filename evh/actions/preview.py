@@ -1,19 +1,33 @@
 """What a re-score would change: the same drafts, read by the same rule, and never written."""
 
+from dataclasses import dataclass
+from os import PathLike
 from typing import NamedTuple
 
 from msgspec import Struct
 
-from evh.actions.rescore import Rescoring
-from evh.actions.targets import runs_to_rescore
+from evh.actions.options import ScoringOptions
+from evh.actions.rescore import runs_to_rescore
+from evh.actions.rescore_plan import RescorePlan
 from evh.analysis.compare import Flip, flips
+from evh.analysis.goal_choice import choose_goal
 from evh.analysis.leaderboard import Leaderboard, leaderboard_of
+from evh.analysis.lookup import round_named
 from evh.analysis.reader import Reader
 from evh.analysis.rounds import Round
 from evh.analysis.view import View
 from evh.changes.goal_file import RuleChange, rule_changes, with_committed_rules
 from evh.findings import Finding
+from evh.project.project import Project
 from evh.scoring.pipeline import Scoring
+
+
+@dataclass(kw_only=True)
+class PreviewOptions(ScoringOptions):
+    goal: str | None = None
+    round: str | None = None
+    scorer: str | PathLike[str] | None = None
+    """To try in place of the goal's: a path from the root, or `builtin:NAME`."""
 
 
 class Preview(Struct, kw_only=True):
@@ -29,18 +43,30 @@ class Preview(Struct, kw_only=True):
 
 
 class Previewed(NamedTuple):
+    """A preview with the items behind its two views, for a page."""
+
     preview: Preview
     before: Leaderboard
     after: Leaderboard
 
 
-def preview(scoring: Scoring, chosen: Round | None = None) -> Previewed:
+def preview(project: Project, options: PreviewOptions) -> Previewed:
+    goal = choose_goal(project, options.goal, round_name=options.round)
+    if options.scorer is not None:
+        from evh.actions.importing.goal import scored_by, scorer_named
+
+        goal = scored_by(goal, scorer_named(project, options.scorer, project.root))
+    with options.scoring(project, goal) as scoring:
+        return _preview(scoring, round_named(project.store.ledger(goal.name), options.round))
+
+
+def _preview(scoring: Scoring, chosen: Round | None) -> Previewed:
     project, goal = scoring.project, scoring.goal
     runs = runs_to_rescore(project, goal, chosen=chosen)
     reader, committed = Reader(project, goal), with_committed_rules(project, goal)
     before = leaderboard_of(reader.using(goal=committed), chosen)  # While the worker starts.
-    rescoring = Rescoring(scoring).plan(runs)
-    after = leaderboard_of(reader.using(ledger=reader.ledger.including(rescoring.drafts)), chosen)
+    plan = RescorePlan(scoring).add(runs)
+    after = leaderboard_of(reader.using(ledger=reader.ledger.including(plan.drafts)), chosen)
     measure = after.view.decides
     changed = {
         arm: flips(before.arms[arm].numbers.get(measure, {}), after.deciding_values(arm))
@@ -48,12 +74,12 @@ def preview(scoring: Scoring, chosen: Round | None = None) -> Previewed:
         if arm in before.arms
     }
     reply = Preview(
-        scorer=rescoring.scorer,
+        scorer=plan.scorer,
         before=before.view,
         after=after.view,
         changed=changed,
         rule_changes=rule_changes(committed, goal),
-        would_write=len(rescoring.drafts),
-        notes=rescoring.notes(),
+        would_write=len(plan.drafts),
+        notes=plan.notes(),
     )
     return Previewed(reply, before, after)

@@ -1,6 +1,8 @@
 """The one removal there is: a run that holds a secret, with its re-scores and blobs."""
 
 from evh import findings
+from evh.actions.choices import ChoiceOptions, ChoiceResult, finish_choice
+from evh.actions.transaction import Transaction
 from evh.analysis.selection import baseline_of
 from evh.findings import Finding
 from evh.phrases import command, listed
@@ -20,7 +22,14 @@ _ROTATE = Finding(
 )
 
 
-def purge(project: Project, run_id: str, why: str | None) -> list[Finding]:
+def purge(project: Project, run_id: str, options: ChoiceOptions) -> ChoiceResult:
+    transaction = Transaction(project, options)
+    with transaction.lock_store():
+        notes = _purge(project, run_id, transaction.redact(options.why))
+    return finish_choice(project, transaction, f"Run {run_id} is purged.", notes)
+
+
+def _purge(project: Project, run_id: str, why: str | None) -> list[Finding]:
     """The record goes first, so that the same command can finish an interrupted purge."""
     store = project.store
     notes = []

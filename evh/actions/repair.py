@@ -2,15 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 from evh import findings
-from evh.actions.rescore import Rescoring
+from evh.actions.options import ScoringOptions
+from evh.actions.rescore_plan import RescorePlan
+from evh.actions.transaction import Transaction
 from evh.analysis.listings import uncommitted
 from evh.analysis.selection import scores_of
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.integrity.audit import Audit
-from evh.integrity.validate import deleted_since, half_deleted
+from evh.integrity.validate import Validation, deleted_since, half_deleted, validate
 from evh.phrases import command
 from evh.progress import SILENT
 from evh.project.project import Project
@@ -23,7 +26,34 @@ from evh.store import layout
 from evh.store.entry import parse
 
 
-def restore(project: Project, base: str | None) -> list[str]:
+@dataclass(kw_only=True)
+class RepairOptions(ScoringOptions):
+    base: str | None = None
+    fix: bool = False
+    recompute: bool = False
+    keep_going: bool = True
+
+
+def repair(project: Project, options: RepairOptions) -> Validation:
+    """Validate the store, after restoring its files or before scoring its runs again."""
+    transaction, restored = Transaction(project, options), []
+    if options.fix:
+        with transaction.lock_store():
+            restored = _restore(project, options.base)
+    result = validate(project, options.base, options.progress)
+    result.restored = restored
+    for name in project.goal_names() if options.recompute and not result.errors else ():
+        with options.scoring(project, project.goal(name)) as scoring:
+            checked, errors = _recompute(scoring)
+        result.recomputed += checked
+        result.errors += errors
+    transaction.finish(result, "Restore files of the store")
+    if result.commit and result.uncommitted:
+        result.uncommitted = [path for path in result.uncommitted if path not in restored]
+    return result
+
+
+def _restore(project: Project, base: str | None) -> list[str]:
     """Put back what Git's history or the record itself can give. Returns the paths."""
     restored: list[str] = []
     # A record that comes back may name blobs and records that are missing too.
@@ -34,15 +64,15 @@ def restore(project: Project, base: str | None) -> list[str]:
     return restored
 
 
-def recompute(scoring: Scoring) -> tuple[int, list[Finding]]:
+def _recompute(scoring: Scoring) -> tuple[int, list[Finding]]:
     """Score again each run that the working tree's scorer is said to have scored."""
-    rescoring = Rescoring(scoring)
+    plan = RescorePlan(scoring)
     checked, errors = 0, []
-    for run in rescoring.ledger.of(Run):
-        read, source = scores_of(rescoring.ledger, run), rescoring.source_for(run)
+    for run in plan.ledger.of(Run):
+        read, source = scores_of(plan.ledger, run), plan.source_for(run)
         if run.record.role != "result" or source is None or source.id != read.record.scorer_id:
             continue
-        fresh = rescoring.scores(run, source)
+        fresh = plan.scores(run, source)
         if fresh.reference != read.record.reference:
             continue  # The labels have moved on, which is the note `stale`.
         checked += 1

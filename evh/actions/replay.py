@@ -2,25 +2,39 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from msgspec import UNSET, Struct
 
 from evh import findings
 from evh.actions import measuring
+from evh.actions.options import CallOptions
+from evh.actions.transaction import Transaction
+from evh.analysis.lookup import selection_named
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.identity.instruments import Instruments
 from evh.phrases import counted
+from evh.project.project import Project
 from evh.providers.embeddings import cosine_from
 from evh.providers.output import Output
 from evh.records.ids import as_text, canonical
 from evh.records.rows import Gap, InputRow, OutputRow, ScoreRow, Value
 from evh.records.runs import Run
 from evh.running.arm_caller import ArmCaller, resumed
+from evh.running.budget import Budget
 from evh.running.plan import arms_meant
 from evh.running.runner import Outcome, Runner
 from evh.scoring.scores import Scores
 from evh.store.entry import Entry
+
+
+@dataclass(kw_only=True)
+class ReplayOptions(CallOptions):
+    goal: str | None = None
+    round: str | None = None
+    max_drift: float | None = None
+    keep_going: bool = True
 
 
 class ScoreChange(Struct):
@@ -41,7 +55,7 @@ class ItemDrift(Struct, kw_only=True):
     """The measures that changed, both sides under today's scorer."""
 
 
-class Replayed(Struct, kw_only=True):
+class ReplayResult(Struct, kw_only=True):
     goal: str
     arm: str
     run: str
@@ -54,7 +68,16 @@ class Replayed(Struct, kw_only=True):
     commit: str | None = None
 
 
-def replay(caller: ArmCaller, run: Entry[Run], max_drift: float | None) -> Replayed:
+def replay(project: Project, arm: str, options: ReplayOptions) -> ReplayResult:
+    transaction = Transaction(project, options)
+    reader, selection = selection_named(project, options.goal, options.round, arm)
+    goal, run = options.paced(reader.goal), selection.run_of(arm, reader.goal.name)
+    with transaction.lock_arm(goal, arm), options.scoring(project, goal) as scoring:
+        result = _replay(ArmCaller(scoring, Budget(options.budget)), run, options.max_drift)
+    return transaction.finish(result)
+
+
+def _replay(caller: ArmCaller, run: Entry[Run], max_drift: float | None) -> ReplayResult:
     scoring, arm = caller.scoring, run.record.arm
     project, goal = scoring.project, scoring.goal
     arms_meant(goal, [arm])
@@ -114,7 +137,7 @@ def replay(caller: ArmCaller, run: Entry[Run], max_drift: float | None) -> Repla
             )
         )
     drifts = [item.drift for item in items.values() if item.drift is not None]
-    return Replayed(
+    return ReplayResult(
         goal=goal.name,
         arm=arm,
         run=run.id,

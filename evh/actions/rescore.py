@@ -1,276 +1,118 @@
-"""Scoring stored outputs again. All is computed first, so a failure leaves nothing half written."""
+"""`evh rescore`: which measured runs are scored again, and against which labels."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from msgspec import Struct
-from msgspec.structs import replace
-
 from evh import findings
-from evh.actions.aside import aside_folder, set_aside_in
-from evh.actions.measuring import round_fields
+from evh.actions.options import ScoringOptions
+from evh.actions.rescore_plan import RescorePlan, RescoreResult
+from evh.actions.transaction import Transaction
+from evh.analysis.goal_choice import choose_goal
+from evh.analysis.lookup import round_named
 from evh.analysis.rounds import Round
-from evh.analysis.selection import scores_of
+from evh.analysis.selection import is_retired, select, with_repeats
 from evh.errors import EvhError
-from evh.findings import Finding
-from evh.identity.scorers import Scorers, ScorerSource
-from evh.phrases import command, counted, hint, listed
+from evh.gate.gate import results_of
+from evh.phrases import command, hint
 from evh.project.datasets import Dataset, read_dataset
 from evh.project.goals import Goal
 from evh.project.project import Project
-from evh.records import subjects
-from evh.records.ids import short
-from evh.records.rows import USAGE_MEASURES
-from evh.records.runs import Before, Derivation, Rescore, Run, Scored, Tally
-from evh.scoring.pipeline import Scoring, judge_required_error
-from evh.scoring.replies import is_poorer
-from evh.scoring.scores import Scores
+from evh.records.runs import Run
 from evh.store import layout
-from evh.store.entry import Entry, draft, hashes_of
+from evh.store.entry import Entry
+from evh.store.ledger import Ledger
 
 
-class Moved(Struct, kw_only=True):
-    """One run's deciding measure on either side of its re-score."""
-
-    arm: str
-    run: str
-    pass_number: int
-    measure: str
-    before: Tally | None
-    after: Tally | None
-    changed: int
-
-
-class Rescored(Struct, kw_only=True):
-    goal: str
-    scorer: str | None
-    """None where the arms' own adapters scored them, and these are several."""
-    written: list[str]
-    """The re-scores' paths."""
-    entry: str | None = None
-    """The path of the round's scoring entry."""
-    moved: list[Moved]
-    unchanged: int
-    skipped: list[str]
-    lacking: int
-    """How many replies of a judge or an embedding model are not stored."""
-    held_back: list[str]
-    """The arms that keep their judged scores, as the new ones would lack replies."""
-    notes: list[Finding]
-    commit: str | None = None
-
-
-@dataclass
-class Rescoring:
-    scoring: Scoring
-    why: str | None = None
-    round: Round | None = None
-    dataset: Dataset | None = None
-    """What to score against, in place of each run's dataset as its file has it."""
+@dataclass(kw_only=True)
+class RescoreOptions(ScoringOptions):
+    goal: str | None = None
+    arms: Sequence[str] = ()
+    ids: Sequence[str] = ()
+    round: str | None = None
+    dataset: str | None = None
+    base: str | None = None
+    """Also the runs that were the results at this revision."""
+    reference: Path | None = None
     out: Path | None = None
-    drafts: list[Entry[Rescore]] = field(default_factory=list)
+    why: str | None = None
 
-    def __post_init__(self) -> None:
-        project, goal = self.scoring.project, self.scoring.goal
-        self.ledger = project.store.ledger(goal.name).sound()
-        self.scorers = Scorers(project.tree, goal)
-        self.used: dict[str, None] = {}
-        self.unchanged = 0
-        self.lacking: dict[str, set[str]] = {}
-        """For each arm, the keys of the replies that it has yet to get."""
-        self._held_back: list[str] = []
-        self._dataset_notes: list[Finding] = []
-        self._skipped: dict[str, list[str]] = {findings.NO_OUTPUTS: [], findings.NO_SCORER: []}
-        self._aside = aside_folder(project, self.out) if self.out else None
-        self._set_aside = set_aside_in(project, self._aside) if self._aside else []
 
-    @property
-    def scorer(self) -> str | None:
-        return next(iter(self.used)) if len(self.used) == 1 else None
-
-    @property
-    def replies_lacking(self) -> int:
-        return len(set().union(*self.lacking.values()))
-
-    def plan(self, runs: Iterable[Entry[Run]]) -> "Rescoring":
-        """Score the runs, and keep a draft of each re-score that would change something."""
-        for run in runs:
-            source = self.source_for(run)
-            if source is None:
-                self._skipped[
-                    findings.NO_SCORER if run.record.has_outputs else findings.NO_OUTPUTS
-                ].append(run.record.arm)
-                continue
-            if run.source.startswith(layout.UNKEPT_PREFIXES) and not self._aside:
-                message = f"run {short(run.id)} lies in {run.source}, which Git does not keep"
-                raise EvhError(
-                    findings.UNKEPT_RUN, message, f"add --out {run.path.rsplit('/', 2)[0]}-rescored"
-                )
-            self.used[source.id] = None
-            scores = self.scores(run, source)
-            if self._is_judged_enough(run, scores):
-                self._consider(run, source, scores)
-        if self._skipped[findings.NO_SCORER] and not self.used:
-            goal = self.scoring.goal
-            message = f"{goal.path} names no scorer, and no arm has a score() of its own"
-            raise EvhError(
-                findings.NO_SCORER, message, f'add scorer = "scorers/{goal.name}.py" at its top'
-            )
-        return self
-
-    def count_lacking(self, runs: Iterable[Entry[Run]]) -> "Rescoring":
-        for run in runs:
-            if source := self.source_for(run):
-                self.used[source.id] = None
-                self.scores(run, source)
-        return self
-
-    def source_for(self, run: Entry[Run]) -> ScorerSource | None:
-        record = run.record
-        return self.scorers.for_arm(record.arm, record) if record.has_outputs else None
-
-    def scores(self, run: Entry[Run], source: ScorerSource) -> Scores:
-        record, scoring = run.record, self.scoring
-        dataset = self.dataset or scoring.project.dataset(scoring.goal, record.dataset)
-        self._dataset_notes += dataset.notes
-        scores = scoring.score(
-            source,
-            dataset,
-            record.arm,
-            run.blobs("outputs"),
-            record.summary.items,
-            scores_of(self.ledger, run),
+def rescore(project: Project, options: RescoreOptions) -> RescoreResult:
+    _check(project, options)
+    transaction, name = Transaction(project, options), options.goal
+    if options.ids and not name:
+        name = project.store.find(options.ids[0], Run, "measured run").record.goal
+    arm = next(iter(options.arms), None)
+    goal = choose_goal(project, name, arm=arm, round_name=options.round, dataset=options.dataset)
+    with transaction.lock_scoring(goal), options.scoring(project, goal) as scoring:
+        chosen = round_named(project.store.ledger(goal.name), options.round)
+        runs = runs_to_rescore(
+            project,
+            goal,
+            chosen=chosen,
+            arms=options.arms,
+            ids=options.ids,
+            dataset=options.dataset,
+            base=options.base,
         )
-        if scores.lacking:
-            self.lacking.setdefault(record.arm, set()).update(each.key for each in scores.lacking)
-        if scores.summary.items == 0:
-            message = f"{dataset.path} has none of the items that {record.arm} was run on"
-            raise EvhError(
-                findings.NO_SHARED_ITEMS, message, "give its items the ids that they had"
-            )
-        return scores
-
-    def write(self) -> Rescored:
-        written = [self.scoring.project.store.add(each).path for each in self.drafts]
-        self.scoring.replies.release()
-        return self.report(written)
-
-    def report(self, written: list[str]) -> Rescored:
-        runs, measure = self.ledger.by_id, self.scoring.goal.deciding.measure
-        return Rescored(
-            goal=self.ledger.goal,
-            scorer=self.scorer,
-            written=written,
-            moved=[
-                Moved(
-                    arm=record.arm,
-                    run=record.derived.run,
-                    pass_number=getattr(runs[record.derived.run].record, "pass_number", 1),
-                    measure=measure,
-                    before=record.before.measures.get(measure),
-                    after=record.summary.measures.get(measure),
-                    changed=record.changed,
-                )
-                for record in (each.record for each in self.drafts)
-            ],
-            unchanged=self.unchanged,
-            skipped=sorted({arm for arms in self._skipped.values() for arm in arms}),
-            lacking=self.replies_lacking,
-            held_back=self._held_back,
-            notes=[*self.notes(), *self._unmeasured_axes()],
+        plan = RescorePlan(
+            scoring,
+            why=transaction.redact(options.why),
+            round=None if options.out else chosen,
+            dataset=_read_reference(project, goal, options.reference)
+            if options.reference
+            else None,
+            out=options.out,
         )
-
-    def notes(self) -> list[Finding]:
-        goal = self.scoring.goal
-        words = {
-            findings.NO_OUTPUTS: ("came with scores and no outputs", "import them with --output"),
-            findings.NO_SCORER: ("have no scorer", f"name a `scorer` in {goal.path}"),
-        }
-        notes = list(dict.fromkeys(self._dataset_notes))
-        for code, (cause, fix) in words.items():
-            if arms := dict.fromkeys(self._skipped[code]):
-                notes.append(Finding(code, f"skipped, as they {cause}: {listed(arms, 20)}", fix))
-        if self.lacking:
-            replies = counted(self.replies_lacking, "reply is", "replies are")
-            message = f"{replies} lacking for {listed(self.lacking)}"
-            if self._held_back:
-                message += f"; the judged scores of {listed(self._held_back)} stay as they are"
-            scope = ("--goal", goal.name, *(("--round", self.round.name) if self.round else ()))
-            fix = command("judge", *scope)
-            if self._held_back and self.scoring.fetcher:
-                fix += "; with --keep-going it stores the gaps"
-            notes.append(Finding(findings.REPLIES_LACKING, message, fix))
-        return notes
-
-    def _unmeasured_axes(self) -> Iterator[Finding]:
-        """A view says this itself, but a re-score prints none."""
-        goal = self.scoring.goal
-        given = {name for each in self.drafts for name in each.record.summary.measures}
-        for name in (axis.measure for axis in goal.axes if given):
-            if name not in (*given, *USAGE_MEASURES):
-                message = f"the scorer gives no `{name}`, which {goal.path} names as an axis"
-                yield Finding(findings.UNKNOWN_MEASURE, message, hint(name, sorted(given)))
-
-    def _is_judged_enough(self, run: Entry[Run], scores: Scores) -> bool:
-        """A judged result is never replaced by a poorer one, unless `evh judge` is told to."""
-        scoring, arm = self.scoring, run.record.arm
-        if scoring.fetcher and scoring.keep_going:
-            return True
-        if error := judge_required_error(scoring.goal, arm, scores):
-            raise error
-        if not self._aside and is_poorer(scores.lacking, scores_of(self.ledger, run)):
-            self._held_back += {arm}.difference(self._held_back)
-            return False
-        return True
-
-    def _consider(self, run: Entry[Run], source: ScorerSource, scores: Scores) -> None:
-        project, read = self.scoring.project, scores_of(self.ledger, run)
-        record = Rescore(
-            goal=run.record.goal,
-            why=self.why,
-            **round_fields(self.round),
-            arm=run.record.arm,
-            role="aside" if self._aside else "result",
-            dataset=run.record.dataset,
-            scorer=scores.scorer,
-            reference=scores.reference,
-            summary=scores.summary,
-            evaluation_error=scores.evaluation_error,
-            blobs=hashes_of(scores.blobs),
-            derived=Derivation(run=run.id, scorer=source.id),
-            before=Before(
-                record=read.id,
-                scorer=read.record.scorer_id,
-                reference=read.record.reference,
-                measures=read.record.summary.measures,
-            ),
-            changed=0,
-        )
-        if self._is_stored(record, read):
-            self.unchanged += 1
-            return
-        record = replace(record, changed=_changed_rows(read, scores.blobs["scores"]))
-        if self._aside:
-            self.drafts.append(
-                draft(record, f"{self._aside}/{run.source}/{record.goal}", scores.blobs)
-            )
-        else:
-            self.drafts.append(project.store.draft(record, scores.blobs, run.source))
-
-    def _is_stored(self, record: Rescore, read: Entry[Scored]) -> bool:
-        if self.ledger.diverged(subjects.rescore_of(record.derived.run, record.dataset)):
-            return False  # A new record is what settles that.
-        aside = [
-            each.record
-            for each in self._set_aside
-            if isinstance(each.record, Rescore) and each.record.derived.run == record.derived.run
-        ]
-        stored = aside[-1] if aside else read.record
-        return subjects.scoring_of(stored) == subjects.scoring_of(record)
+        result = plan.add(runs).write()
+    return transaction.finish(result)
 
 
-def read_reference(project: Project, goal: Goal, file: Path) -> Dataset:
+def runs_to_rescore(
+    project: Project,
+    goal: Goal,
+    *,
+    chosen: Round | None = None,
+    arms: Sequence[str] = (),
+    ids: Sequence[str] = (),
+    dataset: str | None = None,
+    base: str | None = None,
+) -> list[Entry[Run]]:
+    ledger = project.store.ledger(goal.name).sound()
+    if ids:
+        runs = _by_id(project, goal, ids)
+    elif dataset is not None:
+        runs = _on_dataset(project, goal, dataset)
+    else:
+        selection = select(ledger, goal.dataset, chosen)
+        earlier = _results_at(project, goal, base) if base else []
+        runs = with_repeats(ledger, selection.first_passes + earlier)
+    known = {run.record.arm for run in runs}
+    for arm in arms:
+        if arm not in known:
+            raise _no_run_of(arm, known, ledger)
+    return [run for run in runs if not arms or run.record.arm in arms]
+
+
+def _results_at(project: Project, goal: Goal, base: str) -> list[Entry[Run]]:
+    """The runs that were the arms' results where this branch left the base, as stored now."""
+    then = project.at(project.git.merge_base(base, project.revision or "HEAD"))
+    runs = results_of(then, goal.name, goal.dataset).values()
+    ledger = project.store.ledger(goal.name)
+    return [now for run in runs if (now := ledger.get(run.id, Run))]
+
+
+def _check(project: Project, options: RescoreOptions) -> None:
+    if sum(map(bool, (options.ids, options.round, options.dataset, options.base))) > 1:
+        message = "run ids, --round, --dataset-id and --base each choose the runs"
+        raise EvhError(findings.USAGE, message, "give one of them")
+    if options.reference and not options.out:
+        fix = f"add --out {project.store.folder}/runs-other-labels"
+        raise EvhError(findings.USAGE, "scores against other labels must be set aside", fix)
+
+
+def _read_reference(project: Project, goal: Goal, file: Path) -> Dataset:
     """Other labels for the same items. They are named after their file."""
     path = project.relative(file)
     if not project.tree.is_file(path):
@@ -278,7 +120,38 @@ def read_reference(project: Project, goal: Goal, file: Path) -> Dataset:
     return read_dataset(file.name, path, project.tree, goal.fields, project.dataset_roots)
 
 
-def _changed_rows(before: Entry[Scored], after: list[bytes]) -> int:
-    """A row holds its item's id, so a line that was not there before is an item that changed."""
-    known = {hash(line) for blob in before.blobs("scores") for line in blob.splitlines()}
-    return sum(hash(line) not in known for blob in after for line in blob.splitlines())
+def _no_run_of(arm: str, known: set[str], ledger: Ledger) -> EvhError:
+    if is_retired(ledger, arm):
+        fix = command("retire", "--goal", ledger.goal, "--arm", arm, "--undo")
+        return EvhError(
+            findings.UNKNOWN_ARM, f"goal {ledger.goal} has retired the arm {arm!r}", fix
+        )
+    message = f"none of the chosen runs of {ledger.goal} is of an arm {arm!r}"
+    return EvhError(findings.UNKNOWN_ARM, message, hint(arm, sorted(known)))
+
+
+def _by_id(project: Project, goal: Goal, ids: Sequence[str]) -> list[Entry[Run]]:
+    runs = [project.store.find(each, Run, "measured run") for each in ids]
+    if others := {run.record.goal for run in runs} - {goal.name}:
+        message = f"these runs are of several goals: {goal.name} and {min(others)}"
+        raise EvhError(findings.USAGE, message, "re-score one goal at a time")
+    return list(dict.fromkeys(runs))
+
+
+def _on_dataset(project: Project, goal: Goal, dataset: str) -> list[Entry[Run]]:
+    every = project.store.ledger(goal.name).of(Run)
+    runs = [
+        run
+        for run in every
+        if run.record.dataset == dataset and not run.source.startswith(layout.UNKEPT_PREFIXES)
+    ]
+    if not runs:
+        message = f"goal {goal.name} has no run on a dataset {dataset!r}"
+        raise EvhError(
+            findings.UNKNOWN_DATASET,
+            message,
+            hint(dataset, sorted({r.record.dataset for r in every})),
+        )
+    aside = [run.path for run in runs if not layout.may_be_read(run.path, project.store.folder)]
+    ignored = project.git.ignored(aside) if aside else {}
+    return [run for run in runs if run.path not in ignored]

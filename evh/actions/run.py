@@ -1,27 +1,60 @@
 """Measuring arms. Outputs are paid for, so they are stored whatever the scorer does."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from pathlib import Path
 
 from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import replace
 
 from evh import findings
 from evh.actions import measuring
+from evh.actions.aside import aside_folder
+from evh.actions.options import CallOptions
+from evh.actions.transaction import Transaction
+from evh.analysis.goal_choice import choose_goal
+from evh.analysis.leaderboard import leaderboard_of
+from evh.analysis.reader import Reader
 from evh.analysis.rounds import round_to_write_in
 from evh.analysis.view import View
 from evh.errors import EvhError, JudgeRequiredError
 from evh.findings import Finding
 from evh.identity.instruments import ArmState, Instruments
 from evh.phrases import command, counted
-from evh.records.ids import digest, short
+from evh.project.project import Project
+from evh.records.ids import short
 from evh.records.rows import OutputRow
-from evh.records.runs import Run, Tally
+from evh.records.runs import Role, Run, Tally
 from evh.running.arm_caller import ArmCaller, JournalRow, resumed
+from evh.running.budget import Budget
 from evh.running.plan import Action, Job, Planner, Request, arms_meant, is_answered
 from evh.store.entry import Entry, draft
 from evh.store.journal import Journal
+
+
+@dataclass(kw_only=True)
+class RunOptions(CallOptions):
+    goal: str | None = None
+    round: str | None = None
+    arms: Sequence[str] = ()
+    stale: bool = False
+    again: bool = False
+    repeats: int = 1
+    smoke: int | None = None
+    tune: bool = False
+    out: Path | None = None
+    replace: bool = False
+    dry_run: bool = False
+    keep_going: bool = True
+
+    @property
+    def request(self) -> Request:
+        role: Role = "aside" if self.out else "result"
+        role = "tune" if self.tune else "smoke" if self.smoke else role
+        return Request(
+            self.arms, self.again, self.stale, self.repeats, role, self.smoke, self.replace
+        )
 
 
 class Step(Struct, kw_only=True):
@@ -52,14 +85,42 @@ class RunResult(Struct, kw_only=True):
     commit: str | None = None
 
 
+def run_arms(project: Project, options: RunOptions) -> RunResult:
+    if options.out and (options.smoke or options.tune):
+        message = "--smoke and --tune have folders of their own"
+        raise EvhError(findings.USAGE, message, "drop --out")
+    transaction, arm = Transaction(project, options), next(iter(options.arms), None)
+    goal = choose_goal(project, options.goal, arm=arm, round_name=options.round, needs="arms")
+    with options.scoring(project, options.paced(goal)) as scoring:
+        passes = _Passes(
+            ArmCaller(scoring, Budget(options.budget)),
+            transaction,
+            options.request,
+            options.round,
+            aside_folder(project, options.out) if options.out else None,
+            options.dry_run,
+        )
+        result = passes.run()
+    if options.dry_run:
+        return result
+    if options.request.role == "result":
+        apart = passes.round if passes.round and passes.round.dataset != goal.dataset else None
+        result.view = leaderboard_of(Reader(project, goal), apart).view
+        result.notes += result.view.notes
+    return transaction.finish(result)
+
+
 @dataclass
-class Running:
+class _Passes:
+    """Takes each arm through its passes: plans them, makes the calls and stores the runs."""
+
     caller: ArmCaller
+    transaction: Transaction
     request: Request
-    round_name: str | None = None
-    aside: str | None = None
+    round_name: str | None
+    aside: str | None
     """The folder of `--out`."""
-    dry_run: bool = False
+    dry_run: bool
 
     def __post_init__(self) -> None:
         self._scoring = self.caller.scoring
@@ -79,18 +140,13 @@ class Running:
         self._refuse_secret_names(states)
         steps: list[Step] = []
         for arm, state in states.items():
-            # A second `evh run` waits here, and then finds the arm measured.
-            with (
-                nullcontext()
-                if self.dry_run
-                else self._store.locked(digest([self._goal.name, arm]))
-            ):
+            with nullcontext() if self.dry_run else self.transaction.lock_arm(self._goal, arm):
                 steps += self._passes(arm, state)
         return RunResult(
             goal=self._goal.name,
             dry_run=self.dry_run,
             plan=steps,
-            written=[entry.path for entry in self._store.added],
+            written=self.transaction.written,
             notes=list(dict.fromkeys([*self._notes, *self.caller.fetcher.notes])),
             errors=list(dict.fromkeys(self._errors)),
             error=next(iter(self._errors), UNSET),

@@ -6,12 +6,15 @@ from typing import Annotated
 from typer import Argument, Option
 
 from evh import findings
-from evh.actions import aside, choices
+from evh.actions import choices
+from evh.actions.choices import ChoiceOptions, ChoiceResult
+from evh.actions.place import place as place_records
 from evh.actions.purge import purge as purge_run
-from evh.analysis.goal_choice import choose_goal
+from evh.actions.transaction import Options
 from evh.cli import session
 from evh.cli.options import AsJson, Commit, GoalName, RoundName, Why
 from evh.errors import EvhError
+from evh.render.doc import Doc
 
 
 def promote(
@@ -25,12 +28,8 @@ def promote(
     as_json: AsJson = False,
 ) -> None:
     """Pin an arm's run as the goal's baseline. Running the arm again does not move it."""
-    project = session.project_to_write(commit)
-    goal = choose_goal(project, goal_name, arm=arm, round_name=round_name)
-    with project.store.locked():
-        choices.promote(project, goal, arm, round_name, session.reason(project, goal, why))
-    already = f"That run of {arm} is the baseline already."
-    session.finish_plainly(project, [], already, commit=commit, as_json=as_json)
+    options = ChoiceOptions(goal=goal_name, round=round_name, why=why, commit=commit)
+    session.show(choices.promote(session.project(), arm, options), _draw, as_json)
 
 
 def retire(
@@ -46,20 +45,15 @@ def retire(
     as_json: AsJson = False,
 ) -> None:
     """Take an arm out of decisions and gates. Its records stay, and closed rounds keep it."""
-    project = session.project_to_write(commit)
-    notes = []
+    project, options = session.project(), ChoiceOptions(goal=goal_name, why=why, commit=commit)
     if run and purge and not (arm or undo):
-        notes = purge_run(project, run, session.reason(project, None, why))
-        already = f"Run {run} is purged."
+        result = purge_run(project, run, options)
     elif arm is not None and not (run or purge):
-        goal = choose_goal(project, goal_name, arm=arm)
-        with project.store.locked():
-            choices.retire(project, goal, arm, session.reason(project, goal, why), undo=undo)
-        already = f"{arm} is not retired." if undo else f"{arm} is retired already."
+        result = choices.retire(project, arm, options, undo=undo)
     else:
         fix = "evh retire --arm ARM --why TEXT, or: evh retire --run ID --purge"
         raise EvhError(findings.USAGE, "retire takes an arm, or a run to purge", fix)
-    session.finish_plainly(project, notes, already, commit=commit, as_json=as_json)
+    session.show(result, _draw, as_json)
 
 
 def resolve(
@@ -69,11 +63,8 @@ def resolve(
     as_json: AsJson = False,
 ) -> None:
     """Settle records that diverged in a merge, without running anything."""
-    project = session.project_to_write(commit)
-    with project.store.locked():
-        choices.resolve(project, keep, session.reason(project, None, why))
-    already = f"{keep} is the one current record already."
-    session.finish_plainly(project, [], already, commit=commit, as_json=as_json)
+    options = ChoiceOptions(why=why, commit=commit)
+    session.show(choices.resolve(session.project(), keep, options), _draw, as_json)
 
 
 def place(
@@ -85,8 +76,10 @@ def place(
     as_json: AsJson = False,
 ) -> None:
     """Write records that --out set aside anew as results, where views read them."""
-    project = session.project_to_write(commit)
-    with project.store.locked():
-        notes = aside.place(project, directory)
-    already = "These records are in place already."
-    session.finish_plainly(project, notes, already, commit=commit, as_json=as_json)
+    session.show(
+        place_records(session.project(), directory, Options(commit=commit)), _draw, as_json
+    )
+
+
+def _draw(result: ChoiceResult) -> Doc:
+    return Doc().line(result.summary)

@@ -11,10 +11,7 @@ from typer import Option
 
 from evh import findings
 from evh.analysis.export import ExportRows, Row, item_rows, summary_rows
-from evh.analysis.goal_choice import choose_goal
-from evh.analysis.leaderboard import leaderboard_of
-from evh.analysis.reader import Reader
-from evh.analysis.rounds import find_round
+from evh.analysis.lookup import leaderboard_named
 from evh.cli import output, session
 from evh.cli.options import AsJson, At, GoalName, RoundName
 from evh.errors import EvhError
@@ -67,15 +64,11 @@ def export(
     if summary and each_pass:
         raise EvhError(findings.USAGE, "--summary and --each-pass each choose the rows", "drop one")
     kind = _format(asked, out, as_json)
-    project = session.project_to_read(at)
+    project = session.project(at)
     if out and out.resolve().is_relative_to((project.root / project.store.folder).resolve()):
         message = f"{out} lies in the store, where it could replace a dataset or be taken for one"
         raise EvhError(findings.USAGE, message, f"write it outside {project.store.folder}/")
-    goal = choose_goal(project, goal_name, arm=arms[0] if arms else None, round_name=round_name)
-    reader = Reader(project, goal)
-    leaderboard = leaderboard_of(
-        reader, find_round(reader.ledger, round_name) if round_name else None
-    )
+    leaderboard = leaderboard_named(project, goal_name, round_name, arms[0] if arms else None)
     if summary:
         exported = summary_rows(leaderboard, arms or ())
     else:

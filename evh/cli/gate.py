@@ -56,7 +56,7 @@ def _answer(arm: str | None, base: str | None, goal_name: str | None, at: str | 
     if arm is None and base is None:
         fix = "add --arm ARM for the promoted baseline, or --base REV for each arm's earlier run"
         raise EvhError(findings.USAGE, "nothing says what to compare with", fix)
-    project = session.project_to_read(at)
+    project = session.project(at)
     every_goal = arm is None and goal_name is None
     goal = None if every_goal else choose_goal(project, goal_name, arm=arm).name
     return run_gate(project, goal, arm, base)

@@ -27,7 +27,7 @@ def log(
     as_json: AsJson = False,
 ) -> int:
     """Tell the story: rounds, scoring changes and promotions, each with its commit and author."""
-    project = session.project_to_read(at)
+    project = session.project(at)
     if arm is not None:
         goal_name = choose_goal(project, goal_name, arm=arm).name
     reply = read_log(project, goal_name, arm)
@@ -51,7 +51,7 @@ def diff(
         raise EvhError(
             findings.USAGE, "HEAD and --at both say which commit to read", "give one of them"
         )
-    project = session.project_to_read(head or at)
+    project = session.project(head or at)
     reply = diffing.diff(project, base, goal_name)
     notes = [note for goal in reply.goals for note in goal.notes]
     if as_json or form == "text":

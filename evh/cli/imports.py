@@ -1,24 +1,18 @@
 """evh import"""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from evh.actions.importing.goal import goal_for, scorer_named
-from evh.actions.importing.plan import Import, Imported, ImportOptions, write_all
-from evh.analysis.leaderboard import leaderboard_of
-from evh.analysis.reader import Reader
+from evh.actions.importing import files as action
+from evh.actions.importing.goal import scorer_named
+from evh.actions.importing.plan import ImportOptions
 from evh.cli import session
 from evh.cli.options import AsJson, Commit, Jobs, KeepGoing, RoundName, Scheduler
+from evh.cli.progress import progress_bar
 from evh.importers.columns import Columns
-from evh.importers.sources import read_sources
-from evh.phrases import listed
-from evh.project.project import Project
-from evh.render.doc import Doc
-from evh.render.listings import draw_imported
-from evh.render.views import draw_view
+from evh.render.imports import draw_imported
 
 
 def _field(help_text: str, flag: str, metavar: str = "FIELD") -> object:
@@ -92,40 +86,27 @@ def import_files(
     as_json: AsJson = False,
 ) -> None:
     """Store outputs or scores that were made elsewhere. Dots in a field reach inside objects."""
-    project = session.project_to_write(commit)
+    project = session.project()
     columns = Columns(
         id_field, inputs or (), expected, context, meta or (), outputs or (), scores or (),
         arm, arm_field, repeat_field, where or (),
     )  # fmt: skip
     scorer = scorer and scorer_named(project, scorer, Path.cwd())
-    known = project.goal(goal) if goal and goal in project.goal_names() else None
-    tasks, notes = read_sources(files, columns, goal, project.redactor(known).text)
-    options = ImportOptions(better, round_name, arm_prefix, replacing)
-    with project.store.locked():
-        goals = {name: goal_for(project, name, scorer, dataset, better) for name in tasks}
-        first, _ = next(iter(goals.values()))
-        with session.scoring_for(project, first, jobs, scheduler, keep_going=keep_going) as scoring:
-            plans = [
-                Import(replace(scoring, goal=goals[name][0]), task, options)
-                for name, task in tasks.items()
-            ]
-        done = write_all(plans)
-    notes += [note for _, said in goals.values() for note in said]
-    notes += [note for plan in plans for note in plan.notes]
-    reply = Imported(goals=done, written=[entry.path for entry in project.store.added], notes=notes)
-    session.finish(
-        project, reply, lambda reply: _draw(project, reply), commit=commit, as_json=as_json
-    )
-
-
-def _draw(project: Project, reply: Imported) -> Doc:
-    doc = draw_imported(Doc(), reply)
-    for each in reply.goals:
-        if each.rescored:
-            doc.line(f"Scored with the scorer of {each.goal}: {listed(each.rescored)}.")
-    for each in reply.goals:
-        if each.arms or each.rescored:
-            view = leaderboard_of(Reader(project, project.goal(each.goal))).view
-            draw_view(doc.heading(view.goal), view)
-            reply.notes += view.notes
-    return doc
+    with progress_bar() as progress:
+        options = ImportOptions(
+            columns=columns,
+            goal=goal,
+            dataset=dataset,
+            scorer=scorer,
+            better=better,
+            round=round_name,
+            arm_prefix=arm_prefix,
+            replace=replacing,
+            keep_going=keep_going,
+            jobs=jobs,
+            scheduler=scheduler,
+            commit=commit,
+            progress=progress,
+        )
+        result = action.import_files(project, files, options)
+    session.show(result, draw_imported, as_json)

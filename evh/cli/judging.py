@@ -5,15 +5,10 @@ from typing import Annotated
 
 from typer import Option
 
-from evh import findings
-from evh.actions import judge as judging
-from evh.actions.calibrate import Calibrating
-from evh.actions.rescore import Rescoring
-from evh.actions.targets import runs_to_rescore
-from evh.analysis.goal_choice import choose_goal
-from evh.analysis.leaderboard import leaderboard_of
-from evh.analysis.reader import Reader
-from evh.analysis.rounds import find_round
+from evh.actions.calibrate import CalibrateOptions
+from evh.actions.calibrate import calibrate as calibrate_measure
+from evh.actions.judge import JudgeOptions
+from evh.actions.judge import judge as judge_outputs
 from evh.cli import session
 from evh.cli.options import (
     AsJson,
@@ -30,9 +25,8 @@ from evh.cli.options import (
     Timeout,
     Why,
 )
-from evh.project.labels import read_labels
+from evh.cli.progress import progress_bar
 from evh.render.judging import draw_calibrated, draw_judged
-from evh.running.budget import Budget
 
 
 def judge(
@@ -65,20 +59,27 @@ def judge(
     as_json: AsJson = False,
 ) -> None:
     """Re-score, and ask the judge for the replies that are not stored yet."""
-    project = (
-        session.project_to_read(keeps_index=False) if dry_run else session.project_to_write(commit)
-    )
-    goal = choose_goal(project, goal_name, arm=arms[0] if arms else None, round_name=round_name)
-    goal = session.paced(goal, concurrency, rate, timeout, retries)
-    chosen = find_round(project.store.ledger(goal.name), round_name) if round_name else None
-    runs = runs_to_rescore(project, goal, chosen=chosen, arms=arms or (), base=base)
-    with session.scoring_for(project, goal, jobs, scheduler, keep_going=keep_going) as scoring:
-        rescoring = Rescoring(scoring, session.reason(project, goal, why), chosen)
-        reply = judging.judge(rescoring, runs, Budget(budget), dry_run=dry_run)
-    if reply.written:
-        notes = leaderboard_of(Reader(project, goal), chosen).view.notes
-        reply.notes += findings.having(findings.AFTER_JUDGING, notes)
-    session.finish(project, reply, draw_judged, commit=commit and not dry_run, as_json=as_json)
+    with progress_bar() as progress:
+        options = JudgeOptions(
+            goal=goal_name,
+            arms=arms or (),
+            round=round_name,
+            base=base,
+            why=why,
+            dry_run=dry_run,
+            keep_going=keep_going,
+            budget=budget,
+            concurrency=concurrency,
+            rate=rate,
+            timeout=timeout,
+            retries=retries,
+            jobs=jobs,
+            scheduler=scheduler,
+            commit=commit,
+            progress=progress,
+        )
+        result = judge_outputs(session.project(keeps_index=not dry_run), options)
+    session.show(result, draw_judged, as_json)
 
 
 def calibrate(
@@ -116,13 +117,16 @@ def calibrate(
     as_json: AsJson = False,
 ) -> None:
     """Hold a measure against given labels, and record how well the two agree."""
-    project = session.project_to_write(commit)
-    goal = choose_goal(project, goal_name, arm=arm, round_name=round_name)
-    given = read_labels(labels, id_field, label_field)
-    with project.store.locked():
-        ledger = project.store.ledger(goal.name).sound()
-        leaderboard = leaderboard_of(
-            Reader(project, goal), find_round(ledger, round_name) if round_name else None
-        )
-        reply = Calibrating(leaderboard, measure, arm, threshold, positive).against(given, labels)
-    session.finish(project, reply, draw_calibrated, commit=commit, as_json=as_json)
+    options = CalibrateOptions(
+        measure=measure,
+        labels=labels,
+        goal=goal_name,
+        round=round_name,
+        arm=arm,
+        id_field=id_field,
+        label_field=label_field,
+        threshold=threshold,
+        positive=positive,
+        commit=commit,
+    )
+    session.show(calibrate_measure(session.project(), options), draw_calibrated, as_json)

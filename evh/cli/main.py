@@ -2,6 +2,7 @@
 
 import gc
 import io
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -42,7 +43,7 @@ COMMANDS = {
         "runs": "listings:runs",
         "scorers": "listings:scorers",
         "show": "listings:show",
-        "compare": "listings:compare",
+        "compare": "compare:compare",
         "log": "history:log",
         "diff": "history:diff",
         "report": "report:report",
@@ -113,6 +114,14 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    signals: list[int] = []
+
+    def interrupt(number: int, frame: object) -> None:
+        signals.append(number)
+        raise KeyboardInterrupt
+
+    # SIGTERM unwinds as Ctrl-C does, so the journal is kept and child processes are ended.
+    signal.signal(signal.SIGTERM, interrupt)
     try:
         code = run(sys.argv[1:])
     except KeyboardInterrupt:
@@ -121,4 +130,4 @@ def main() -> None:
         sys.excepthook(*sys.exc_info())
         code = 2
     gc.freeze()
-    sys.exit(code)
+    sys.exit(128 + signals[0] if signals else code)

@@ -43,6 +43,9 @@ class _Bar(Progress):
         if self._display:
             self._display.update(self._task, completed=self._done, detail=one_line(detail))
 
+    def waiting(self) -> None:
+        print("Waiting for another evh command in this project to finish ...", file=sys.stderr)
+
     def close(self) -> None:
         if self._display:
             self._display.stop()

@@ -38,7 +38,7 @@ def report(
     from evh.analysis.slices import refuse_unused
     from evh.render.html import files, site
 
-    project = session.project_to_read(at)
+    project = session.project(at)
     reports, errors = each_goal(project, goal_name, lambda reader: [goal_report(reader, by)])
     views = [each.leaderboard.view for each in reports]
     refuse_unused(views, by or ())

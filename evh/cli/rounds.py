@@ -2,29 +2,20 @@
 
 from typing import Annotated
 
-from msgspec import Struct
 from typer import Option
 
-from evh.actions.rounds import Opening, close_round, open_round
-from evh.analysis.goal_choice import choose_goal
-from evh.analysis.overview import RoundView, round_view
-from evh.analysis.reader import Reader
-from evh.analysis.rounds import Round
+from evh.actions.rounds import (
+    CloseOptions,
+    OpenOptions,
+    RoundResult,
+    close_round,
+    open_round,
+)
 from evh.cli import session
 from evh.cli.options import AsJson, Commit, GoalName, Jobs, KeepGoing, RoundName, Scheduler
-from evh.findings import Finding
-from evh.project.goals import Goal
-from evh.project.project import Project
+from evh.cli.progress import progress_bar
 from evh.render.doc import Doc
 from evh.render.views import draw_round
-
-
-class RoundStep(Struct, kw_only=True):
-    round: str
-    view: RoundView
-    written: list[str]
-    notes: list[Finding]
-    commit: str | None = None
 
 
 def round_open(
@@ -62,20 +53,23 @@ def round_open(
     as_json: AsJson = False,
 ) -> None:
     """Open the goal's next round. Runs and imports made while it is open are its own."""
-    project = session.project_to_write(commit)
-    goal = choose_goal(
-        project, goal_name, round_name=follows, dataset=dataset, needs="records" if adopt else None
-    )
-    said = [session.reason(project, goal, change) or "" for change in changes or ()]
-    asked = Opening(
-        follows, keep or (), adopt, dataset, said, session.reason(project, goal, scoring_why)
-    )
-    with (
-        project.store.locked(),
-        session.scoring_for(project, goal, jobs, scheduler, keep_going=keep_going) as scoring,
-    ):
-        opened = open_round(scoring, asked)
-    _finish(project, goal, opened, commit, as_json)
+    with progress_bar() as progress:
+        options = OpenOptions(
+            goal=goal_name,
+            follows=follows,
+            keep=keep or (),
+            adopt=adopt,
+            dataset=dataset,
+            changes=changes or (),
+            scoring_why=scoring_why,
+            keep_going=keep_going,
+            jobs=jobs,
+            scheduler=scheduler,
+            commit=commit,
+            progress=progress,
+        )
+        result = open_round(session.project(), options)
+    session.show(result, _draw, as_json)
 
 
 def round_close(
@@ -86,19 +80,9 @@ def round_close(
     as_json: AsJson = False,
 ) -> None:
     """Close the open round, pinning the records that were read and the decision."""
-    project = session.project_to_write(commit)
-    goal = choose_goal(project, goal_name, round_name=round_name, needs="open-round")
-    with project.store.locked():
-        closed = close_round(
-            project, goal, round_name, session.reason(project, goal, conclusion) or ""
-        )
-    _finish(project, goal, closed, commit, as_json)
+    options = CloseOptions(goal=goal_name, round=round_name, commit=commit)
+    session.show(close_round(session.project(), conclusion, options), _draw, as_json)
 
 
-def _finish(project: Project, goal: Goal, chosen: Round, commit: bool, as_json: bool) -> None:
-    view = round_view(Reader(project, goal), chosen)
-    written = [entry.path for entry in project.store.added]
-    reply = RoundStep(round=chosen.name, view=view, written=written, notes=view.evidence.notes)
-    session.finish(
-        project, reply, lambda r: draw_round(Doc(), r.view), commit=commit, as_json=as_json
-    )
+def _draw(result: RoundResult) -> Doc:
+    return draw_round(Doc(), result.view)

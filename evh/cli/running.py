@@ -5,15 +5,9 @@ from typing import Annotated
 
 from typer import Option
 
-from evh import findings
-from evh.actions import replay as replaying
-from evh.actions.aside import aside_folder
-from evh.actions.run import Running
-from evh.analysis.goal_choice import choose_goal
-from evh.analysis.leaderboard import leaderboard_of
-from evh.analysis.reader import Reader
-from evh.analysis.rounds import find_round
-from evh.analysis.selection import select
+from evh.actions.replay import ReplayOptions
+from evh.actions.replay import replay as replay_arm
+from evh.actions.run import RunOptions, run_arms
 from evh.cli import output, session
 from evh.cli.options import (
     AsJson,
@@ -29,12 +23,8 @@ from evh.cli.options import (
     Scheduler,
     Timeout,
 )
-from evh.errors import EvhError
-from evh.records.runs import Role
+from evh.cli.progress import progress_bar
 from evh.render.running import draw_replayed, draw_run_result
-from evh.running.arm_caller import ArmCaller
-from evh.running.budget import Budget
-from evh.running.plan import Request
 
 
 def run(
@@ -85,28 +75,32 @@ def run(
     as_json: AsJson = False,
 ) -> int:
     """Measure the arms that need it. After an interruption, the same command goes on from there."""
-    if out and (smoke or tune):
-        raise EvhError(findings.USAGE, "--smoke and --tune have folders of their own", "drop --out")
-    project = (
-        session.project_to_read(keeps_index=False) if dry_run else session.project_to_write(commit)
-    )
-    goal = choose_goal(
-        project, goal_name, arm=arms[0] if arms else None, round_name=round_name, needs="arms"
-    )
-    goal = session.paced(goal, concurrency, rate, timeout, retries)
-    role: Role = "tune" if tune else "smoke" if smoke else "aside" if out else "result"
-    request = Request(arms or (), again, stale, repeats, role, smoke, replace)
-    spending = Budget(budget)
-    with session.scoring_for(project, goal, jobs, scheduler, keep_going=True) as scoring:
-        aside = aside_folder(project, out) if out else None
-        running = Running(ArmCaller(scoring, spending), request, round_name, aside, dry_run)
-        reply = running.run()
-    if role == "result" and not dry_run:
-        apart = running.round if running.round and running.round.dataset != goal.dataset else None
-        reply.view = leaderboard_of(Reader(project, goal), apart).view
-        reply.notes += reply.view.notes
-    session.finish(project, reply, draw_run_result, commit=commit and not dry_run, as_json=as_json)
-    return output.exit_code([], reply.errors)
+    with progress_bar() as progress:
+        options = RunOptions(
+            goal=goal_name,
+            round=round_name,
+            arms=arms or (),
+            stale=stale,
+            again=again,
+            repeats=repeats,
+            smoke=smoke,
+            tune=tune,
+            out=out,
+            replace=replace,
+            dry_run=dry_run,
+            budget=budget,
+            concurrency=concurrency,
+            rate=rate,
+            timeout=timeout,
+            retries=retries,
+            jobs=jobs,
+            scheduler=scheduler,
+            commit=commit,
+            progress=progress,
+        )
+        result = run_arms(session.project(keeps_index=not dry_run), options)
+    session.show(result, draw_run_result, as_json)
+    return output.exit_code([], result.errors)
 
 
 def replay(
@@ -127,17 +121,25 @@ def replay(
     as_json: AsJson = False,
 ) -> int:
     """Run today's adapter on a run's stored inputs, and report how far the outputs have drifted."""
-    project = session.project_to_write(commit)
-    goal = choose_goal(project, goal_name, arm=arm, round_name=round_name)
-    goal = session.paced(goal, concurrency, rate, timeout, retries)
-    ledger, spending = project.store.ledger(goal.name).sound(), Budget(budget)
-    chosen = find_round(ledger, round_name) if round_name else None
-    stored = select(ledger, goal.dataset, chosen).run_of(arm, goal.name)
-    with session.scoring_for(project, goal, jobs, scheduler, keep_going=True) as scoring:
-        reply = replaying.replay(ArmCaller(scoring, spending), stored, max_drift)
-    session.finish(project, reply, draw_replayed, commit=commit, as_json=as_json)
+    with progress_bar() as progress:
+        options = ReplayOptions(
+            goal=goal_name,
+            round=round_name,
+            max_drift=max_drift,
+            budget=budget,
+            concurrency=concurrency,
+            rate=rate,
+            timeout=timeout,
+            retries=retries,
+            jobs=jobs,
+            scheduler=scheduler,
+            commit=commit,
+            progress=progress,
+        )
+        result = replay_arm(session.project(), arm, options)
+    session.show(result, draw_replayed, as_json)
     if max_drift is None:
         return 0
-    if reply.drift is not None and reply.drift > max_drift:
+    if result.drift is not None and result.drift > max_drift:
         return 1
-    return 2 if any(item.equal is None for item in reply.items) else 0
+    return 2 if any(item.equal is None for item in result.items) else 0

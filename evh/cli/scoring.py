@@ -5,13 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from evh import findings
-from evh.analysis.goal_choice import choose_goal
-from evh.analysis.rounds import find_round
 from evh.cli import output, session
 from evh.cli.options import AsJson, Commit, GoalName, Jobs, KeepGoing, RoundName, Scheduler, Why
-from evh.errors import EvhError
-from evh.records.runs import Run
+from evh.cli.progress import progress_bar
 
 
 def score_preview(
@@ -32,15 +28,19 @@ def score_preview(
         from evh.render.html.files import check_free, write_page
 
         check_free(html, "--html")
-    project = session.project_to_read(keeps_index=False)
-    goal = choose_goal(project, goal_name, round_name=round_name)
-    chosen = find_round(project.store.ledger(goal.name), round_name) if round_name else None
-    with session.scoring_for(project, goal, jobs, scheduler, keep_going=keep_going) as scoring:
-        # Imported while the scorer's process starts.
-        from evh.actions.preview import preview
-        from evh.render.scoring import draw_preview
+    from evh.actions.preview import PreviewOptions, preview
+    from evh.render.scoring import draw_preview
 
-        previewed = preview(scoring, chosen)
+    with progress_bar() as progress:
+        options = PreviewOptions(
+            goal=goal_name,
+            round=round_name,
+            keep_going=keep_going,
+            jobs=jobs,
+            scheduler=scheduler,
+            progress=progress,
+        )
+        previewed = preview(session.project(keeps_index=False), options)
     reply = previewed.preview
     drawn = draw_preview(reply)
     if html:
@@ -82,41 +82,25 @@ def rescore(
     as_json: AsJson = False,
 ) -> None:
     """Score stored outputs again with the working tree's scorer. No system or model is called."""
-    if sum(map(bool, (ids, round_name, dataset_id, base))) > 1:
-        raise EvhError(
-            findings.USAGE,
-            "run ids, --round, --dataset-id and --base each choose the runs",
-            "give one of them",
-        )
-    project = session.project_to_write(commit)
-    if reference and not out:
-        fix = f"add --out {project.store.folder}/runs-other-labels"
-        raise EvhError(findings.USAGE, "scores against other labels must be set aside", fix)
-    if ids and not goal_name:
-        goal_name = project.store.find(ids[0], Run, "measured run").record.goal
-    goal = choose_goal(
-        project, goal_name, arm=arms[0] if arms else None, round_name=round_name, dataset=dataset_id
-    )
-    chosen = find_round(project.store.ledger(goal.name), round_name) if round_name else None
-    with session.scoring_for(project, goal, jobs, scheduler, keep_going=keep_going) as scoring:
-        from evh.actions.rescore import Rescoring, read_reference
-        from evh.actions.rounds import rescore_round
-        from evh.actions.targets import runs_to_rescore
-        from evh.render.scoring import draw_rescored
+    from evh.actions.rescore import RescoreOptions, rescore
+    from evh.render.scoring import draw_rescored
 
-        runs = runs_to_rescore(
-            project,
-            goal,
-            chosen=chosen,
+    with progress_bar() as progress:
+        options = RescoreOptions(
+            goal=goal_name,
             arms=arms or (),
             ids=ids or (),
+            round=round_name,
             dataset=dataset_id,
             base=base,
+            reference=reference,
+            out=out,
+            why=why,
+            keep_going=keep_going,
+            jobs=jobs,
+            scheduler=scheduler,
+            commit=commit,
+            progress=progress,
         )
-        labels = read_reference(project, goal, reference) if reference else None
-        entered = None if out else chosen
-        rescoring = Rescoring(
-            scoring, session.reason(project, goal, why), entered, labels, out
-        ).plan(runs)
-    reply = rescore_round(rescoring, entered) if entered else rescoring.write()
-    session.finish(project, reply, draw_rescored, commit=commit, as_json=as_json)
+        result = rescore(session.project(), options)
+    session.show(result, draw_rescored, as_json)

@@ -22,14 +22,11 @@ def init(
     as_json: AsJson = False,
 ) -> None:
     """Make a project here, with a small starter goal. Nothing is overwritten."""
-    project = action.project_to_init(Path.cwd(), store)
-    if commit:
-        project.git.require("--commit")
-    reply = action.init(project, github=github)
-    session.finish(project, reply, _draw, commit=commit, as_json=as_json, subject="Set up evh")
+    result = action.init(Path.cwd(), action.InitOptions(store=store, github=github, commit=commit))
+    session.show(result, _draw, as_json)
 
 
-def _draw(reply: action.Initialised) -> Doc:
+def _draw(reply: action.InitResult) -> Doc:
     if not reply.written:
         return Doc().line("Everything is in place already.")
     doc = Doc().line("Wrote:").bullets(reply.written)

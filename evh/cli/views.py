@@ -17,7 +17,7 @@ By = Annotated[
 
 def goals(goal_name: GoalName = None, by: By = None, at: At = None, as_json: AsJson = False) -> int:
     """Show each goal's arms, best first, and the decision between them."""
-    project = session.project_to_read(at)
+    project = session.project(at)
     if by:
         from evh.analysis.slices import goals_by
         from evh.render.slices import draw_sliced_goals
@@ -34,7 +34,7 @@ def rounds(
     goal_name: GoalName = None, round_name: RoundName = None, at: At = None, as_json: AsJson = False
 ) -> int:
     """Show each round's scorer, changes, scoring entries, arms and decision."""
-    reply = overview.rounds(session.project_to_read(at), goal_name, round_name)
+    reply = overview.rounds(session.project(at), goal_name, round_name)
     notes = [note for each in reply.rounds for note in each.evidence.notes]
     output.answer(reply, draw_rounds, as_json, notes)
     return output.exit_code(notes, reply.errors)

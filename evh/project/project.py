@@ -1,6 +1,8 @@
 """A project in the work tree or at a revision: the way to its goals, datasets and store."""
 
 import os
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -78,6 +80,11 @@ class Project:
             self._goals[name] = read_goal(name, path, self.tree.read(path))
         return self._goals[name]
 
+    def readable_goals(self) -> Iterator[Goal]:
+        for name in self.goal_names():
+            with suppress(EvhError):
+                yield self.goal(name)
+
     def dataset_path(self, name: str) -> str | None:
         folder = f"{self.store.folder}/datasets"
         found = [file for file in self._dataset_files() if file.rpartition(".")[0] == name]
@@ -113,9 +120,10 @@ class Project:
         more = (project_path(root, "`dataset_roots`") for root in self.settings.dataset_roots)
         return [f"{self.store.folder}/datasets", *more]
 
-    def redactor(self, goal: Goal | None = None) -> Redactor:
+    def redactor(self, *goals: Goal) -> Redactor:
+        """It knows the project's secrets, and the keys that these goals name."""
         redact = self.settings.redact
-        names = [*redact.env, *(goal.secret_variables if goal else ())]
+        names = [*redact.env, *(name for goal in goals for name in goal.secret_variables)]
         secrets = [os.environ[name] for name in names if name in os.environ]
         return Redactor(secrets, redact.patterns, redact.emails)
 

@@ -1,7 +1,7 @@
 """The judge's plan, and its calibration."""
 
-from evh.actions.calibrate import Calibrated
-from evh.actions.judge import Judged
+from evh.actions.calibrate import CalibrateResult
+from evh.actions.judge import JudgeResult
 from evh.phrases import counted
 from evh.render import words
 from evh.render.doc import Doc, Row
@@ -10,7 +10,7 @@ from evh.render.scoring import draw_rescored
 _MOST_DISAGREEMENTS = 20
 
 
-def draw_judged(reply: Judged) -> Doc:
+def draw_judged(reply: JudgeResult) -> Doc:
     calls = counted(reply.calls, "call")
     if reply.dry_run:
         doc = Doc().heading(f"{reply.goal}: would make {calls}")
@@ -22,7 +22,7 @@ def draw_judged(reply: Judged) -> Doc:
     return draw_rescored(reply).line(f"Made {calls}{cost}.")
 
 
-def draw_calibrated(reply: Calibrated) -> Doc:
+def draw_calibrated(reply: CalibrateResult) -> Doc:
     doc = Doc().heading(
         f"{reply.goal}: {reply.measure} under scorer {words.scorer_name(reply.scorer)}"
     )

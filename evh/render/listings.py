@@ -1,9 +1,7 @@
-"""Runs, scorers, single records and items, comparisons and checks."""
+"""Runs, scorers, single items, and the check of a store."""
 
 import msgspec
 
-from evh.actions.importing.plan import Imported
-from evh.analysis.compare import Comparison, MeasureComparison
 from evh.analysis.items.details import ItemView
 from evh.analysis.listings import RunRow, Runs, ScorerList
 from evh.integrity.validate import Validation
@@ -89,54 +87,6 @@ def draw_items(items: list[ItemView], total: int, what: str) -> Doc:
     return doc
 
 
-def draw_comparison(reply: Comparison) -> Doc:
-    doc = Doc().heading(f"{reply.goal}: A = {reply.a}, B = {reply.b}")
-    header = ["measure", ">A", ">B", ">A - B", ">95% interval", ">n", ">p"]
-    doc.table(header, map(_compared, reply.measures))
-    deciding = reply.measures[0]
-    test = deciding.test
-    a_ahead = ((test.difference or 0) > 0) == (deciding.better == "higher")
-    if test.n == 0:
-        verdict = f"The two share no item that is scored on {reply.decides}."
-    elif test.p < 0.05:
-        verdict = (
-            f"{reply.a if a_ahead else reply.b} is better on {reply.decides} "
-            f"({words.p_is(test.p)})."
-        )
-    else:
-        verdict = (
-            f"The paired test does not separate them on {reply.decides} ({words.p_is(test.p)})."
-        )
-    doc.line(verdict, "strong")
-    for name, ids in ((reply.a, reply.a_better), (reply.b, reply.b_better)):
-        doc.bullets(
-            [f"{name} wins {counted(len(ids), 'item')}" + (f": {listed(ids, 3)}" if ids else "")]
-        )
-    if reply.provisional:
-        doc.line(
-            f"This is provisional: {listed({note.code: None for note in reply.notes})}.", "bad"
-        )
-    return doc
-
-
-def draw_imported(doc: Doc, reply: Imported) -> Doc:
-    for each in reply.goals:
-        if each.arms:
-            doc.line(
-                f"Imported {counted(len(each.arms), 'arm')} into {each.goal}: {listed(each.arms)}."
-            )
-        if each.unchanged:
-            doc.line(f"Already in {each.goal}, so nothing was added: {listed(each.unchanged)}.")
-        for path in each.created:
-            about = (
-                f"{each.decides} decides, {each.better} is better"
-                if path.endswith(".toml")
-                else counted(each.items, "item")
-            )
-            doc.line(f"Wrote {path}: {about}.")
-    return doc
-
-
 def draw_validation(reply: Validation) -> Doc:
     doc = Doc().bullets(f"restored {path}" for path in reply.restored)
     for kind, findings in (("error", reply.errors), ("note", reply.notes)):
@@ -156,21 +106,6 @@ def draw_validation(reply: Validation) -> Doc:
 def _readable(value: object) -> str:
     """JSON with spaces, so that a long value has places to break."""
     return value if isinstance(value, str) else msgspec.json.format(as_text(value), indent=0)
-
-
-def _compared(each: MeasureComparison) -> Row:
-    size = words.size_of([each.a.value, each.b.value])
-    return Row(
-        [
-            each.measure if each.aggregate == "mean" else f"{each.measure} {each.aggregate}",
-            words.with_gaps(each.a, size),
-            words.with_gaps(each.b, size),
-            words.signed(each.test.difference, size),
-            words.interval(each.test.ci, of_difference=True, beside=size),
-            str(each.test.n),
-            words.p_value(each.test.p),
-        ]
-    )
 
 
 def _state(run: RunRow) -> str:

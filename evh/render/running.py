@@ -1,6 +1,6 @@
 """Runs and replays."""
 
-from evh.actions.replay import ItemDrift, Replayed
+from evh.actions.replay import ItemDrift, ReplayResult
 from evh.actions.run import RunResult, Step
 from evh.phrases import counted
 from evh.records.ids import as_text, short
@@ -32,7 +32,7 @@ def draw_run_result(reply: RunResult) -> Doc:
     return doc
 
 
-def draw_replayed(reply: Replayed) -> Doc:
+def draw_replayed(reply: ReplayResult) -> Doc:
     moved = sorted(
         (item for item in reply.items if not item.equal), key=lambda item: -(item.drift or 2)
     )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from posixpath import commonpath, dirname
 
 from evh.actions.preview import Preview
-from evh.actions.rescore import Rescored
+from evh.actions.rescore_plan import RescoreResult
 from evh.analysis.compare import Flip
 from evh.analysis.view import ArmView, Decision, View
 from evh.changes.goal_file import RuleChange
@@ -80,7 +80,7 @@ def sort_flips(flips: Sequence[Flip], sign: int) -> dict[str, list[str]]:
     return ways
 
 
-def draw_rescored(reply: Rescored) -> Doc:
+def draw_rescored(reply: RescoreResult) -> Doc:
     doc = Doc()
     with_scorer = f" with {words.scorer_name(reply.scorer)}" if reply.scorer else ""
     if not reply.written:
@@ -113,7 +113,7 @@ def draw_rescored(reply: Rescored) -> Doc:
     return _with_entry(doc, reply)
 
 
-def _with_entry(doc: Doc, reply: Rescored) -> Doc:
+def _with_entry(doc: Doc, reply: RescoreResult) -> Doc:
     return doc.line(f"The round's scoring entry is {reply.entry}.", "faint") if reply.entry else doc
 
 

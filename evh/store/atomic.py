@@ -1,6 +1,9 @@
-"""Writes that a crash cannot leave half done."""
+"""Writes that a crash cannot leave half done, and locks that it cannot leave held."""
 
 import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 
@@ -47,3 +50,23 @@ def sync_folder(folder: Path) -> None:
             os.fsync(handle)
         finally:
             os.close(handle)
+
+
+@contextmanager
+def locked(file: Path, waiting: Callable[[], None]) -> Iterator[None]:
+    """`waiting` is called if another process has the lock."""
+    if sys.platform == "win32":
+        from filelock import FileLock
+
+        with FileLock(file):
+            yield
+    else:  # Importing filelock would take longer than a small re-score's scoring does.
+        import fcntl
+
+        with file.open("ab") as held:
+            try:
+                fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                waiting()
+                fcntl.flock(held, fcntl.LOCK_EX)
+            yield

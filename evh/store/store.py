@@ -1,6 +1,6 @@
 """A project's store: finds a goal's records, and adds new ones."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -125,12 +125,10 @@ class Store:
         return atomic.make_ignored_folder(self._writable(f"{self.folder}/{name}/.gitignore").parent)
 
     @contextmanager
-    def locked(self, name: str = "store") -> Iterator[None]:
-        """For steps that read, decide and write. The lock dies with its process."""
-        from filelock import FileLock
-
+    def locked(self, name: str, waiting: Callable[[], None]) -> Iterator[None]:
+        """Records are read afresh once the lock is held. It dies with its process."""
         self.private_folder(layout.CACHE)
-        with FileLock(self._writable(f"{self.folder}/{layout.CACHE}/{name}.lock")):
+        with atomic.locked(self._writable(f"{self.folder}/{layout.CACHE}/{name}.lock"), waiting):
             self._ledgers.clear()
             self.__dict__.pop("_goal_parents", None)
             yield

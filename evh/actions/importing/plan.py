@@ -1,6 +1,6 @@
-"""Storing outputs and scores made elsewhere. All is checked before anything is written."""
+"""What importing one task would write. All is checked before anything is written."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from msgspec import Struct
@@ -10,15 +10,18 @@ from evh.actions import measuring
 from evh.actions.importing.content import Content, content_of
 from evh.actions.importing.goal import goal_text
 from evh.actions.importing.items import ItemJoin
-from evh.actions.rescore import Rescoring
+from evh.actions.options import ScoringOptions
+from evh.actions.rescore_plan import RescorePlan
 from evh.analysis.rounds import round_to_write_in
 from evh.analysis.selection import current_runs, is_retired, repeats_of, scores_of, select_round
+from evh.analysis.view import View
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.identity.instruments import PYTHON
 from evh.identity.scorers import Scorers
+from evh.importers.columns import Columns
 from evh.importers.results import ImportedArm, ImportedTask, Result
-from evh.phrases import command, listed
+from evh.phrases import command
 from evh.records import subjects
 from evh.records.rows import OutputRow
 from evh.records.runs import Instrument, Run, Scored
@@ -41,25 +44,25 @@ class ImportedGoal(Struct, kw_only=True):
     """Arms that the store already had, with this very content."""
     rescored: list[str]
     """Arms that the goal's scorer scored again."""
+    view: View | None = None
+    """The goal as it now stands. None where the import added nothing."""
 
 
-class Imported(Struct, kw_only=True):
-    goals: list[ImportedGoal]
-    written: list[str]
-    notes: list[Finding]
-    commit: str | None = None
-
-
-@dataclass
-class ImportOptions:
+@dataclass(kw_only=True)
+class ImportOptions(ScoringOptions):
+    columns: Columns
+    goal: str | None = None
+    dataset: str | None = None
+    scorer: str | None = None
+    """As a goal file names it."""
     better: str | None = None
     round: str | None = None
     arm_prefix: str = ""
     replace: bool = False
 
 
-class Import:
-    """One task's way into one goal. Making it plans everything; `write` stores it."""
+class ImportPlan:
+    """The records and files that importing one task adds to one goal. `write` stores them."""
 
     def __init__(self, scoring: Scoring, task: ImportedTask, options: ImportOptions) -> None:
         self.scoring, self._options = scoring, options
@@ -81,7 +84,7 @@ class Import:
         self._current = current_runs(self._ledger, self._dataset.name)
         self._claimed = {self._named(arm.name) for arm in task.arms}
         self._drafts = [each for arm, passes in arms for each in self._plan(arm, passes)]
-        self._rescoring = self._plan_rescores()
+        self._rescores = self._plan_rescores()
 
     @property
     def dataset_written(self) -> str | None:
@@ -99,7 +102,7 @@ class Import:
             created.append(goal.path)
         for each in self._drafts:
             store.add(each)
-        rescored = self._rescoring.write().moved if self._rescoring else []
+        rescored = self._rescores.write().moved if self._rescores else []
         project.forget()
         deciding = project.goal(goal.name).deciding
         return ImportedGoal(
@@ -199,7 +202,7 @@ class Import:
             return self.scoring.score(self._source, self._dataset, arm, outputs, count)
         return self.scoring.unevaluated(self._dataset, outputs, measuring.NO_SCORER)
 
-    def _plan_rescores(self) -> Rescoring | None:
+    def _plan_rescores(self) -> RescorePlan | None:
         """Ready scores stay the measured ones. A goal's own scorer gives a re-score of them.
 
         So it does for runs that were imported before there was a scorer, or by an import that
@@ -207,30 +210,19 @@ class Import:
         """
         if self._source is None:
             return None
-        rescoring = Rescoring(self.scoring, why="scored on import", dataset=self._dataset)
-        rescoring.ledger = self._ledger.including(self._drafts)
+        plan = RescorePlan(self.scoring, why="scored on import", dataset=self._dataset)
+        plan.ledger = self._ledger.including(self._drafts)
         unscored = [run for run in self._kept if scores_of(self._ledger, run) is run]
-        rescoring.plan(run for run in [*unscored, *self._drafts] if _lacks_own_scores(run.record))
-        self.notes += rescoring.notes()
-        return rescoring
+        plan.add(run for run in [*unscored, *self._drafts] if _lacks_own_scores(run.record))
+        self.notes += plan.notes()
+        return plan
 
     def _measures(self) -> list[str]:
-        if self._rescoring and self._has_outputs:
-            scored = [*self._drafts, *self._rescoring.drafts]
+        if self._rescores and self._has_outputs:
+            scored = [*self._drafts, *self._rescores.drafts]
             records = (each.record for each in scored if not _lacks_own_scores(each.record))
             return list({name: None for each in records for name in each.summary.measures})
         return self._ready
-
-
-def write_all(plans: Sequence[Import]) -> list[ImportedGoal]:
-    """Each plan read its dataset as it was, so a second one would undo what the first adds."""
-    for path in {plan.dataset_written for plan in plans} - {None}:
-        if len(goals := [p.scoring.goal.name for p in plans if p.dataset_written == path]) > 1:
-            message = f"the tasks of {listed(goals)} would all go into {path}"
-            raise EvhError(
-                findings.USAGE, message, "leave out --dataset, or import one task at a time"
-            )
-    return [plan.write() for plan in plans]
 
 
 def _lacks_own_scores(record: Scored) -> bool:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from evh.analysis.numerals import tally
 from evh.changes.headlines import headline, reasons, scorers_of
 from evh.phrases import counted, one_line
 from evh.records.base import Record
 from evh.records.runs import Rescore, Run, Scored
-from evh.render import words
 
 _LONGEST_SUBJECT = 100
 _MOST_LINES = 60
@@ -40,9 +40,9 @@ def commit_message(records: Sequence[Record], measures: dict[str, str]) -> str:
 def _moves(records: Sequence[Record], measures: dict[str, str]) -> Iterator[str]:
     for record in records:
         if isinstance(record, Scored) and (measure := measures.get(record.goal)):
-            moved = words.tally(record.summary.measures.get(measure))
+            moved = tally(record.summary.measures.get(measure))
             if isinstance(record, Rescore):
-                before = words.tally(record.before.measures.get(measure))
+                before = tally(record.before.measures.get(measure))
                 moved = f"{before} -> {moved}, {counted(record.changed, 'item')} changed"
             repeat = (
                 f", pass {record.pass_number}" if isinstance(record, Run) and record.repeats else ""

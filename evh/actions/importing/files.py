@@ -1,0 +1,65 @@
+"""`evh import`: from tables and logs to stored runs, a goal for each task."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from msgspec import Struct
+
+from evh import findings
+from evh.actions.importing.goal import goal_for
+from evh.actions.importing.plan import ImportedGoal, ImportOptions, ImportPlan
+from evh.actions.transaction import Transaction
+from evh.analysis.leaderboard import leaderboard_of
+from evh.analysis.reader import Reader
+from evh.errors import EvhError
+from evh.findings import Finding
+from evh.importers.sources import read_sources
+from evh.phrases import listed
+from evh.project.project import Project
+
+
+class ImportResult(Struct, kw_only=True):
+    goals: list[ImportedGoal]
+    written: list[str]
+    notes: list[Finding]
+    commit: str | None = None
+
+
+def import_files(project: Project, files: Sequence[Path], options: ImportOptions) -> ImportResult:
+    transaction = Transaction(project, options)
+    known = [project.goal(name) for name in project.goal_names() if name == options.goal]
+    tasks, notes = read_sources(files, options.columns, options.goal, project.redactor(*known).text)
+    with transaction.lock_store():
+        goals = []
+        for name in tasks:
+            goal, differences = goal_for(
+                project, name, options.scorer, options.dataset, options.better
+            )
+            goals.append(goal)
+            notes += differences
+        with options.scoring(project, goals[0]) as scoring:
+            plans = [
+                ImportPlan(replace(scoring, goal=goal), tasks[goal.name], options) for goal in goals
+            ]
+        imported = _write_all(plans)
+    notes += [note for plan in plans for note in plan.notes]
+    for each in imported:
+        if each.arms or each.rescored:
+            each.view = leaderboard_of(Reader(project, project.goal(each.goal))).view
+            notes += each.view.notes
+    notes = list(dict.fromkeys(notes))
+    return transaction.finish(
+        ImportResult(goals=imported, written=transaction.written, notes=notes)
+    )
+
+
+def _write_all(plans: Sequence[ImportPlan]) -> list[ImportedGoal]:
+    """Each plan read its dataset as it was, so a second one would undo what the first adds."""
+    for path in {plan.dataset_written for plan in plans} - {None}:
+        if len(goals := [p.scoring.goal.name for p in plans if p.dataset_written == path]) > 1:
+            message = f"the tasks of {listed(goals)} would all go into {path}"
+            raise EvhError(
+                findings.USAGE, message, "leave out --dataset, or import one task at a time"
+            )
+    return [plan.write() for plan in plans]

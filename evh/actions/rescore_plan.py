@@ -1,0 +1,328 @@
+"""Scoring stored outputs again. All is computed first, so a failure leaves nothing half written."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from evh import findings
+from evh.actions.aside import aside_folder, set_aside_in
+from evh.actions.measuring import round_fields
+from evh.analysis.leaderboard import build_leaderboard
+from evh.analysis.reader import Reader
+from evh.analysis.rounds import Round
+from evh.analysis.selection import Selection, scores_of, select_round
+from evh.errors import EvhError
+from evh.findings import Finding
+from evh.identity.scorers import Scorers, ScorerSource
+from evh.phrases import command, counted, hint, listed
+from evh.project.datasets import Dataset
+from evh.records import subjects
+from evh.records.ids import short
+from evh.records.rows import USAGE_MEASURES
+from evh.records.runs import Before, Derivation, Rescore, Run, Scored, Tally
+from evh.records.steps import RoundScoring, Shift
+from evh.scoring.pipeline import Scoring, judge_required_error
+from evh.scoring.replies import is_poorer
+from evh.scoring.scores import Scores
+from evh.store import layout
+from evh.store.entry import Entry, draft, hashes_of
+
+
+class Moved(Struct, kw_only=True):
+    """One run's deciding measure on either side of its re-score."""
+
+    arm: str
+    run: str
+    pass_number: int
+    measure: str
+    before: Tally | None
+    after: Tally | None
+    changed: int
+
+
+class RescoreResult(Struct, kw_only=True):
+    goal: str
+    scorer: str | None
+    """None where the arms' own adapters scored them, and these are several."""
+    written: list[str]
+    """The re-scores' paths."""
+    entry: str | None = None
+    """The path of the round's scoring entry."""
+    moved: list[Moved]
+    unchanged: int
+    skipped: list[str]
+    lacking: int
+    """How many replies of a judge or an embedding model are not stored."""
+    held_back: list[str]
+    """The arms that keep their judged scores, as the new ones would lack replies."""
+    notes: list[Finding]
+    commit: str | None = None
+
+
+@dataclass
+class RescorePlan:
+    """Re-scores as drafts in memory: a preview reads them, and `write` stores them."""
+
+    scoring: Scoring
+    why: str | None = None
+    round: Round | None = None
+    dataset: Dataset | None = None
+    """What to score against, in place of each run's dataset as its file has it."""
+    out: Path | None = None
+    drafts: list[Entry[Rescore]] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        project, goal = self.scoring.project, self.scoring.goal
+        self.ledger = project.store.ledger(goal.name).sound()
+        self.scorers = Scorers(project.tree, goal)
+        self.used: dict[str, None] = {}
+        self.unchanged = 0
+        self.lacking: dict[str, set[str]] = {}
+        """For each arm, the keys of the replies that it has yet to get."""
+        self._held_back: list[str] = []
+        self._dataset_notes: list[Finding] = []
+        self._skipped: dict[str, list[str]] = {findings.NO_OUTPUTS: [], findings.NO_SCORER: []}
+        self._aside = aside_folder(project, self.out) if self.out else None
+        self._set_aside = set_aside_in(project, self._aside) if self._aside else []
+
+    @property
+    def scorer(self) -> str | None:
+        return next(iter(self.used)) if len(self.used) == 1 else None
+
+    @property
+    def replies_lacking(self) -> int:
+        return len(set().union(*self.lacking.values()))
+
+    def add(self, runs: Iterable[Entry[Run]]) -> "RescorePlan":
+        """Score the runs, and keep a draft of each re-score that would change something."""
+        for run in runs:
+            source = self.source_for(run)
+            if source is None:
+                self._skipped[
+                    findings.NO_SCORER if run.record.has_outputs else findings.NO_OUTPUTS
+                ].append(run.record.arm)
+                continue
+            if run.source.startswith(layout.UNKEPT_PREFIXES) and not self._aside:
+                message = f"run {short(run.id)} lies in {run.source}, which Git does not keep"
+                raise EvhError(
+                    findings.UNKEPT_RUN, message, f"add --out {run.path.rsplit('/', 2)[0]}-rescored"
+                )
+            self.used[source.id] = None
+            scores = self.scores(run, source)
+            if self._is_judged_enough(run, scores):
+                self._consider(run, source, scores)
+        if self._skipped[findings.NO_SCORER] and not self.used:
+            goal = self.scoring.goal
+            message = f"{goal.path} names no scorer, and no arm has a score() of its own"
+            raise EvhError(
+                findings.NO_SCORER, message, f'add scorer = "scorers/{goal.name}.py" at its top'
+            )
+        return self
+
+    def count_lacking(self, runs: Iterable[Entry[Run]]) -> "RescorePlan":
+        for run in runs:
+            if source := self.source_for(run):
+                self.used[source.id] = None
+                self.scores(run, source)
+        return self
+
+    def source_for(self, run: Entry[Run]) -> ScorerSource | None:
+        record = run.record
+        return self.scorers.for_arm(record.arm, record) if record.has_outputs else None
+
+    def scores(self, run: Entry[Run], source: ScorerSource) -> Scores:
+        record, scoring = run.record, self.scoring
+        dataset = self.dataset or scoring.project.dataset(scoring.goal, record.dataset)
+        self._dataset_notes += dataset.notes
+        scores = scoring.score(
+            source,
+            dataset,
+            record.arm,
+            run.blobs("outputs"),
+            record.summary.items,
+            scores_of(self.ledger, run),
+        )
+        if scores.lacking:
+            self.lacking.setdefault(record.arm, set()).update(each.key for each in scores.lacking)
+        if scores.summary.items == 0:
+            message = f"{dataset.path} has none of the items that {record.arm} was run on"
+            raise EvhError(
+                findings.NO_SHARED_ITEMS, message, "give its items the ids that they had"
+            )
+        return scores
+
+    def write(self) -> RescoreResult:
+        """Store the drafts and, in a round, its scoring entry."""
+        project, goal = self.scoring.project, self.scoring.goal
+        shifts: tuple[Shift, ...] = ()
+        if self.round:
+            shifts = self.shifts(Reader(project, goal), select_round(self.ledger, self.round))
+        result = self.report([project.store.add(each).path for each in self.drafts])
+        self.scoring.replies.release()
+        result.entry = self._write_scoring_entry(self.round, shifts) if self.round else None
+        return result
+
+    def shifts(self, reader: Reader, selection: Selection) -> tuple[Shift, ...]:
+        """Each arm's deciding measure without the drafts and with them."""
+        measure = reader.goal.deciding.measure
+        before = build_leaderboard(reader, selection).view
+        after = build_leaderboard(
+            reader.using(ledger=reader.ledger.including(self.drafts)), selection
+        ).view
+        return tuple(
+            Shift(
+                arm=new.arm,
+                measure=measure,
+                before=old.measures[measure].value,
+                after=new.measures[measure].value,
+                scorer_before=old.scorer,
+                scorer_after=new.scorer,
+            )
+            for new in after.arms
+            if (old := before.arm(new.arm))
+        )
+
+    def report(self, written: list[str]) -> RescoreResult:
+        runs, measure = self.ledger.by_id, self.scoring.goal.deciding.measure
+        return RescoreResult(
+            goal=self.ledger.goal,
+            scorer=self.scorer,
+            written=written,
+            moved=[
+                Moved(
+                    arm=record.arm,
+                    run=record.derived.run,
+                    pass_number=getattr(runs[record.derived.run].record, "pass_number", 1),
+                    measure=measure,
+                    before=record.before.measures.get(measure),
+                    after=record.summary.measures.get(measure),
+                    changed=record.changed,
+                )
+                for record in (each.record for each in self.drafts)
+            ],
+            unchanged=self.unchanged,
+            skipped=sorted({arm for arms in self._skipped.values() for arm in arms}),
+            lacking=self.replies_lacking,
+            held_back=self._held_back,
+            notes=[*self.notes(), *self._unmeasured_axes()],
+        )
+
+    def notes(self) -> list[Finding]:
+        goal = self.scoring.goal
+        words = {
+            findings.NO_OUTPUTS: ("came with scores and no outputs", "import them with --output"),
+            findings.NO_SCORER: ("have no scorer", f"name a `scorer` in {goal.path}"),
+        }
+        notes = list(dict.fromkeys(self._dataset_notes))
+        for code, (cause, fix) in words.items():
+            if arms := dict.fromkeys(self._skipped[code]):
+                notes.append(Finding(code, f"skipped, as they {cause}: {listed(arms, 20)}", fix))
+        if self.lacking:
+            replies = counted(self.replies_lacking, "reply is", "replies are")
+            message = f"{replies} lacking for {listed(self.lacking)}"
+            if self._held_back:
+                message += f"; the judged scores of {listed(self._held_back)} stay as they are"
+            scope = ("--goal", goal.name, *(("--round", self.round.name) if self.round else ()))
+            fix = command("judge", *scope)
+            if self._held_back and self.scoring.fetcher:
+                fix += "; with --keep-going it stores the gaps"
+            notes.append(Finding(findings.REPLIES_LACKING, message, fix))
+        return notes
+
+    def _write_scoring_entry(self, chosen: Round, shifts: tuple[Shift, ...]) -> str | None:
+        store, goal = self.scoring.project.store, self.ledger.goal
+        # Re-scores that an interrupted command left without their entry get this one.
+        entered = {each for entry in chosen.scorings for each in entry.record.written}
+        written = tuple(
+            each.id
+            for each in store.ledger(goal).of(Rescore)
+            if each.record.round_id == chosen.id and each.id not in entered
+        )
+        if not written and self.scorer in (None, chosen.scorer):
+            return None
+        record = RoundScoring(
+            goal=goal,
+            why=self.why,
+            **round_fields(chosen),
+            supersedes=tuple(entry.id for entry in chosen.scorings[-1:]),
+            generation=1 + max((each.record.generation for each in chosen.scorings), default=0),
+            scorer=self.scorer,
+            written=written,
+            shifts=shifts,
+        )
+        return store.add(draft(record, f"{store.folder}/{layout.folder_of(record)}")).path
+
+    def _unmeasured_axes(self) -> Iterator[Finding]:
+        """A view says this itself, but a re-score prints none."""
+        goal = self.scoring.goal
+        given = {name for each in self.drafts for name in each.record.summary.measures}
+        for name in (axis.measure for axis in goal.axes if given):
+            if name not in (*given, *USAGE_MEASURES):
+                message = f"the scorer gives no `{name}`, which {goal.path} names as an axis"
+                yield Finding(findings.UNKNOWN_MEASURE, message, hint(name, sorted(given)))
+
+    def _is_judged_enough(self, run: Entry[Run], scores: Scores) -> bool:
+        """A judged result is never replaced by a poorer one, unless `evh judge` is told to."""
+        scoring, arm = self.scoring, run.record.arm
+        if scoring.fetcher and scoring.keep_going:
+            return True
+        if error := judge_required_error(scoring.goal, arm, scores):
+            raise error
+        if not self._aside and is_poorer(scores.lacking, scores_of(self.ledger, run)):
+            self._held_back += {arm}.difference(self._held_back)
+            return False
+        return True
+
+    def _consider(self, run: Entry[Run], source: ScorerSource, scores: Scores) -> None:
+        project, read = self.scoring.project, scores_of(self.ledger, run)
+        record = Rescore(
+            goal=run.record.goal,
+            why=self.why,
+            **round_fields(self.round),
+            arm=run.record.arm,
+            role="aside" if self._aside else "result",
+            dataset=run.record.dataset,
+            scorer=scores.scorer,
+            reference=scores.reference,
+            summary=scores.summary,
+            evaluation_error=scores.evaluation_error,
+            blobs=hashes_of(scores.blobs),
+            derived=Derivation(run=run.id, scorer=source.id),
+            before=Before(
+                record=read.id,
+                scorer=read.record.scorer_id,
+                reference=read.record.reference,
+                measures=read.record.summary.measures,
+            ),
+            changed=0,
+        )
+        if self._is_stored(record, read):
+            self.unchanged += 1
+            return
+        record = replace(record, changed=_changed_rows(read, scores.blobs["scores"]))
+        if self._aside:
+            self.drafts.append(
+                draft(record, f"{self._aside}/{run.source}/{record.goal}", scores.blobs)
+            )
+        else:
+            self.drafts.append(project.store.draft(record, scores.blobs, run.source))
+
+    def _is_stored(self, record: Rescore, read: Entry[Scored]) -> bool:
+        if self.ledger.diverged(subjects.rescore_of(record.derived.run, record.dataset)):
+            return False  # A new record is what settles that.
+        aside = [
+            each.record
+            for each in self._set_aside
+            if isinstance(each.record, Rescore) and each.record.derived.run == record.derived.run
+        ]
+        stored = aside[-1] if aside else read.record
+        return subjects.scoring_of(stored) == subjects.scoring_of(record)
+
+
+def _changed_rows(before: Entry[Scored], after: list[bytes]) -> int:
+    """A row holds its item's id, so a line that was not there before is an item that changed."""
+    known = {hash(line) for blob in before.blobs("scores") for line in blob.splitlines()}
+    return sum(hash(line) not in known for blob in after for line in blob.splitlines())

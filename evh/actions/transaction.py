@@ -1,0 +1,146 @@
+"""What every action does around its own work: lock, redact, and commit what was written."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass
+from typing import Protocol, TypeVar
+
+from evh import findings
+from evh.errors import EvhError
+from evh.identity.instruments import Instruments
+from evh.progress import SILENT, Progress
+from evh.project.goals import Goal
+from evh.project.project import Project
+from evh.project.settings import settings_file
+from evh.records.base import Record
+from evh.records.ids import digest
+from evh.records.runs import Rescore, Run, Scored
+from evh.records.steps import RoundOpen
+from evh.records.subjects import comes_after
+from evh.store import layout
+from evh.store.entry import Entry
+
+
+@dataclass(kw_only=True)
+class Options:
+    """What every action takes."""
+
+    commit: bool = False
+    """Commit what is written, with the files that it rests on."""
+    progress: Progress = SILENT
+
+
+class Result(Protocol):
+    commit: str | None
+
+
+R = TypeVar("R", bound=Result)
+
+
+class Transaction:
+    """One action's writes. An action makes one first, and returns what `finish` gives."""
+
+    def __init__(self, project: Project, options: Options) -> None:
+        self._project = project
+        self._options = options
+        if options.commit:
+            project.git.require("--commit")
+
+    @property
+    def written(self) -> list[str]:
+        """The paths of the records that were added."""
+        return [entry.path for entry in self._project.store.added]
+
+    def lock_store(self) -> AbstractContextManager[None]:
+        """For reading records, deciding on them and writing the next."""
+        return self._lock("store")
+
+    def lock_scoring(self, goal: Goal) -> AbstractContextManager[None]:
+        """A second command waits, and then finds the scores and the judge's replies stored."""
+        return self._lock(f"{goal.name}.scoring")
+
+    def lock_arm(self, goal: Goal, arm: str) -> AbstractContextManager[None]:
+        """A second command waits, and then finds the arm measured."""
+        return self._lock(digest([goal.name, arm]))
+
+    def redact(self, text: str | None) -> str | None:
+        """A reason or a conclusion, fit for a record. It could hold the key of any goal."""
+        return text and self._project.redactor(*self._project.readable_goals()).text(text)
+
+    def finish(self, result: R, subject: str = "") -> R:
+        """Commit if that was asked for. `subject` is for an action that adds no record."""
+        if self._options.commit:
+            with self._lock("commit"):
+                result.commit = _commit(self._project, subject)
+        return result
+
+    def _lock(self, name: str) -> AbstractContextManager[None]:
+        return self._project.store.locked(name, self._options.progress.waiting)
+
+
+def _commit(project: Project, subject: str) -> str | None:
+    """Returns the commit's id, or None where Git has nothing to keep."""
+    store, git = project.store, project.git
+    unkept = tuple(f"{store.folder}/{prefix}" for prefix in layout.UNKEPT_PREFIXES)
+    written = [path for path in store.touched if not path.startswith(unkept) and git.holds(path)]
+    added = [entry for entry in store.added if entry.path in written]
+    if not written:
+        return None
+    pending = git.uncommitted("../" * (git.prefix or "").count("/") or ".", ignored=False)
+    wanted = list(dict.fromkeys([*written, *_dependencies(project, added, pending)]))
+    ignored = git.ignored(written)
+    if lost := next((path for path in written if path in ignored), None):
+        message = f"{lost} is written, but Git ignores it, because of {ignored[lost]}"
+        raise EvhError(findings.IGNORED_STORE, message, "evh validate")
+    paths = [path for path in wanted if path in pending]
+    return git.commit(paths, _message(project) or subject) if paths else None
+
+
+def _message(project: Project) -> str | None:
+    from evh.changes.commit_message import commit_message
+
+    records = [entry.record for entry in project.store.added]
+    measures = {}
+    for name in {record.goal for record in records}:
+        with suppress(EvhError):
+            measures[name] = project.goal(name).deciding.measure
+    return commit_message(records, measures) if records else None
+
+
+def _dependencies(project: Project, added: list[Entry[Record]], pending: set[str]) -> Iterator[str]:
+    """The files without which a clone could not read the new records, or would call them stale."""
+    if not added:
+        return
+    yield f"{project.store.folder}/.gitattributes"
+    if settings_file(project.tree) == "evh.toml":  # pyproject.toml holds other people's edits too.
+        yield "evh.toml"
+    elif project.git.head() is None or not settings_file(project.at("HEAD").tree):
+        yield "pyproject.toml"
+    for entry in _with_ancestors(project, added):
+        yield from (entry.path, *entry.blob_files)
+        # A record that is committed already took its files along. Later edits stay uncommitted.
+        if entry.path not in pending:
+            continue
+        record = entry.record
+        yield project.goal_path(record.goal)
+        if isinstance(record, Run | Rescore | RoundOpen):
+            yield from record.scorer.files if record.scorer else ()
+            with suppress(EvhError):
+                yield from project.dataset(project.goal(record.goal), record.dataset).files
+        if isinstance(record, Run) and record.instrument.kind != "import":
+            with suppress(EvhError, KeyError):
+                yield from Instruments(project, project.goal(record.goal)).of(record.arm).files
+
+
+def _with_ancestors(project: Project, added: list[Entry[Record]]) -> set[Entry[Record]]:
+    """A commit with a re-score and without its run would not validate."""
+    found, pending = set(added), list(added)
+    while pending:
+        record = pending.pop().record
+        by_id = project.store.ledger(record.goal).by_id
+        for earlier in filter(None, map(by_id.get, comes_after(record))):
+            unkept = isinstance(earlier.record, Scored) and earlier.record.role in ("smoke", "tune")
+            if earlier not in found and not unkept:
+                found.add(earlier)
+                pending.append(earlier)
+    return found

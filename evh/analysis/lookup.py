@@ -1,0 +1,44 @@
+"""From the names that a caller gives to the rounds, records and leaderboards that they mean."""
+
+from evh import findings
+from evh.analysis.goal_choice import choose_goal
+from evh.analysis.leaderboard import Leaderboard, leaderboard_of
+from evh.analysis.reader import Reader
+from evh.analysis.rounds import Round, find_round
+from evh.analysis.selection import Selection, select
+from evh.errors import EvhError
+from evh.project.project import Project
+from evh.records.base import Record
+from evh.store.entry import Entry
+from evh.store.ledger import Ledger
+
+
+def round_named(ledger: Ledger, name: str | None) -> Round | None:
+    return find_round(ledger, name) if name else None
+
+
+def record_named(project: Project, given: str) -> Entry[Record] | None:
+    """None where the word is no record's id, and so may be an arm's name."""
+    try:
+        return project.store.find(given, Record, "record")
+    except EvhError as error:
+        if error.finding.code != findings.UNKNOWN_ID:
+            raise
+        return None
+
+
+def selection_named(
+    project: Project, goal: str | None, round_name: str | None, arm: str | None
+) -> tuple[Reader, Selection]:
+    """The runs of a goal or a round that has no damage. `arm` helps to choose the goal."""
+    reader = Reader(project, choose_goal(project, goal, arm=arm, round_name=round_name))
+    ledger = reader.ledger.sound()
+    return reader, select(ledger, reader.goal.dataset, round_named(ledger, round_name))
+
+
+def leaderboard_named(
+    project: Project, goal: str | None, round_name: str | None, arm: str | None
+) -> Leaderboard:
+    """`arm` helps to choose the goal."""
+    reader = Reader(project, choose_goal(project, goal, arm=arm, round_name=round_name))
+    return leaderboard_of(reader, round_named(reader.ledger, round_name))

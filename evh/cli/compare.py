@@ -1,0 +1,27 @@
+"""evh compare"""
+
+from typing import Annotated
+
+from typer import Argument
+
+from evh.analysis.compare import compare as compare_arms
+from evh.analysis.lookup import record_named, selection_named
+from evh.cli import output, session
+from evh.cli.options import AsJson, At, GoalName, RoundName
+from evh.render.compare import draw_comparison
+
+
+def compare(
+    a: Annotated[str, Argument(metavar="A", help="An arm, or a run's id.")],
+    b: Annotated[str, Argument(metavar="B", help="Another.")],
+    goal_name: GoalName = None,
+    round_name: RoundName = None,
+    at: At = None,
+    as_json: AsJson = False,
+) -> None:
+    """Compare two arms item by item, with the paired test."""
+    project = session.project(at)
+    if goal_name is None and (named := record_named(project, a)):
+        goal_name = named.record.goal
+    reply = compare_arms(*selection_named(project, goal_name, round_name, a), a, b)
+    output.answer(reply, draw_comparison, as_json, reply.notes)
