@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
-from evh.records.rows import USAGE_MEASURES, Classes, OutputHead, ScoreRow
+from evh.analysis.view import MeasureWarning
+from evh.records.rows import FLAGS, USAGE_MEASURES, Classes, OutputHead, ScoreRow
 from evh.records.runs import Run, Scored
 from evh.stats import ClassPairs
 from evh.store.entry import Entry
@@ -41,6 +42,7 @@ class Pass:
         self.numbers: Columns[float] = defaultdict(dict)
         self.classes: Columns[ClassPairs] = defaultdict(dict)
         self.gaps: dict[str, set[str]] = defaultdict(set)
+        self.flags: dict[str, set[str]] = defaultdict(set)
         ids = []
         for row in scored.rows("scores", ScoreRow):
             ids.append(row.id)
@@ -52,6 +54,9 @@ class Pass:
                     self.numbers[name][row.id] = value
             for name in row.gaps or ():
                 self.gaps[name].add(row.id)
+            if row.diagnostics:
+                for name in filter(row.diagnostics.get, FLAGS):
+                    self.flags[name].add(row.id)
         whole = len(ids) == len(calls.inputs)
         self.inputs = calls.inputs if whole else {item: calls.inputs.get(item, "") for item in ids}
         """The input digest of each item that has a row. A re-score omits those that have left."""
@@ -72,6 +77,8 @@ class ArmScores:
     left_out: list[Entry[Run]] = field(default_factory=list)
     dropped: Collection[str] = ()
     """Items that the other arms answered with another input, or that their dataset lacks."""
+    warnings: dict[str, list[MeasureWarning]] = field(default_factory=dict)
+    """For each measure, what the view found that its value must carry."""
 
     @property
     def run(self) -> Entry[Run]:

@@ -1,4 +1,4 @@
-"""From a selection of runs to the view that everything draws."""
+"""Builds the view of a goal or a round: its arms, their standings, the decision and notes."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -12,11 +12,10 @@ from evh.analysis.rounds import Round
 from evh.analysis.score_matrix import ScoreMatrix
 from evh.analysis.selection import Selection, select
 from evh.analysis.view import ArmView, AxisView, View
-from evh.analysis.warnings import comparability
+from evh.analysis.warnings.arms import check_arms
 from evh.analysis.warnings.axes import about_axes
 from evh.analysis.warnings.gaps import about_gaps
 from evh.analysis.warnings.scorer_faults import scorer_faults
-from evh.analysis.warnings.staleness import Staleness
 from evh.findings import Finding
 from evh.project.goals import Axis, Goal
 from evh.records.ids import slug
@@ -53,14 +52,16 @@ def build_leaderboard(reader: Reader, selection: Selection) -> Leaderboard:
     scored_arms = {arm: by_run[run.id] for arm, run in selection.runs.items() if run.id in by_run}
     baseline = by_run.get(selection.baseline.id) if selection.baseline else None
 
-    staleness = Staleness(reader, selection)
+    # These put warnings on the arms, so they come before any value is taken.
+    checks = check_arms(reader, selection, matrix.arms)
+    faults = list(scorer_faults(reader, selection, matrix))
     views = {}
     for each in matrix.arms:
         arm = views[each.run.id] = _arm_view(each, matrix, goal)
         is_candidate = scored_arms.get(each.arm) is each
         arm.is_baseline = each is baseline
         arm.carried = bool(selection.round and each.run.record.round_id != selection.round.id)
-        arm.stale = staleness.of(each, pinned=bool(selection.round) or not is_candidate)
+        arm.stale = checks.stale[each.run.id]
         if is_candidate:
             judge_eligibility(arm, each, matrix, goal, baseline)
         else:
@@ -70,11 +71,9 @@ def build_leaderboard(reader: Reader, selection: Selection) -> Leaderboard:
 
     notes = [
         *damaged,
-        *comparability.diverged(reader.ledger, selection),
-        *comparability.mixed(reader, selection, matrix.arms),
-        *staleness.notes(),
+        *checks.notes,
         *about_axes(reader, selection, matrix),
-        *scorer_faults(reader, selection, matrix),
+        *faults,
         *about_gaps(goal.name, selection, list(views.values())),
     ]
     decision.provisional = bool(findings.having(findings.PROVISIONAL, notes))

@@ -6,6 +6,7 @@ from functools import cached_property
 from evh import stats
 from evh.analysis.arm_scores import ArmScores
 from evh.analysis.view import Measure, Versus
+from evh.analysis.warnings.measures import warned
 from evh.project.datasets import Dataset
 from evh.project.goals import Axis
 from evh.records.rows import USAGE_MEASURES
@@ -56,9 +57,10 @@ class ScoreMatrix:
         return stats.Statistic(axis.aggregate, self._binary[axis.measure], axis.positive)
 
     def measure(self, arm_scores: ArmScores, axis: Axis) -> Measure:
-        values, statistic = list(self.column(arm_scores, axis).values()), self.statistic(axis)
+        column, statistic = self.column(arm_scores, axis), self.statistic(axis)
+        values = list(column.values())
         countable = statistic.binary and axis.aggregate == "mean" and set(values) <= {0, 1}
-        return Measure(
+        found = Measure(
             hits=values.count(1) if countable and values else None,
             value=stats.value(values, statistic),
             n=len(values),
@@ -66,6 +68,7 @@ class ScoreMatrix:
             ci=stats.interval(values, statistic),
             partial=arm_scores.partial(axis.measure),
         )
+        return warned(found, arm_scores, axis.measure, column)
 
     def value_on(self, arm_scores: ArmScores, axis: Axis, items: Collection[str]) -> float | None:
         column = self.column(arm_scores, axis)

@@ -69,11 +69,7 @@ def with_warnings(measure: Measure, beside: float = 0, *, after: Measure | None 
     return Figure(number(measure.value, beside), [] if measure.value is None else warnings)
 
 
-def with_gaps(measure: Measure, beside: float = 0) -> str:
-    shown = number(measure.value, beside)
-    if measure.value is None or not measure.unscored:
-        return shown
-    return f"{shown} ({counted(measure.unscored, 'gap')})"
+with_gaps = with_warnings
 
 
 def with_count(measure: Measure) -> str:

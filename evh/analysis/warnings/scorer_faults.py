@@ -10,7 +10,8 @@ from evh.analysis.arm_scores import ArmScores
 from evh.analysis.reader import Reader
 from evh.analysis.score_matrix import ScoreMatrix
 from evh.analysis.selection import Selection
-from evh.analysis.warnings.comparability import scope_name, scope_words
+from evh.analysis.warnings.measures import warn
+from evh.analysis.warnings.scope import scope_name, scope_words
 from evh.findings import Finding
 from evh.phrases import command, counted, listed
 from evh.project.goals import Goal
@@ -20,6 +21,7 @@ from evh.records.rows import USAGE_MEASURES, OutputRow
 
 
 def scorer_faults(reader: Reader, selection: Selection, matrix: ScoreMatrix) -> Iterator[Finding]:
+    """Also warns on each measure that never varies."""
     goal, arms = reader.goal, matrix.arms
     name, scope = scope_name(goal.name, selection), scope_words(goal.name, selection)
     if dataset := arms and reader.dataset(selection.dataset):
@@ -35,6 +37,8 @@ def scorer_faults(reader: Reader, selection: Selection, matrix: ScoreMatrix) -> 
         and _is_suspect(goal, arms, measure, value)
     }
     if flat and _outputs_differ(arms):
+        for each in arms:
+            warn(each, findings.SAME_SCORE, "the same on every item", flat)
         said = listed(f"`{measure}` is {value:g}" for measure, value in flat.items())
         message = f"{name}: {said} for every item of every arm, though the outputs differ"
         yield Finding(
