@@ -17,3 +17,20 @@ class Output(Struct, frozen=True):
     cost_usd: float | None = None
     seconds: float | None = None
     """In place of the time that evh measured."""
+
+
+class ModelOutput(Output, frozen=True, kw_only=True):
+    """An output of a model that evh called itself, with the details that only it can know."""
+
+    address: str
+    """The API's base address, which decides whose prices apply."""
+    served_model: str | None = None
+    """The name in the reply, which is more exact than an alias or a deployment's name."""
+    service_tier: str | None = None
+    cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    """These two are among the input tokens."""
+    reasoning_tokens: int | None = None
+    """These are among the output tokens."""
+    finish_reason: str | None = None
+    reasoning: str | None = None

@@ -1,6 +1,8 @@
 """Prompts. Only `{input}`, `{input.FIELD}` and `{id}` are filled: JSON can stay as it is."""
 
 import re
+from collections.abc import Iterable
+from typing import Any
 
 from evh import findings
 from evh.errors import EvhError
@@ -11,19 +13,36 @@ from evh.tables import reach
 
 _NAME = r"(?:id|input(?:\.[^\s{}]+)?)"
 _PLACEHOLDER = re.compile(rf"\{{\{{\s*({_NAME})\s*\}}\}}|\{{({_NAME})\}}")
+_LOOKALIKE = re.compile(r"""\{\s*(\w[\w.\[\]'"-]*)\s*\}""")
 
 
-def check_template(templates: list[str], place: str) -> None:
-    """A template that shows the model no input would pay for the same answer to every item."""
+def check_template(templates: list[str], place: str, inputs: Iterable[Any] = ()) -> None:
+    """Refuses a template that would not show the model the input that its author meant."""
     text = "\n".join(templates)
     if label := re.search(r"\{\s*(expected|context|meta)\b[^\s{}]*\s*\}", text):
         message = f"the prompt of {place} asks for {label[0]}, and an arm never sees labels"
         raise EvhError(
             findings.BAD_PROMPT, message, "move what the model needs into the item's input"
         )
+    _check_unfilled(_PLACEHOLDER.sub("<filled>", text), place, inputs)
     if not any((one or other) != "id" for one, other in _PLACEHOLDER.findall(text)):
         message = f"the prompt of {place} does not use the item's input"
         raise EvhError(findings.BAD_PROMPT, message, "put {input} or {input.FIELD} into it")
+
+
+def _check_unfilled(rest: str, place: str, inputs: Iterable[Any]) -> None:
+    """Other tools fill `{claim}`, `{{ item.claim }}` and `{input[claim]}`. Here they are text."""
+    if not (lookalikes := list(_LOOKALIKE.finditer(rest))):
+        return
+    fields = {field for given in inputs if isinstance(given, dict) for field in given}
+    for found in lookalikes:
+        words = re.findall(r"[\w-]+", found[1])
+        named = [n for n, word in enumerate(words) if word in fields]
+        if named or words[0] == "input":
+            meant = ".".join(["input", *words[named[0] if named else 1 :]])
+            message = f"the prompt of {place} has {found[0]}, which would be sent unfilled"
+            fix = f"write {{{meant}}}; if it is meant as text, leave out the braces"
+            raise EvhError(findings.BAD_PROMPT, message, fix)
 
 
 def fill(template: str, item: InputRow) -> str:

@@ -9,22 +9,24 @@ import queue
 import random
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from evh.progress import SILENT, Progress
 from evh.project.endpoints import Pace, Price
-from evh.providers.failures import CallFailure, from_exception
-from evh.providers.output import Output
+from evh.providers.failures import CallFailure, from_exception, timed_out
+from evh.providers.output import ModelOutput, Output
 from evh.providers.prices import call_of
 from evh.records.rows import Call
 from evh.running.budget import Budget
+from evh.running.stopping import LONGEST_WAIT, FirstCalls
 
 REMOTE_CONCURRENCY = 4
 FIRST_BACKOFF = 0.5
 _LONGEST_BACKOFF = 30
-_LONGEST_RETRY_AFTER = 300
+_SPOT_CHECKS = 3
 _GRACE_SECONDS = 2
 
 
@@ -34,6 +36,14 @@ class Outcome(NamedTuple):
     """Beside a failure, what came back all the same."""
     failure: CallFailure | None
     call: Call
+
+    @property
+    def finish_reason(self) -> str | None:
+        return self.output.finish_reason if isinstance(self.output, ModelOutput) else None
+
+    @property
+    def reasoning(self) -> str | None:
+        return self.output.reasoning if isinstance(self.output, ModelOutput) else None
 
 
 @dataclass(eq=False)
@@ -54,10 +64,18 @@ class Runner:
     prices: Mapping[str, Price] = field(default_factory=dict)
     budget: Budget = field(default_factory=Budget)
     progress: Progress = SILENT
+    has_worked: bool = False
+    """The system has answered before, so these keys may be the ones that always fail."""
+    stops_hung_calls: bool = False
+    """`call` keeps the time-out itself, so the runner never gives up on it."""
 
     def __post_init__(self) -> None:
         self.fatal: CallFailure | None = None
-        self._due: list[tuple[float, int, str, int]] = []
+        self._untried: deque[str] = deque()
+        self._retries: list[tuple[float, str, int]] = []
+        """A heap of when each is due, its key, and how many tries it has had."""
+        self._first_calls = FirstCalls(has_worked=self.has_worked)
+        self._spot_checks = 0
         self._flying: dict[_Try, None] = {}
         self._arrived: queue.SimpleQueue[_Try] = queue.SimpleQueue()
         self._work: queue.SimpleQueue[_Try | None] = queue.SimpleQueue()
@@ -68,8 +86,9 @@ class Runner:
 
     def run(self, label: str, keys: Iterable[str]) -> bool:
         """Whether every key got its outcome. If not, `fatal` or the budget says why."""
-        self._due = [(0, order, key, 0) for order, key in enumerate(keys)]
-        self.progress.begin(label, len(self._due))
+        self._untried = deque(keys)
+        self.budget.begin(label)
+        self.progress.begin(label, len(self._untried))
         try:
             while (wait := self._start_what_may()) is not None:
                 self._receive(wait)
@@ -81,24 +100,45 @@ class Runner:
         finally:
             for _ in range(self._threads):
                 self._work.put(None)
-        return not (self._due or self.fatal)
+        if self._first_calls.look_broken and not (self.fatal or self._retries or self._may_try_new):
+            self.fatal = self._first_calls.failure()
+        return not (self._untried or self._retries or self.fatal)
+
+    @property
+    def _may_try_new(self) -> bool:
+        is_held = self._first_calls.look_broken and self._spot_checks >= _SPOT_CHECKS
+        return bool(self._untried) and not is_held
 
     def _start_what_may(self) -> float | None:
         """Returns how long to wait for an answer, or None when nothing is left to wait for."""
         moments = []
-        while self._due and not self.fatal and len(self._flying) < (self.pace.concurrency or 1):
-            if self._due[0][2] in self._answered:
-                heapq.heappop(self._due)
-            elif not self.budget.allows(len(self._flying)):
+        while not self.fatal and len(self._flying) < (self.pace.concurrency or 1):
+            while self._retries and self._retries[0][1] in self._answered:
+                heapq.heappop(self._retries)
+            is_new = self._may_try_new
+            if not (is_new or self._retries) or not self.budget.allows(len(self._flying)):
                 break
-            elif (moment := max(self._due[0][0], self._next_start)) > time.monotonic():
+            moment = max(0 if is_new else self._retries[0][0], self._next_start)
+            if moment > time.monotonic():
                 moments.append(moment)
                 break
-            else:
-                self._start(*heapq.heappop(self._due)[2:])
+            self._start(*((self._next_key(), 0) if is_new else heapq.heappop(self._retries)[1:]))
         if self._flying:
-            moments.append(next(iter(self._flying)).began + self.pace.timeout)
+            moments.append(self._deadline(next(iter(self._flying))))
         return max(0, min(moments) - time.monotonic()) if moments else None
+
+    def _next_key(self) -> str:
+        """Before all is given up, a few keys from elsewhere: the first may all be too long, say."""
+        if not self._first_calls.look_broken:
+            return self._untried.popleft()
+        self._spot_checks += 1
+        key = self._untried[-1] if self._spot_checks == 1 else random.choice(self._untried)
+        self._untried.remove(key)
+        return key
+
+    def _deadline(self, attempt: _Try) -> float:
+        start = time.monotonic() if self.stops_hung_calls else attempt.began
+        return start + self.pace.timeout
 
     def _start(self, key: str, number: int) -> None:
         attempt = _Try(key, number, time.monotonic())
@@ -130,25 +170,28 @@ class Runner:
         self._busy -= 1
         in_time = attempt in self._flying
         self._flying.pop(attempt, None)
-        # An answer that comes after its time-out was paid for too.
+        if not in_time and isinstance(attempt.answer, Output):
+            self.budget.add_lost(-1)  # It came after its time-out, and now says what it cost.
         if attempt.answer and (in_time or isinstance(attempt.answer, Output)):
             self._settle(attempt, attempt.answer, attempt.seconds)
 
     def _give_up_on_hung(self) -> None:
-        timeout = self.pace.timeout
-        for attempt in [each for each in self._flying if each.began + timeout <= time.monotonic()]:
+        now = time.monotonic()
+        for attempt in [each for each in self._flying if self._deadline(each) <= now]:
             del self._flying[attempt]
-            failure = CallFailure("timeout", f"no answer within {timeout:g} s", retryable=True)
-            self._settle(attempt, failure, timeout)
+            self._settle(attempt, timed_out(self.pace.timeout), self.pace.timeout)
 
     def _settle(self, attempt: _Try, answer: Output | CallFailure, seconds: float) -> None:
         key = attempt.key
         output, failure = (answer, None) if isinstance(answer, Output) else (answer.paid, answer)
+        if failure and failure.seconds is not None:
+            seconds = failure.seconds
         call = call_of(output, seconds, self.prices)
-        self.budget.add(call, answered=output is not None)
+        self._charge(output, failure, call)
+        self._first_calls.add(key, failure)
         if key in self._answered:
             return
-        if failure and failure.fatal:
+        if failure and (failure.fatal or (failure.retry_after or 0) > LONGEST_WAIT):
             self.fatal = self.fatal or failure
         elif not (failure and self._will_retry(attempt, failure)):
             self.keep(Outcome(key, output, failure, call))
@@ -158,17 +201,19 @@ class Runner:
             failures = f"{len(self._failed):,} failed" if self._failed else ""
             self.progress.advance(is_news, ", ".join(filter(None, [failures, self.budget.words()])))
 
+    def _charge(self, output: Output | None, failure: CallFailure | None, call: Call) -> None:
+        broke_off = failure and (failure.code == "timeout" or (output and failure.retryable))
+        if broke_off and call.cost_usd is None:
+            self.budget.add_lost()
+        elif output:
+            self.budget.add(call.cost_usd)
+
     def _will_retry(self, attempt: _Try, failure: CallFailure) -> bool:
-        asked = failure.retry_after or 0
-        if (
-            not failure.retryable
-            or attempt.number >= self.pace.retries
-            or asked > _LONGEST_RETRY_AFTER
-        ):
-            return False
-        now = time.monotonic()
+        now, asked = time.monotonic(), failure.retry_after or 0
         # A server that asks for a pause asks it of every call, not just of this one.
         self._next_start = max(self._next_start, now + asked)
+        if not failure.retryable or attempt.number >= self.pace.retries:
+            return False
         backoff = min(FIRST_BACKOFF * 2**attempt.number, _LONGEST_BACKOFF) * random.uniform(0.75, 1)
-        heapq.heappush(self._due, (now + (asked or backoff), 0, attempt.key, attempt.number + 1))
+        heapq.heappush(self._retries, (now + (asked or backoff), attempt.key, attempt.number + 1))
         return True
