@@ -1,6 +1,5 @@
 """Records that `--out` sets aside, where no view reads them."""
 
-import re
 from pathlib import Path
 
 from evh import findings
@@ -10,9 +9,6 @@ from evh.records.runs import Scored
 from evh.store import layout
 from evh.store.entry import Entry, load
 from evh.store.tree import WorkTree
-
-# The folder is the user's, and may hold other JSON files too.
-_RECORD_NAME = re.compile(r"-[0-9a-f]{12}\.json$")
 
 
 def aside_folder(project: Project, out: Path) -> str:
@@ -30,7 +26,8 @@ def aside_folder(project: Project, out: Path) -> str:
 
 def set_aside_in(project: Project, folder: str) -> list[Entry[Scored]]:
     tree = WorkTree(project.root / folder)
-    entries = [load(tree, path) for path in tree.walk("") if _RECORD_NAME.search(path)]
+    # The folder is the user's, and may hold other JSON files too.
+    entries = [load(tree, path) for path in tree.walk("") if layout.short_id_in(path)]
     found = [
         Entry(each.id, each.path, each.record, tree)
         for each in entries

@@ -55,12 +55,13 @@ def init(folder: Path, options: InitOptions) -> InitResult:
     ignore = [f"{store.folder}/{prefix}*/" for prefix in layout.UNKEPT_PREFIXES]
     _append_missing(project, ".gitignore", ignore)
     _append_missing(project, f"{store.folder}/.gitattributes", layout.GITATTRIBUTES.splitlines())
+    store.protect_records()
     notes = list(filter(None, [ignored_store(project, [])]))
     if options.github:
         message = "the workflow installs evh from the repository variable EVH_REQUIREMENT"
         fix = "gh variable set EVH_REQUIREMENT --body git+https://HOST/PATH/evh.git@COMMIT"
         notes.append(Finding(findings.SET_VARIABLE, message, fix))
-    result = InitResult(written=list(store.touched), kept=kept, notes=notes)
+    result = InitResult(written=list(dict.fromkeys(store.touched)), kept=kept, notes=notes)
     return transaction.finish(result, "Set up evh")
 
 

@@ -15,8 +15,9 @@ from evh.project.project import Project
 from evh.records import base
 from evh.records.ids import short
 from evh.records.runs import BLOB_KINDS, Rescore, Run, Scored
-from evh.records.subjects import content_of, subject_of
+from evh.records.subjects import subject_of
 from evh.store import layout
+from evh.store.entry import Entry, agree
 
 
 def place(project: Project, directory: Path, options: Options) -> ChoiceResult:
@@ -47,7 +48,7 @@ def _place(project: Project, directory: Path) -> list[Finding]:
         record = replace(entry.record, role="result", at=base.now())
         if isinstance(record, Run):
             record = replace(record, repeats=placed.get(record.repeats, record.repeats))
-        if twin := _already_placed(project, record):
+        if twin := _already_placed(project, entry, record):
             placed[entry.id] = twin
             continue
         blobs = {kind: list(entry.blobs(kind)) for kind in BLOB_KINDS}
@@ -80,7 +81,7 @@ def _source_of(project: Project, record: Scored) -> str:
     return run.source
 
 
-def _already_placed(project: Project, record: Scored) -> str | None:
+def _already_placed(project: Project, aside: Entry[Scored], record: Scored) -> str | None:
     ledger, subject = project.store.ledger(record.goal), subject_of(record)
     if subject and ledger.diverged(subject):
         return None
@@ -89,7 +90,7 @@ def _already_placed(project: Project, record: Scored) -> str | None:
     alike = (
         each.id
         for each in rivals
-        if content_of(each.record) == content_of(record)
+        if agree(each, aside)
         and getattr(each.record, "pass_number", 1) == getattr(record, "pass_number", 1)
     )
     return next(alike, None)

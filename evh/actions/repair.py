@@ -20,6 +20,7 @@ from evh.project.project import Project
 from evh.records import codec
 from evh.records.ids import hash_bytes, short
 from evh.records.runs import Run
+from evh.records.score_values import same_scores
 from evh.records.subjects import needs
 from evh.scoring.pipeline import Scoring
 from evh.store import layout
@@ -76,7 +77,7 @@ def _recompute(scoring: Scoring) -> tuple[int, list[Finding]]:
         if fresh.reference != read.record.reference:
             continue  # The labels have moved on, which is the note `stale`.
         checked += 1
-        same_rows = tuple(map(hash_bytes, fresh.blobs["scores"])) == read.record.blobs.scores
+        same_rows = same_scores(fresh.blobs["scores"], read.blobs("scores"))
         if not same_rows or fresh.summary.measures != read.record.summary.measures:
             message = f"{read.path} does not hold the scores that scorer {short(source.id)} gives"
             errors.append(
@@ -89,18 +90,15 @@ def _originals(project: Project, base: str | None) -> Iterator[tuple[str, bytes]
     audit = Audit(project, SILENT)
     yield from ((e.path, codec.encode(e.record)) for e in audit.entries if e.reformatted)
     blobs = {path: blob for entry in audit.entries for path, blob in entry.blob_files.items()}
-    wanted = [*audit.bad, *half_deleted(audit, uncommitted(project))]
+    damaged = [path for path, cause in audit.bad.items() if cause.code != findings.NEWER_FORMAT]
+    wanted = [*damaged, *half_deleted(audit, uncommitted(project))]
     wanted += deleted_since(project, audit, base) if base else []
     missing = {short(i) for e in audit.entries for i in needs(e.record)} - {
         short(entry.id) for entry in audit.entries
     }
     if missing and (head := project.git.head()):
         ever = project.git.additions(head, project.store.folder)
-        wanted += [
-            p
-            for p in ever
-            if p.endswith(".json") and p[-17:-5] in missing and p not in audit.purged
-        ]
+        wanted += [p for p in ever if layout.short_id_in(p) in missing and p not in audit.purged]
     by_name = defaultdict(list)
     for path in audit.files:
         by_name[path.rpartition("/")[2]].append(path)
@@ -114,9 +112,14 @@ def _originals(project: Project, base: str | None) -> Iterator[tuple[str, bytes]
 def _test_for(project: Project, path: str, blobs: dict[str, str]) -> Callable[[bytes], bool]:
     def is_sound(data: bytes) -> bool:
         if not path.endswith(".json"):
-            return hash_bytes(data) == blobs.get(path)
+            # Only a newer evh could check a blob in a folder that this one does not know.
+            return hash_bytes(data) == blobs.get(path) or layout.is_in_newer_folder(
+                path, project.store.folder
+            )
         try:
             return not parse(data, path, project.tree).reformatted
+        except codec.NewerFormatError:  # Its bytes give the id in its name.
+            return True
         except EvhError:
             return False
 

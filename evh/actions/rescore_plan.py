@@ -23,12 +23,13 @@ from evh.records import subjects
 from evh.records.ids import short
 from evh.records.rows import USAGE_MEASURES
 from evh.records.runs import Before, Derivation, Rescore, Run, Scored, Tally
+from evh.records.score_values import count_changed
 from evh.records.steps import RoundScoring, Shift
 from evh.scoring.pipeline import Scoring, judge_required_error
 from evh.scoring.replies import is_poorer
 from evh.scoring.scores import Scores
 from evh.store import layout
-from evh.store.entry import Entry, draft, hashes_of
+from evh.store.entry import Entry, draft, has_scores, hashes_of
 
 
 class Moved(Struct, kw_only=True):
@@ -299,10 +300,14 @@ class RescorePlan:
             ),
             changed=0,
         )
-        if self._is_stored(record, read):
+        if self._is_stored(record, scores.blobs["scores"], read):
             self.unchanged += 1
             return
-        record = replace(record, changed=_changed_rows(read, scores.blobs["scores"]))
+        same_format = read.record.format == record.format
+        changed = count_changed(
+            read.blobs("scores"), scores.blobs["scores"], same_format=same_format
+        )
+        record = replace(record, changed=changed)
         if self._aside:
             self.drafts.append(
                 draft(record, f"{self._aside}/{run.source}/{record.goal}", scores.blobs)
@@ -310,19 +315,12 @@ class RescorePlan:
         else:
             self.drafts.append(project.store.draft(record, scores.blobs, run.source))
 
-    def _is_stored(self, record: Rescore, read: Entry[Scored]) -> bool:
+    def _is_stored(self, record: Rescore, scores: list[bytes], read: Entry[Scored]) -> bool:
         if self.ledger.diverged(subjects.rescore_of(record.derived.run, record.dataset)):
             return False  # A new record is what settles that.
         aside = [
-            each.record
+            each
             for each in self._set_aside
             if isinstance(each.record, Rescore) and each.record.derived.run == record.derived.run
         ]
-        stored = aside[-1] if aside else read.record
-        return subjects.scoring_of(stored) == subjects.scoring_of(record)
-
-
-def _changed_rows(before: Entry[Scored], after: list[bytes]) -> int:
-    """A row holds its item's id, so a line that was not there before is an item that changed."""
-    known = {hash(line) for blob in before.blobs("scores") for line in blob.splitlines()}
-    return sum(hash(line) not in known for blob in after for line in blob.splitlines())
+        return has_scores(aside[-1] if aside else read, record, scores)

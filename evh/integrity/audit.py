@@ -61,7 +61,7 @@ class Audit:
     def errors(self) -> Iterator[Finding]:
         yield from self.bad.values()
         by_id = {entry.id: entry for entry in self.entries}
-        unread = {path[-17:-5] for path in self.bad}
+        unread = self._unread_records()
         for entry in self.entries:
             if misplaced := self._misplaced(entry, by_id):
                 yield misplaced
@@ -98,14 +98,17 @@ class Audit:
             yield Finding(findings.ORPHAN_BLOBS, message, shlex.join(["rm", "--", *orphans]))
 
     def orphans(self) -> list[str]:
-        unread = {path[-17:-5] for path in self.bad if path.endswith(".json")}
+        unread = self._unread_records()
         return [
             path
             for path in self.files
             if layout.is_blob_path(path) and path not in self._checked and path not in self.purged
-            if (owner := path.rpartition("/")[2][:12]) not in unread
-            if not (unread and owner.startswith("inputs-"))
+            if (owner := layout.owner_of_blob(path)) not in unread
+            if not (unread and owner is None)
         ]
+
+    def _unread_records(self) -> set[str]:
+        return set(filter(None, map(layout.short_id_in, self.bad)))
 
     def _check(self, path: str) -> None:
         try:

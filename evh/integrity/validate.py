@@ -70,19 +70,18 @@ def validate(project: Project, base: str | None = None, progress: Progress = SIL
 
 def half_deleted(audit: Audit, pending: set[str] | None) -> list[str]:
     """Committed records that are gone without their blobs. A revert takes both, and is in order."""
-    owners = {path.rpartition("/")[2][:12] for path in audit.orphans()}
+    owners = set(filter(None, map(layout.owner_of_blob, audit.orphans())))
     owners -= {short(entry.id) for entry in audit.entries}  # Those were only moved.
-    return sorted(
-        path for path in pending or () if path.endswith(".json") and path[-17:-5] in owners
-    )
+    return sorted(path for path in pending or () if layout.short_id_in(path) in owners)
 
 
 def deleted_since(project: Project, audit: Audit, base: str) -> list[str]:
     """From the merge base: what the base gained since is not this branch's to have."""
     then = project.at(project.git.merge_base(base, project.revision or "HEAD"))
-    here = {*audit.files, *audit.purged, *audit.bad}
-    files = layout.kept_files(then.tree, then.store.folder)
-    moved = (project.store.folder + path.removeprefix(then.store.folder) for path in files)
+    old, new = then.store.folder, project.store.folder
+    here = {*audit.files, *audit.purged, *audit.bad, *layout.newer_files(project.tree, new)}
+    files = [*layout.kept_files(then.tree, old), *layout.newer_files(then.tree, old)]
+    moved = (new + path.removeprefix(old) for path in files)
     return [path for path in moved if path.endswith((".json", ".jsonl")) and path not in here]
 
 

@@ -7,7 +7,8 @@ from msgspec import Meta, Struct, field
 
 from evh.records.ids import Id, Name
 
-FORMAT = 1
+NEWEST_FORMAT = 1
+"""The newest format that this evh reads. A record is written in the oldest that can hold it."""
 
 
 def now() -> datetime:
@@ -20,7 +21,7 @@ class Part(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown
 
 class Record(Part, frozen=True, kw_only=True, tag_field="kind"):
     # A default that comes from a factory is always written out.
-    format: Annotated[int, Meta(ge=1)] = field(default_factory=lambda: FORMAT)
+    format: Annotated[int, Meta(ge=1)] = field(default_factory=lambda: 1)
     at: Annotated[datetime, Meta(tz=True)] = field(default_factory=lambda: now())
     """The writer's clock. It breaks ties, and never outranks `generation`."""
     goal: Name

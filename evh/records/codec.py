@@ -1,12 +1,13 @@
 """A record's bytes, and how rows are cut into blobs."""
 
 from collections.abc import Iterable
+from typing import get_args
 
 import msgspec
 
 from evh import findings
 from evh.errors import EvhError
-from evh.records.base import FORMAT, Record
+from evh.records.base import NEWEST_FORMAT, Record
 from evh.records.runs import Rescore, Run
 from evh.records.steps import (
     Calibration,
@@ -38,8 +39,21 @@ _deterministic = msgspec.json.Encoder(order="deterministic")
 _rows = msgspec.json.Encoder()
 
 
-class _Envelope(msgspec.Struct):
+_KINDS = {kind.__struct_config__.tag for kind in get_args(AnyRecord)}
+
+
+class Envelope(msgspec.Struct):
+    """What any evh can read of any record. Every format from 2 on has all four fields."""
+
+    kind: str
     format: int
+    goal: str | None = None
+    subject: tuple[str, ...] | None = None
+    """What the record competes for, such as `["run", ARM, DATASET]`."""
+
+
+class NewerFormatError(EvhError):
+    """A newer evh wrote the record. That is no damage, but nothing can be decided without it."""
 
 
 def kind_of(record: Record) -> str:
@@ -52,19 +66,19 @@ def encode(record: Record) -> bytes:
 
 def decode(data: bytes, path: str) -> AnyRecord:
     try:
-        written_in = msgspec.json.decode(data, type=_Envelope).format
-        if written_in <= FORMAT:
+        envelope = msgspec.json.decode(data, type=Envelope)
+        if envelope.format <= NEWEST_FORMAT and envelope.kind in _KINDS:
             record: AnyRecord = _records.decode(data)
             return record
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise EvhError(
-            findings.BAD_RECORD, f"{path} is not a valid record: {error}", "evh validate --fix"
-        ) from None
-    raise EvhError(
-        findings.NEWER_FORMAT,
-        f"{path} is a record of format {written_in}, and this evh reads up to format {FORMAT}",
-        "upgrade evh",
-    )
+        message = f"{path} is not a valid record: {error}"
+        raise EvhError(findings.BAD_RECORD, message, "evh validate --fix") from None
+    about = f" about {' '.join(envelope.subject)}" if envelope.subject else ""
+    what = f"the kind {envelope.kind!r}, which this evh does not know"
+    if envelope.format > NEWEST_FORMAT:
+        what = f"format {envelope.format}, and this evh reads up to format {NEWEST_FORMAT}"
+    message = f"{path} is a record{about} of {what}"
+    raise NewerFormatError(findings.NEWER_FORMAT, message, "upgrade evh")
 
 
 def encode_rows(rows: Iterable[msgspec.Struct]) -> bytes:

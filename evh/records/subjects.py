@@ -1,7 +1,7 @@
 """What records compete for, and when two of them say the same."""
 
 from evh.records.base import Record
-from evh.records.runs import Rescore, Run, Scored
+from evh.records.runs import Rescore, Run
 from evh.records.steps import (
     Calibration,
     Promotion,
@@ -54,12 +54,12 @@ def subject_of(record: Record) -> Subject | None:
 
 
 def content_of(record: Record) -> object:
-    """What must be equal for two records of one subject to agree: not when, nor why."""
+    """What two records of one subject must share to agree, besides their scores."""
     match record:
         case Run():
-            return (record.fingerprint, record.config, scoring_of(record))
+            return (record.fingerprint, record.config, record.scorer_id, record.reference)
         case Rescore():
-            return scoring_of(record)
+            return (record.scorer_id, record.reference)
         case Promotion():
             return record.run
         case Retirement():
@@ -100,7 +100,3 @@ def comes_after(record: Record) -> list[str]:
         case Resolution():
             named.append(record.keep)
     return [record_id for record_id in named if record_id]
-
-
-def scoring_of(record: Scored) -> object:
-    return (record.scorer_id, record.reference, record.blobs.scores)

@@ -1,9 +1,9 @@
 """A record at its place, with checked access to its blobs."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Generic, TypeVar
+from typing import Generic, TypeVar, cast
 
 import msgspec
 
@@ -12,7 +12,9 @@ from evh.errors import EvhError
 from evh.records import codec
 from evh.records.base import Record
 from evh.records.ids import hash_bytes, short
-from evh.records.runs import BLOB_KINDS, BlobKind, Blobs
+from evh.records.runs import BLOB_KINDS, BlobKind, Blobs, Scored
+from evh.records.score_values import same_scores
+from evh.records.subjects import content_of
 from evh.store import layout
 from evh.store.tree import MemoryTree, Tree
 
@@ -43,7 +45,7 @@ class Entry(Generic[R_co]):
     @property
     def source(self) -> str:
         """For a measured run, the runs directory that it lies in."""
-        return self.path.split("/")[-3]
+        return layout.source_in(self.path)
 
     @property
     def rank(self) -> tuple[int, datetime, str]:
@@ -96,15 +98,42 @@ def load(tree: Tree, path: str) -> Entry[Record]:
 
 
 def parse(data: bytes, path: str, tree: Tree) -> Entry[Record]:
-    record = codec.decode(data, path)
-    record_id = hash_bytes(data)
-    if path.endswith(f"-{short(record_id)}.json"):
-        return Entry(record_id, path, record, tree)
-    record_id = hash_bytes(codec.encode(record))
-    if path.endswith(f"-{short(record_id)}.json"):
-        return Entry(record_id, path, record, tree, reformatted=True)
+    named, record_id = layout.short_id_in(path), hash_bytes(data)
+    try:
+        record = codec.decode(data, path)
+        if short(record_id) == named:
+            return Entry(record_id, path, record, tree)
+        if short(record_id := hash_bytes(codec.encode(record))) == named:
+            return Entry(record_id, path, record, tree, reformatted=True)
+    except codec.NewerFormatError:
+        if short(record_id) == named:  # Otherwise an edit has only made it look new.
+            raise
     message = f"{path} was changed: its content does not give the id in its name"
     raise DamagedError(findings.CHANGED_RECORD, message, RESTORE)
+
+
+def agree(one: Entry[Record], other: Entry[Record]) -> bool:
+    """Whether two records of one subject say the same. When and why they were made is left out."""
+    if content_of(one.record) != content_of(other.record):
+        return False
+    if isinstance(one.record, Scored) and isinstance(other.record, Scored):
+        return has_scores(cast(Entry[Scored], one), other.record, other.blobs("scores"))
+    return True
+
+
+def has_scores(entry: Entry[Scored], record: Scored, scores: Iterable[bytes]) -> bool:
+    """Whether the entry has the record's scores. They are read only if nothing else can tell."""
+    own = entry.record
+    if (own.scorer_id, own.reference) != (record.scorer_id, record.reference):
+        return False
+    if own.blobs.scores == record.blobs.scores:
+        return True
+    try:
+        return own.summary.measures == record.summary.measures and same_scores(
+            entry.blobs("scores"), scores
+        )
+    except DamagedError:  # It is reported where the scores are read.
+        return False
 
 
 def hashes_of(blobs: BlobData) -> Blobs:

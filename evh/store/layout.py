@@ -1,6 +1,8 @@
 """Where each record and blob belongs. Every path in a store is made here."""
 
+import re
 from collections.abc import Iterator
+from itertools import filterfalse
 
 from evh.records.base import Record
 from evh.records.codec import kind_of
@@ -15,6 +17,17 @@ ROLE_FOLDERS = {"smoke": "runs-smoke", "tune": "runs-tune", "replay": "runs-repl
 UNKEPT_PREFIXES = ("runs-smoke", "runs-tune")
 CACHE, JOURNAL = ".cache", ".journal"
 
+_SHORT_ID = r"[0-9a-f]{12}"
+_RECORD_NAME = re.compile(rf"(?:\A|/)(?P<stem>[^/]*)-(?P<id>{_SHORT_ID})\.json\Z")
+_OWN_BLOB_NAME = re.compile(rf"/blobs/(?P<id>{_SHORT_ID})\.[^/]*\Z")
+
+# They cover any folder that a later format adds. A store of the first release lacks them.
+NEW_FOLDER_ATTRIBUTES = f"""\
+# Records and blobs in any folder, also one that a later format adds.
+*-{"[0-9a-f]" * 12}.json -text -filter -ident
+**/blobs/*.jsonl -text -filter -ident
+labels/** -text -filter -ident
+"""
 GITATTRIBUTES = """\
 # A record's id is the hash of its bytes, so Git must not convert them.
 runs*/** -text -filter -ident
@@ -91,14 +104,40 @@ def may_be_read(path: str, store: str) -> bool:
 
 
 def kept_files(tree: Tree, store: str) -> list[str]:
-    """Every file in the folders of records that Git is meant to keep."""
-    tops = [
-        top
-        for top in tree.listing(store).folders
-        if (is_runs_folder(top) or top in ("rounds", "choices"))
-        and not top.startswith(UNKEPT_PREFIXES)
-    ]
+    """Every file in the folders of records that this evh reads, and that Git is meant to keep."""
+    tops = filter(_is_known_folder, _kept_folders(tree, store))
     return [path for top in tops for path in tree.walk(f"{store}/{top}")]
+
+
+def newer_files(tree: Tree, store: str) -> list[str]:
+    """The records and blobs in folders that a later format adds. People's own files are not."""
+    tops = filterfalse(_is_known_folder, _kept_folders(tree, store))
+    found = (path for top in tops for path in tree.walk(f"{store}/{top}"))
+    return [path for path in found if short_id_in(path) or is_blob_path(path)]
+
+
+def is_in_newer_folder(path: str, store: str) -> bool:
+    return not _is_known_folder(path.removeprefix(f"{store}/").partition("/")[0])
+
+
+def short_id_in(path: str) -> str | None:
+    """The id in the name of a record's file."""
+    return found["id"] if (found := _RECORD_NAME.search(path)) else None
+
+
+def arm_slug_in(path: str) -> str | None:
+    """The arm in the name of a run's or a re-score's file, as `slug` spells it."""
+    return found["stem"] if (found := _RECORD_NAME.search(path)) else None
+
+
+def owner_of_blob(path: str) -> str | None:
+    """The short id of the record that a blob is named after. None for one that records share."""
+    return found["id"] if (found := _OWN_BLOB_NAME.search(path)) else None
+
+
+def source_in(run_path: str) -> str:
+    """The runs folder that a measured run lies in, above its goal's."""
+    return run_path.split("/")[-3]
 
 
 def is_blob_path(path: str) -> bool:
@@ -107,3 +146,15 @@ def is_blob_path(path: str) -> bool:
 
 def is_record_file(name: str) -> bool:
     return name.endswith(".json") and not name.startswith(".")
+
+
+def _kept_folders(tree: Tree, store: str) -> list[str]:
+    folders = tree.listing(store).folders
+    unkept = (".", *UNKEPT_PREFIXES)
+    return [
+        top for top in folders if top not in ("goals", "datasets") and not top.startswith(unkept)
+    ]
+
+
+def _is_known_folder(top: str) -> bool:
+    return is_runs_folder(top) or top in ("rounds", "choices")

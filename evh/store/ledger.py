@@ -7,21 +7,26 @@ from typing import Any, NamedTuple, cast
 
 from msgspec.structs import replace
 
+from evh import findings
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.records.base import Record
 from evh.records.runs import Run
 from evh.records.steps import Purge, Resolution
-from evh.records.subjects import Subject, content_of, subject_of
-from evh.store.entry import Entry, R
+from evh.records.subjects import Subject, subject_of
+from evh.store.entry import Entry, R, agree
 
 
 class Damage(NamedTuple):
+    """A record that cannot be read: it is damaged, or of a newer format."""
+
     path: str
     finding: Finding
 
 
 class Ledger:
+    """All of a goal's records, indexed by id, by kind and by the subject that they compete for."""
+
     def __init__(
         self, goal: str, entries: Iterable[Entry[Record]], damage: Sequence[Damage] = ()
     ) -> None:
@@ -36,6 +41,18 @@ class Ledger:
 
     def including(self, drafts: Iterable[Entry[Record]]) -> "Ledger":
         return Ledger(self.goal, [*self.entries, *drafts], self.damage)
+
+    @property
+    def is_too_new(self) -> bool:
+        """Whether a newer evh wrote a record, which could change any of the goal's numbers."""
+        return any(each.finding.code == findings.NEWER_FORMAT for each in self.damage)
+
+    def notes(self) -> list[Finding]:
+        """What a view says of the records that cannot be read."""
+        return [
+            cause if cause.code == findings.NEWER_FORMAT else replace(cause, code=findings.DAMAGED)
+            for _, cause in self.damage
+        ]
 
     def sound(self) -> "Ledger":
         """For writers: a record that cannot be read might be the one to supersede."""
@@ -66,7 +83,7 @@ class Ledger:
     def diverged(self, subject: Subject) -> list[Entry[Record]]:
         """The subject's current records if they disagree, and otherwise none."""
         rivals = self.rivals(subject)
-        agreed = all(content_of(each.record) == content_of(rivals[0].record) for each in rivals[1:])
+        agreed = all(agree(rivals[0], each) for each in rivals[1:])
         return [] if agreed else rivals
 
     def succeeding(self, record: R, subject: Subject | None = None) -> R:

@@ -1,5 +1,6 @@
 """A project's store: finds a goal's records, and adds new ones."""
 
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -10,7 +11,7 @@ from evh.errors import EvhError
 from evh.findings import Finding
 from evh.records import codec
 from evh.records.base import Record
-from evh.records.ids import is_name
+from evh.records.ids import is_name, short
 from evh.store import atomic, layout
 from evh.store.entry import BlobData, Entry, R, draft
 from evh.store.index import Index
@@ -19,6 +20,8 @@ from evh.store.tree import NotFetchedError, Tree, WorkTree
 
 
 class Store:
+    """The folder of records. In a commit's tree it can only be read."""
+
     def __init__(self, root: Path, folder: str, tree: Tree, *, keeps_index: bool = True) -> None:
         self.root = root
         self.folder = folder
@@ -57,11 +60,14 @@ class Store:
 
     def find(self, given: str, kind: type[R], noun: str) -> Entry[R]:
         """The record whose id begins so, or whose file this is, in whichever goal."""
-        prefix = given.removesuffix(".json")[-12:] if given.endswith(".json") else given
+        prefix = layout.short_id_in(given) or given
         found = [
             entry
             for goal in (self.goal_names() if len(prefix) >= 4 else ())
-            if any(path[-17:].startswith(prefix[:12]) for path in self.record_paths(goal))
+            if any(
+                (layout.short_id_in(path) or "").startswith(short(prefix))
+                for path in self.record_paths(goal)
+            )
             for entry in self.ledger(goal).sound().of(kind)
             if entry.id.startswith(prefix)
         ]
@@ -82,9 +88,7 @@ class Store:
 
     def add(self, entry: Entry[R]) -> Entry[R]:
         """Blobs go first and the record last, so a record that exists is whole."""
-        attributes = f"{self.folder}/.gitattributes"
-        if not self.tree.is_file(attributes):
-            self.write(attributes, layout.GITATTRIBUTES.encode())
+        self.protect_records()
         for path, blob in entry.blob_files.items():
             self.write(path, entry.read_blob(path, blob))
         self.write(entry.path, codec.encode(entry.record))
@@ -95,6 +99,15 @@ class Store:
             self._ledgers[goal] = self._ledgers[goal].including([stored])
         self.__dict__.pop("_goal_parents", None)
         return stored
+
+    def protect_records(self) -> None:
+        """Have `.gitattributes` keep Git from converting records, also in an older store."""
+        path = f"{self.folder}/.gitattributes"
+        present = self.tree.read(path) if self.tree.is_file(path) else layout.GITATTRIBUTES.encode()
+        wanted = layout.NEW_FOLDER_ATTRIBUTES.encode()
+        if wanted.splitlines()[1] not in present:
+            # They go first, since later lines win, and those may be the user's own.
+            self.write(path, wanted + present.removeprefix(BOM_UTF8))
 
     def write(self, path: str, data: bytes) -> None:
         target = self._writable(path)

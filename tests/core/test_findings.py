@@ -10,7 +10,14 @@ from evh import findings
 SOURCES = {
     path: path.read_text() for path in REPOSITORY.glob("evh/**/*.py") if path.name != "findings.py"
 }
-MAKERS = {"Finding", "EvhError", "DamagedError", "NotFetchedError", "ScorerError"}
+MAKERS = {
+    "Finding",
+    "EvhError",
+    "DamagedError",
+    "NewerFormatError",
+    "NotFetchedError",
+    "ScorerError",
+}
 
 
 def test_no_code_is_spelled_out_where_it_is_given():
