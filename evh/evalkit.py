@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from evh.errors import missing_extra
-from evh.graders.basis import current, judge_skipped
+from evh.graders.context import active_context
 from evh.project.goldens import output_text
 from evh.project.items import Item
 from evh.project.rubrics import read_rubric
@@ -34,7 +34,7 @@ def sample(item: Item | InputRow) -> Any:
             "context": item.context,
             "golden_output_error": item.golden_output_error,
             "expected_text_present": item.expected_text_present,
-            "judge_required": current.grading.judge_required,
+            "judge_required": active_context().grading.judge_required,
         }
         reference = (
             item.golden_output_text if item.expected in (None, "") else output_text(item.expected)
@@ -72,7 +72,7 @@ def scorer(grader: Any, *, missing: Missing = "unavailable") -> Callable[..., Aw
             started_at=_NO_TIME,
             finished_at=_NO_TIME,
         )
-        current.facts["expected_text_present"] = item.expected_text_present
+        active_context().facts["expected_text_present"] = item.expected_text_present
         result = await grader.grade(sample(item), execution)
         return _measures(result.model_dump(mode="json"), missing)
 
@@ -149,17 +149,17 @@ def _measures(result: dict[str, Any], missing: Missing) -> dict[str, Any]:
     passed: bool | Unscored = total if isinstance(total, Unscored) else result["status"] == "pass"
     absent = [c for c in children if not _has_score(c) and (c["weight"] or c["hard_gate"])]
     if absent:
-        current.facts["missing_criteria"] = True
+        active_context().facts["missing_criteria"] = True
         names = ", ".join(child["grader"] for child in absent)
-        lack = Unscored(f"{names} could not be scored", "missing_criteria")
+        incomplete = Unscored(f"{names} could not be scored", "missing_criteria")
         if missing == "zero":
             total, passed = _counting_absent_as_zero(result), False
         elif any(child["weight"] for child in absent) and missing == "unavailable":
-            total = passed = lack
+            total = passed = incomplete
         elif any(child["weight"] for child in absent) and not isinstance(total, Unscored):
-            current.facts["renormalized"] = True
+            active_context().facts["renormalized"] = True
         if passed is True and any(child["hard_gate"] for child in absent):
-            passed = lack
+            passed = incomplete
     return {"score": total, "passed": passed, **measures}
 
 
@@ -180,7 +180,8 @@ def _value(result: dict[str, Any]) -> float | Unscored:
     is_judge = result.get("grader_type") == "judge"
     if evidence.get("judge_skipped") or (is_judge and not _has_score(result)):
         code = evidence.get("judge_skip_code")
-        return judge_skipped(code if code in _SKIP_CODES else "judge_error", reason).gap
+        code = code if code in _SKIP_CODES else "judge_error"
+        return active_context().judge_skipped(code, reason).gap
     if _has_score(result):
         return float(result["score"])
     return Unscored(reason, result["status"] if result["status"] in _NO_VERDICT else "unscored")

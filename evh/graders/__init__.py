@@ -1,31 +1,24 @@
 """The built-in graders. Each takes `(item, output)`, and gives a number or `evh.Unscored`."""
 
-from evh.graders.choices import choice
-from evh.graders.judged import context_recall, criterion, faithfulness, relevance
-from evh.graders.numeric import number
-from evh.graders.ratings import rating
-from evh.graders.similarity import answer_correctness, cosine
-from evh.graders.speed import efficiency
-from evh.graders.structured import json_fields
-from evh.graders.text import contains, exact, normalized, regex, token_overlap
-from evh.project.goldens import output_text
+import sys
+from importlib import import_module
+from typing import Any
 
-__all__ = [
-    "answer_correctness",
-    "choice",
-    "contains",
-    "context_recall",
-    "cosine",
-    "criterion",
-    "efficiency",
-    "exact",
-    "faithfulness",
-    "json_fields",
-    "normalized",
-    "number",
-    "output_text",
-    "rating",
-    "regex",
-    "relevance",
-    "token_overlap",
-]
+from evh.graders.context import NoEvidence as NoEvidence
+from evh.project.builtins import GRADERS, HELPERS
+
+_EXPORTED = GRADERS | HELPERS
+# `import *` must not hide a module of the standard library that the scorer has imported.
+__all__ = sorted({"NoEvidence", *_EXPORTED} - sys.stdlib_module_names)
+
+
+def __getattr__(name: str) -> Any:
+    """A grader is loaded on first use, so a scorer's process starts no slower for the others."""
+    if name not in _EXPORTED:
+        raise AttributeError(f"module 'evh.graders' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"evh.{_EXPORTED[name].home}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return ["NoEvidence", *_EXPORTED]

@@ -3,8 +3,7 @@
 import re
 from typing import Any
 
-from evh.graders.basis import NoEvidence, accepted_texts, answer_of, grader
-from evh.project.goldens import output_text
+from evh.graders.context import Context, NoEvidence, grader
 from evh.project.items import Item
 
 _ALONE = re.compile(r"\W*([A-Za-z])\W*")
@@ -19,12 +18,12 @@ _MARKED = re.compile(r"\(([A-Z])\)|^\W{0,3}([A-Z])[.):](?:\s|$)", re.MULTILINE)
 
 
 @grader
-def choice(item: Item, output: Any) -> bool:
+def choice(context: Context, item: Item, output: Any) -> bool:
     """Whether the answer picks the expected letter. One that hedges between letters picks none."""
-    wanted = set(map(_picked, accepted_texts(item))) - {None}
+    wanted = set(map(_picked, context.accepted_texts(item))) - {None}
     if not wanted:
         raise NoEvidence("bad_expected", "the item's `expected` is not a letter, such as B or (B)")
-    return _picked(output_text(answer_of(output))) in wanted
+    return _picked(context.answer_text(output)) in wanted
 
 
 def _picked(text: str) -> str | None:

@@ -3,11 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from evh.graders.basis import NoEvidence, accepted_texts, answer_of, current, grader, is_blank
-from evh.graders.ratings import Judge, rating
+from evh.graders.context import Context, Judge, NoEvidence, grader, is_blank
+from evh.graders.ratings import ask_for_rating
 from evh.project.goldens import output_text
 from evh.project.items import Item
-from evh.records.rows import Unscored
 from evh.tables import reach
 
 _PROMPT = """\
@@ -21,27 +20,37 @@ Reply with one number from 0 to 1, and nothing else."""
 
 
 @grader
-def faithfulness(item: Item, output: Any, judge: Judge) -> float:
+def faithfulness(context: Context, item: Item, output: Any, judge: Judge) -> float:
     task = "Rate the faithfulness of the answer: the share of its claims that the context supports."
-    material = {"context": _context(item, output), "answer": answer_of(output)}
-    return _ask(judge, "faithfulness", task, {"question": item.input, **material})
+    material = {"context": _passages(context, item, output), "answer": context.answer(output)}
+    return _ask(context, judge, "faithfulness", task, {"question": item.input, **material})
 
 
 @grader
-def relevance(item: Item, output: Any, judge: Judge) -> float:
+def relevance(context: Context, item: Item, output: Any, judge: Judge) -> float:
     task = "Rate the relevance of the answer: how directly and fully it addresses the question."
-    return _ask(judge, "relevance", task, {"question": item.input, "answer": answer_of(output)})
+    return _ask(
+        context,
+        judge,
+        "relevance",
+        task,
+        {"question": item.input, "answer": context.answer(output)},
+    )
 
 
 @grader
-def context_recall(item: Item, output: Any, judge: Judge) -> float:
+def context_recall(context: Context, item: Item, output: Any, judge: Judge) -> float:
     task = "Rate the context recall: the share of the reference's claims that the context holds."
-    material = {"context": _context(item, output), "reference": accepted_texts(item)[0]}
-    return _ask(judge, "context_recall", task, {"question": item.input, **material})
+    material = {
+        "context": _passages(context, item, output),
+        "reference": context.accepted_texts(item)[0],
+    }
+    return _ask(context, judge, "context_recall", task, {"question": item.input, **material})
 
 
 @grader
 def criterion(
+    context: Context,
     item: Item,
     output: Any,
     judge: Judge,
@@ -54,35 +63,35 @@ def criterion(
         raise TypeError("the judge needs the criterion's `description`")
     scale = "".join(f"\n{value}: {meaning}" for value, meaning in (levels or {}).items())
     material = {"question": item.input}
-    if current.grading.context_field or not is_blank(item.context):
-        material["context"] = _context(item, output)
+    if context.grading.context_field or not is_blank(item.context):
+        material["context"] = _passages(context, item, output)
     if item.expected_text_present or item.golden_output_error:
-        material["reference"] = "\n".join(accepted_texts(item))
+        material["reference"] = "\n".join(context.accepted_texts(item))
     task = f"Rate how well the answer meets this criterion: {description}{scale}"
-    return _ask(judge, "criterion", task, {**material, "answer": answer_of(output)})
+    return _ask(context, judge, "criterion", task, {**material, "answer": context.answer(output)})
 
 
-def _context(item: Item, output: Any) -> str:
+def _passages(context: Context, item: Item, output: Any) -> str:
     """A system that retrieved nothing has an empty context; an item that has none is a gap."""
-    if name := current.grading.context_field:
-        context = reach(output, name)
-        if context is None:
+    if name := context.grading.context_field:
+        found = reach(output, name)
+        if found is None:
             raise NoEvidence(
                 "no_context", f"the output has no `{name}`, the goal's `context_field`"
             )
-    elif is_blank(context := item.context):
+    elif is_blank(found := item.context):
         raise NoEvidence("no_context", "the item has no `context`")
-    return "\n\n".join(map(output_text, context if isinstance(context, list) else [context]))
+    return "\n\n".join(map(output_text, found if isinstance(found, list) else [found]))
 
 
-def _ask(judge: Judge, measure: str, task: str, material: dict[str, Any]) -> float:
+def _ask(
+    context: Context, judge: Judge, measure: str, task: str, material: dict[str, Any]
+) -> float:
     if "answer" in material and is_blank(material["answer"]):
         return 0  # An empty answer makes no false claim, and a judge might reward that.
     parts = (
         f"<{tag}>\n{output_text(value).replace(f'</{tag}>', f'</ {tag}>')}\n</{tag}>"
         for tag, value in material.items()
     )
-    rated = rating(judge, _PROMPT.format(task=task, material="\n\n".join(parts)), measure)
-    if isinstance(rated, Unscored):
-        raise NoEvidence(rated.code, rated.reason)
-    return rated
+    prompt = _PROMPT.format(task=task, material="\n\n".join(parts))
+    return ask_for_rating(context, judge, prompt, measure)

@@ -4,8 +4,7 @@ import re
 from decimal import Decimal
 from typing import Any
 
-from evh.graders.basis import NoEvidence, accepted_texts, answer_of, grader
-from evh.project.goldens import output_text
+from evh.graders.context import Context, NoEvidence, grader
 from evh.project.items import Item
 
 _GROUPED = r"[1-9]\d{0,2}(?:(?:,\d{3})+|(?:[ \u00a0\u202f]\d{3})+)(?!\d)"
@@ -19,12 +18,14 @@ _NUMBER = re.compile(
 
 
 @grader
-def number(item: Item, output: Any, *, tolerance: float = 0, relative: float = 0) -> bool:
+def number(
+    context: Context, item: Item, output: Any, *, tolerance: float = 0, relative: float = 0
+) -> bool:
     """Whether the answer's last number is within either tolerance of `expected`'s last."""
-    wanted = [each for each in map(_last_number, accepted_texts(item)) if each is not None]
+    wanted = [each for each in map(_last_number, context.accepted_texts(item)) if each is not None]
     if not wanted:
         raise NoEvidence("bad_expected", "the item's `expected` holds no number")
-    given = _last_number(output_text(answer_of(output)))
+    given = _last_number(context.answer_text(output))
     # In decimals, so that 1.1 is within 0.1 of 1.
     absolute, share = Decimal(str(tolerance)), Decimal(str(relative))
     return given is not None and any(

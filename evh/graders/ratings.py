@@ -2,11 +2,8 @@
 
 import math
 import re
-from collections.abc import Callable
 
-from evh.graders.basis import NoEvidence, clamped, current, grader, judge_skipped
-
-Judge = Callable[[str], str]
+from evh.graders.context import Context, Judge, NoEvidence, grader
 
 _NUMBER = r"[-+]?(?:0,\d{1,9}|\d{1,9}(?:\.\d{1,20})?|\.\d{1,20})"
 _RATING = (
@@ -37,21 +34,27 @@ _REASONING_BEGINS = re.compile(r"<(?:think|thinking|reasoning)>", re.IGNORECASE)
 
 
 @grader
-def rating(judge: Judge, prompt: str, measure: str = "") -> float:
+def rating(context: Context, judge: Judge, prompt: str, measure: str = "") -> float:
     """The judge's number for a prompt of your own. The reply is filed under `measure`."""
-    outer, current.measure = current.measure, current.measure or measure
+    return ask_for_rating(context, judge, prompt, measure)
+
+
+def ask_for_rating(context: Context, judge: Judge, prompt: str, measure: str) -> float:
+    outer, context.measure = context.measure, context.measure or measure
     try:
         reply = str(judge(prompt))
     except NoEvidence:
         raise
     except Exception as error:
-        raise judge_skipped("judge_error", f"{type(error).__name__}: {error}") from None
+        raise context.judge_skipped("judge_error", f"{type(error).__name__}: {error}") from None
     finally:
-        current.measure = outer
+        context.measure = outer
     value = read_rating(reply)
     if value is None:
-        raise judge_skipped("unparseable", f"no one number is the rating in {reply[:200]!r}")
-    return clamped(value)
+        raise context.judge_skipped(
+            "unparseable", f"no one number is the rating in {reply[:200]!r}"
+        )
+    return context.clamped(value)
 
 
 def read_rating(reply: str) -> float | None:

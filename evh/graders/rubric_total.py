@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from evh.graders.basis import clamped, current, is_blank
+from evh.graders.context import Context, is_blank
 from evh.project.items import Item
 from evh.project.rubrics import PASSED, TOTAL, Criterion, Rubric, Thresholds
 from evh.records.rows import Unscored
@@ -22,11 +22,13 @@ def judge_options(criterion: Criterion) -> dict[str, Any]:
 
 
 def rubric_measures(
-    rubric: Rubric, item: Item, output: Any, given: Mapping[str, float | Unscored]
+    context: Context, rubric: Rubric, item: Item, output: Any, given: Mapping[str, float | Unscored]
 ) -> Measures:
-    current.facts.setdefault("output_present", not is_blank(output))
-    current.facts.setdefault("expected_text_present", item.expected_text_present)
-    measures: Measures = {each.name: _in_range(each, given[each.name]) for each in rubric.criteria}
+    context.facts.setdefault("output_present", not is_blank(output))
+    context.facts.setdefault("expected_text_present", item.expected_text_present)
+    measures: Measures = {
+        each.name: _in_range(context, each, given[each.name]) for each in rubric.criteria
+    }
     values = {name: value for name, value in measures.items() if not isinstance(value, Unscored)}
     needed = [each for each in rubric.criteria if each.weight or each.hard_gate is not False]
     reasons = [
@@ -35,28 +37,28 @@ def rubric_measures(
         if isinstance(gap := measures[each.name], Unscored)
     ]
     if reasons:
-        current.facts["missing_criteria"] = True
-    lack = Unscored("; ".join(reasons), "missing_criteria")
-    total = _total(rubric, values)
+        context.facts["missing_criteria"] = True
+    incomplete = Unscored("; ".join(reasons), "missing_criteria")
+    total = _total(context, rubric, values)
     passed = None if total is None else _passed(rubric, values, total)
     if total is not None and passed is not None:
-        current.facts["grade"] = _grade(rubric.thresholds, total, passed)
+        context.facts["grade"] = _grade(rubric.thresholds, total, passed)
     return {
-        TOTAL: lack if total is None else total,
-        PASSED: lack if passed is None else passed,
+        TOTAL: incomplete if total is None else total,
+        PASSED: incomplete if passed is None else passed,
         **measures,
     }
 
 
-def _in_range(criterion: Criterion, value: float | Unscored) -> float | Unscored:
+def _in_range(context: Context, criterion: Criterion, value: float | Unscored) -> float | Unscored:
     """A built-in gives 0 to 1, which is spread over the range. A function gives the range's own."""
     low, high = criterion.range
     if isinstance(value, Unscored):
         return value
     return (
-        clamped(value, low, high)
+        context.clamped(value, low, high)
         if criterion.function
-        else round(low + clamped(value) * (high - low), _DIGITS)
+        else round(low + context.clamped(value) * (high - low), _DIGITS)
     )
 
 
@@ -65,13 +67,13 @@ def _share(criterion: Criterion, value: float) -> float:
     return round((value - low) / (high - low), _DIGITS)
 
 
-def _total(rubric: Rubric, values: Mapping[str, float]) -> float | None:
+def _total(context: Context, rubric: Rubric, values: Mapping[str, float]) -> float | None:
     weighted = [each for each in rubric.criteria if each.weight]
     scored = [each for each in weighted if each.name in values]
     if scored != weighted and rubric.missing != "zero":
         if rubric.missing == "unavailable" or not scored:
             return None
-        current.facts["renormalized"], weighted = True, scored
+        context.facts["renormalized"], weighted = True, scored
     earned = math.fsum(each.weight * _share(each, values[each.name]) for each in scored)
     return round(earned / math.fsum(each.weight for each in weighted), _DIGITS)
 

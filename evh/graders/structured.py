@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from evh.graders.basis import NoEvidence, answer_of, expected_of, grader, has_only_golden
+from evh.graders.context import Context, NoEvidence, grader, has_only_golden
 from evh.project.goldens import output_text
 from evh.project.items import Item
 from evh.records.ids import canonical
@@ -14,7 +14,7 @@ _FENCED = re.compile(r"```(?:json)?(.*?)```", re.DOTALL)
 
 
 @grader
-def json_fields(item: Item, output: Any, *, fields: Sequence[str] = ()) -> float:
+def json_fields(context: Context, item: Item, output: Any, *, fields: Sequence[str] = ()) -> float:
     """The share of the expected object's fields that the answer has, with the same value.
 
     `fields` narrows that to some names, in which dots reach inside objects.
@@ -22,12 +22,12 @@ def json_fields(item: Item, output: Any, *, fields: Sequence[str] = ()) -> float
     names = [fields] if isinstance(fields, str) else fields
     wanted = {
         path: value
-        for path, value in _leaves(_object(expected_of(item)))
+        for path, value in _leaves(_object(context.expected(item)))
         if not names or any(f"{'.'.join(path)}.".startswith(f"{name}.") for name in names)
     }
     if not wanted:
         raise NoEvidence("bad_expected", "the item's `expected` has no field to compare")
-    answer = _object(answer_of(output))
+    answer = _object(context.answer(output))
     if not answer:
         return 0
     given = dict(_leaves(_object(output_text(answer)) if has_only_golden(item) else answer))

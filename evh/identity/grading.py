@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from evh.project.builtins import digests_of
+from evh.project.builtins import raised_versions, released_digests, settings_used
 from evh.project.endpoints import Embeddings, Endpoint
 from evh.project.goals import Goal
 from evh.project.scorer_settings import USUAL_BAND
@@ -18,7 +18,9 @@ class Grading(Struct, frozen=True, kw_only=True):
     """Each part is set only where the scorer can make use of it, so no other moves the id."""
 
     graders: dict[str, str] = {}
-    """The digest of each module of evh that does the scoring."""
+    """The first release's digests of the built-ins that the scorer imports."""
+    versions: dict[str, int] = {}
+    """Of the built-ins that it can call, where these are past 1."""
     options: dict[str, Any] = {}
     answer_field: str | None = None
     context_field: str | None = None
@@ -26,7 +28,10 @@ class Grading(Struct, frozen=True, kw_only=True):
     embeddings: Embeddings | None = None
     uses_judge: bool = False
     judge: dict[str, str] | None = None
-    """All that decides the judge's reply to a prompt. None where the goal has no judge."""
+    """All that decides the judge's reply to a prompt, or None where the goal has no judge.
+
+    It is in every reply's key, so a new entry here makes users pay for their replies again.
+    """
     judge_code: Code | None = None
     judge_required: bool = False
     """Set only for the evalkit bridge, whose graders are shown it."""
@@ -44,6 +49,7 @@ class Grading(Struct, frozen=True, kw_only=True):
         """For the id and the record. Free-form tables could hold a secret, so they are digests."""
         parts = {
             "graders": self.graders,
+            "versions": self.versions,
             "options": digest(self.options) if self.options else None,
             "answer_field": self.answer_field,
             "context_field": self.context_field,
@@ -55,24 +61,28 @@ class Grading(Struct, frozen=True, kw_only=True):
         return {key: value for key, value in parts.items() if value}
 
 
-def grading_for(tree: Tree, goal: Goal, modules: Collection[str], *, uses_judge: bool) -> Grading:
-    graders, judge = digests_of(modules), goal.judge if uses_judge else None
+def grading_for(
+    tree: Tree, goal: Goal, imported: Collection[str], called: Collection[str], *, uses_judge: bool
+) -> Grading:
+    """`imported` built-ins bring their settings into the id, and `called` ones their versions."""
+    used, judge = settings_used(imported), goal.judge if uses_judge else None
     code = None
     if judge and judge.function:
         code = gather(tree, existing_file(tree, judge.function, f"[judge] in {goal.path}"))
-    band, is_timed = goal.efficiency_slo.band, "graders.speed" in graders
+    band, is_timed = goal.efficiency_slo.band, "efficiency_slo" in used
     fallback = "`efficiency_slo` needs 0 <= good_seconds < bad_seconds, so {:g} and {:g} are used"
     return Grading(
-        graders=graders,
+        graders=released_digests(imported),
+        versions=raised_versions(called),
         options=goal.scorer_options,
-        answer_field=goal.answer_field if graders else None,
-        context_field=goal.context_field if "graders.judged" in graders else None,
+        answer_field=goal.answer_field if "answer_field" in used else None,
+        context_field=goal.context_field if "context_field" in used else None,
         band=(band or USUAL_BAND) if is_timed else None,
-        embeddings=goal.embeddings if "graders.similarity" in graders else None,
+        embeddings=goal.embeddings if "embeddings" in used else None,
         uses_judge=uses_judge,
         judge={"function": code.id} if code else _model(judge),
         judge_code=code,
-        judge_required=goal.judge_required and "evalkit" in graders,
+        judge_required=goal.judge_required and "judge_required" in used,
         warnings=(fallback.format(*USUAL_BAND),) if is_timed and band is None else (),
     )
 

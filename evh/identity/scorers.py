@@ -9,10 +9,11 @@ from msgspec.structs import replace
 
 from evh import findings
 from evh.errors import EvhError
+from evh.identity.builtin_use import called_builtins, imported_builtins
 from evh.identity.grading import Grading, grading_for
 from evh.phrases import hint
 from evh.project import rubrics
-from evh.project.builtins import MODULES, modules_used_by
+from evh.project.builtins import GRADERS, RUBRIC, settings_used
 from evh.project.goals import Goal
 from evh.project.rubrics import Rubric
 from evh.records.ids import hash_value
@@ -47,6 +48,15 @@ class ScorerSource(Struct, frozen=True, dict=True):
         """Of the project's files that the id covers."""
         codes = filter(None, (self.code, self.grading.judge_code))
         return {path: code.digests[path] for code in codes for path in sorted(code.files)}
+
+    def corrected_since(self, stored: Scorer | None) -> list[str]:
+        """The built-ins whose versions have risen, where nothing else differs from `stored`."""
+        then, now = stored.settings.get("versions", {}) if stored else {}, self.grading.versions
+        as_then = replace(self, grading=replace(self.grading, versions=then))
+        is_newer = any(version > now.get(name, 1) for name, version in then.items())
+        if stored is None or is_newer or as_then.id != stored.id:
+            return []
+        return [name for name, version in now.items() if version > then.get(name, 1)]
 
     def describe(self) -> Scorer:
         """What a record keeps of the scorer."""
@@ -110,13 +120,11 @@ class Scorers:
 
     def _builtin(self, name: str) -> ScorerSource:
         grader = name.removeprefix(BUILTIN)
-        if grader not in MODULES:
+        if grader not in GRADERS:
             message = f"{self._goal.path} names {name}, and there is no such built-in"
-            raise EvhError(findings.UNKNOWN_GRADER, message, hint(grader, MODULES))
+            raise EvhError(findings.UNKNOWN_GRADER, message, hint(grader, GRADERS))
         code = Code(name, {}, {name: hash_value(name)}, ())
-        return self._finished(
-            name, code, {f"graders.{MODULES[grader]}"}, MODULES[grader] == "judged"
-        )
+        return self._finished(name, code, {grader}, "judge" in GRADERS[grader].settings)
 
     def _rubric(self, path: str, declared: list[str]) -> ScorerSource:
         tree = self._tree
@@ -127,23 +135,23 @@ class Scorers:
         # Its comments, layout, title and metadata change no score.
         meaning = hash_value(to_builtins([rubric.criteria, rubric.thresholds, rubric.missing]))
         code = replace(code, digests=code.digests | {path: meaning})
-        modules = {f"graders.{MODULES[each.builtin]}" for each in rubric.criteria if each.builtin}
-        uses_judge = "graders.judged" in modules or any(
+        builtins = {each.builtin for each in rubric.criteria if each.builtin}
+        uses_judge = "judge" in settings_used(builtins) or any(
             self._takes_judge(syntax.parse(code.files[file], file), function)
             for file, function in functions
         )
-        return self._finished(path, code, {*modules, "graders.weighing"}, uses_judge, rubric)
+        return self._finished(path, code, {*builtins, RUBRIC}, uses_judge, rubric)
 
     def _finished(
         self,
         name: str,
         code: Code,
-        modules: set[str],
+        builtins: set[str],
         uses_judge: bool,
         rubric: Rubric | None = None,
     ) -> ScorerSource:
-        modules |= modules_used_by(code)
-        grading = grading_for(self._tree, self._goal, modules, uses_judge=uses_judge)
+        imported, called = builtins | imported_builtins(code), builtins | called_builtins(code)
+        grading = grading_for(self._tree, self._goal, imported, called, uses_judge=uses_judge)
         return ScorerSource(name, code, grading, self._goal.scorer_timeout, rubric)
 
     def _takes_judge(self, module: ast.Module, function: str) -> bool:

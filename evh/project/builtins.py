@@ -1,66 +1,94 @@
-"""The built-in graders by name, and the digests of their code. None of them is run here."""
+"""The table of built-in graders. None of them is imported or run here.
+
+A version is part of the id of every scorer that can use the grader. Raise it when, and only when,
+the grader's results change: `tests/grading/test_corpus.py` fails until you do.
+"""
 
 from collections.abc import Iterable
+from typing import Literal, NamedTuple
 
-from evh.usercode.code import Code
+Setting = Literal[
+    "answer_field", "context_field", "efficiency_slo", "embeddings", "judge", "judge_required"
+]
 
-MODULES = {
-    "exact": "text",
-    "normalized": "text",
-    "contains": "text",
-    "regex": "text",
-    "token_overlap": "text",
-    "number": "numeric",
-    "choice": "choices",
-    "json_fields": "structured",
-    "efficiency": "speed",
-    "cosine": "similarity",
-    "answer_correctness": "similarity",
-    "faithfulness": "judged",
-    "relevance": "judged",
-    "context_recall": "judged",
-    "criterion": "judged",
+
+class Builtin(NamedTuple):
+    home: str
+    """The module under `evh` that defines it."""
+    version: int
+    settings: tuple[Setting, ...] = ("answer_field",)
+    """The keys of a goal file that it uses. No other moves a scorer's id."""
+
+
+_TIMED: tuple[Setting, ...] = ("answer_field", "efficiency_slo")
+_EMBEDDED: tuple[Setting, ...] = ("answer_field", "embeddings")
+_JUDGED: tuple[Setting, ...] = ("answer_field", "context_field", "judge")
+
+GRADERS = {
+    "exact": Builtin("graders.text", 1),
+    "normalized": Builtin("graders.text", 1),
+    "contains": Builtin("graders.text", 1),
+    "regex": Builtin("graders.text", 1),
+    "token_overlap": Builtin("graders.text", 1),
+    "number": Builtin("graders.numeric", 1),
+    "choice": Builtin("graders.choices", 1),
+    "json_fields": Builtin("graders.structured", 1),
+    "efficiency": Builtin("graders.speed", 1, _TIMED),
+    "cosine": Builtin("graders.similarity", 1, _EMBEDDED),
+    "answer_correctness": Builtin("graders.similarity", 1, _EMBEDDED),
+    "faithfulness": Builtin("graders.judged", 1, _JUDGED),
+    "relevance": Builtin("graders.judged", 1, _JUDGED),
+    "context_recall": Builtin("graders.judged", 1, _JUDGED),
+    "criterion": Builtin("graders.judged", 1, _JUDGED),
 }
-"""Each grader's module under evh.graders."""
-_RELEASED: dict[str, tuple[str, tuple[str, ...]]] = {
-    "evalkit": ("ceac48f580bdd8ae", ("graders.basis",)),
-    "graders.basis": ("7551959d18e5b927", ()),
-    "graders.choices": ("531df83e3fcccc11", ("graders.basis",)),
-    "graders.judged": ("5845b3df5d0f8abd", ("graders.basis", "graders.ratings")),
-    "graders.numeric": ("a3617587982cfd67", ("graders.basis",)),
-    "graders.ratings": ("1753a9af8fdf884b", ("graders.basis",)),
-    "graders.similarity": ("60b37efed9fa94e0", ("graders.basis",)),
-    "graders.speed": ("2ec4d67434240588", ("graders.basis",)),
-    "graders.structured": ("2ab842d11d601ff6", ("graders.basis",)),
-    "graders.text": ("756226a98ae189c9", ("graders.basis",)),
-    "graders.weighing": ("d22418ae3de9f5ca", ("graders.basis",)),
+"""What `builtin:NAME` and a rubric may name, and `evh.graders` exports."""
+
+HELPERS = {
+    "rating": Builtin("graders.ratings", 1, ("judge",)),
+    "output_text": Builtin("project.goldens", 1, ()),
 }
-"""Each module's digest and imports in the first release. Scorers' ids hold them: never edit it."""
+"""What else `evh.graders` exports that shapes a result."""
+
+RUBRIC, EVALKIT = "rubric", "evalkit"
+BUILTINS = {
+    **GRADERS,
+    **HELPERS,
+    RUBRIC: Builtin("graders.rubric_total", 1),
+    EVALKIT: Builtin("evalkit", 1, ("answer_field", "judge_required")),
+}
+
+# The first release put a digest of each grader's module into a scorer's id. Version 1 stands for
+# those digests, so this table is never edited, and a later grader has no line in it.
+_BASIS = {"graders.basis": "7551959d18e5b927"}
+_RELEASED = {
+    "exact normalized contains regex token_overlap": {"graders.text": "756226a98ae189c9"},
+    "number": {"graders.numeric": "a3617587982cfd67"},
+    "choice": {"graders.choices": "531df83e3fcccc11"},
+    "json_fields": {"graders.structured": "2ab842d11d601ff6"},
+    "efficiency": {"graders.speed": "2ec4d67434240588"},
+    "cosine answer_correctness": {"graders.similarity": "60b37efed9fa94e0"},
+    "faithfulness relevance context_recall criterion": {
+        "graders.judged": "5845b3df5d0f8abd",
+        "graders.ratings": "1753a9af8fdf884b",
+    },
+    RUBRIC: {"graders.weighing": "d22418ae3de9f5ca"},
+    EVALKIT: {"evalkit": "ceac48f580bdd8ae"},
+}
 
 
-def modules_used_by(code: Code) -> set[str]:
-    """The graders' modules that project code may call. When in doubt, all of them."""
-    named = {
-        ".".join(dotted.split(".")[:3]) for dotted in code.outside if dotted.split(".")[0] == "evh"
-    }
-    graders = {
-        dotted.removeprefix("evh.graders.") for dotted in named if dotted.startswith("evh.graders")
-    }
-    reached_by_attribute = "evh" in named and any(
-        b"graders" in source for source in code.files.values()
-    )
-    if reached_by_attribute or not graders <= MODULES.keys():
-        graders = set(MODULES)
-    bridge = {"evalkit"} if any(dotted.startswith("evh.evalkit") for dotted in named) else set()
-    return {f"graders.{MODULES[name]}" for name in graders} | bridge
+def released_digests(names: Iterable[str]) -> dict[str, str]:
+    """What these built-ins put into a scorer's id in the first release."""
+    wanted, digests = set(names), {}
+    for group, modules in _RELEASED.items():
+        if wanted.intersection(group.split()):
+            digests |= modules | _BASIS
+    return digests
 
 
-def digests_of(modules: Iterable[str]) -> dict[str, str]:
-    """Of these modules of evh, and of the graders' modules that they import."""
-    found: dict[str, str] = {}
-    pending = list(modules)
-    while pending:
-        if (name := pending.pop()) not in found:
-            found[name], imported = _RELEASED[name]
-            pending += imported
-    return found
+def raised_versions(names: Iterable[str]) -> dict[str, int]:
+    """Version 1 is left out, so that a new grader moves no id."""
+    return {name: BUILTINS[name].version for name in sorted(names) if BUILTINS[name].version > 1}
+
+
+def settings_used(names: Iterable[str]) -> set[Setting]:
+    return {setting for name in names for setting in BUILTINS[name].settings}

@@ -8,7 +8,7 @@ from msgspec import Meta
 from evh import findings
 from evh.errors import EvhError
 from evh.phrases import hint
-from evh.project.builtins import MODULES
+from evh.project.builtins import GRADERS
 from evh.project.config import Section, convert, parse_toml
 from evh.records.rows import USAGE_MEASURES
 
@@ -95,10 +95,10 @@ def read_rubric(data: bytes, path: str) -> Rubric:
         written = parse_yaml(data, path)
     rubric = convert(written, Rubric, path)
     for each in rubric.criteria:
-        if each.builtin is not None and each.builtin not in MODULES:
+        if each.builtin is not None and each.builtin not in GRADERS:
             message = f"{path}: criterion `{each.name}` has the unknown grader {each.grader!r}"
             raise EvhError(
-                findings.UNKNOWN_GRADER, message, hint(each.builtin, ["judge", *MODULES])
+                findings.UNKNOWN_GRADER, message, hint(each.builtin, ["judge", *GRADERS])
             )
     return rubric
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 from msgspec import UNSET, Struct
 
-from evh.graders.basis import NoEvidence, current
+from evh.graders.context import Context, NoEvidence, activated
 from evh.identity.scorers import ScorerSource
 from evh.project.items import Item
 from evh.records.codec import encode_rows
@@ -57,17 +57,23 @@ def gap_row(output: OutputRow, gap: Gap) -> ScoreRow:
 
 
 class LoadedScorer:
+    """A scorer whose code has been imported into this process."""
+
     def __init__(self, source: ScorerSource, root: Path) -> None:
-        grading = source.grading
-        self._questions = Questions(grading)
-        is_remote = grading.embeddings and grading.embeddings.is_remote
-        current.grading, current.measure = grading, ""
-        current.stored_cosine = self._questions.cosine if is_remote else None
-        self._score, self._score_error = functions_of(source, root, self._questions.judge)
+        context = self._context = Context(source.grading)
+        questions = self._questions = Questions(context)
+        if source.grading.embeddings and source.grading.embeddings.is_remote:
+            context.stored_cosine = questions.cosine
+        with activated(context):
+            self._score, self._score_error = functions_of(source, root, context, questions.judge)
 
     def score(self, batch: Batch, entering: Callable[[int], None]) -> BatchScores:
         """`entering` gets each item's position, so that a crash or a hang can be pinned on it."""
-        rows, questions, facts = [], self._questions, current.facts
+        with activated(self._context):
+            return self._scores(batch, entering)
+
+    def _scores(self, batch: Batch, entering: Callable[[int], None]) -> BatchScores:
+        rows, questions, facts = [], self._questions, self._context.facts
         questions.replies, questions.asked = batch.replies, []
         items, outputs = _items.decode_lines(batch.items), _outputs.decode_lines(batch.outputs)
         for position, (item, output) in enumerate(zip(items, outputs, strict=True)):
@@ -79,12 +85,12 @@ class LoadedScorer:
             facts.clear()
             try:
                 row = self._row(item, output)
-            except NoEvidence as lack:
-                row = to_row(item.id, lack.gap)
+            except NoEvidence as missing:
+                row = to_row(item.id, missing.gap)
             except BaseException as error:  # sys.exit() in a scorer is a failure like any other.
                 reason = printable(loading.describe(error))
                 if "judge_skipped" in facts or item.golden_output_error:
-                    row = ScoreRow(item.id, "unevaluated", gap=_lack(item, facts))
+                    row = ScoreRow(item.id, "unevaluated", gap=_cause(item, facts))
                 elif batch.keep_going:
                     row = ScoreRow(item.id, "unevaluated", gap=Gap(EVALUATION_ERROR, reason))
                 else:
@@ -109,7 +115,7 @@ class LoadedScorer:
 def _with_facts(row: ScoreRow, item: Item, facts: dict[str, Fact]) -> ScoreRow:
     """A scorer that gives only numbers, though its judge failed it, has hidden that failure."""
     if "judge_skipped" in facts and not (row.gap or row.gaps):
-        row = ScoreRow(item.id, "unevaluated", gap=_lack(item, facts))
+        row = ScoreRow(item.id, "unevaluated", gap=_cause(item, facts))
     row.diagnostics = dict(facts)
     if item.golden_output_error:
         row.diagnostics["golden_output_error"] = item.golden_output_error
@@ -117,7 +123,7 @@ def _with_facts(row: ScoreRow, item: Item, facts: dict[str, Fact]) -> ScoreRow:
     return row
 
 
-def _lack(item: Item, facts: dict[str, Fact]) -> Gap:
+def _cause(item: Item, facts: dict[str, Fact]) -> Gap:
     if "judge_skipped" in facts:
         return Gap(str(facts["judge_skip_code"]), str(facts["judge_skip_reason"]))
     return Gap("golden_output_error", str(item.golden_output_error))

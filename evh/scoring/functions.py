@@ -8,7 +8,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from evh import graders
-from evh.graders.basis import NoEvidence, current
+from evh.graders.context import Context, Judge, NoEvidence
 from evh.graders.rubric_total import judge_options, rubric_measures
 from evh.identity.scorers import ScorerSource
 from evh.project.items import Item
@@ -19,7 +19,6 @@ from evh.store.tree import project_path
 from evh.usercode import loading
 
 Score = Callable[[Item, Any, Call | None], Any]
-Judge = Callable[[str], str]
 
 
 class Functions(NamedTuple):
@@ -27,13 +26,13 @@ class Functions(NamedTuple):
     score_error: Callable[[Item, Gap], Any] | None = None
 
 
-def functions_of(source: ScorerSource, root: Path, judge: Judge) -> Functions:
+def functions_of(source: ScorerSource, root: Path, context: Context, judge: Judge) -> Functions:
     if source.builtin:
-        current.measure = "score"
+        context.measure = "score"
         return Functions(_bound(getattr(graders, source.builtin), judge, source.grading.options))
     if source.rubric:
         modules = cache(lambda file: loading.load(source.code, root, sealed=True, file=file))
-        return Functions(_rubric(source.rubric, modules, judge))
+        return Functions(_rubric(context, source.rubric, modules, judge))
     module = loading.load(source.code, root, sealed=True)
     score = _bound(_function(module, "score", source.name), judge, {})
     handler = getattr(module, "score_error", None)
@@ -67,18 +66,20 @@ def _unknown_options(signature: inspect.Signature, options: Mapping[str, Any]) -
     return f"has no option `{min(options.keys() - known)}`; it takes {', '.join(known) or 'none'}"
 
 
-def _rubric(rubric: Rubric, modules: Callable[[str], ModuleType], judge: Judge) -> Score:
+def _rubric(
+    context: Context, rubric: Rubric, modules: Callable[[str], ModuleType], judge: Judge
+) -> Score:
     criteria = {each.name: _criterion(each, modules, judge) for each in rubric.criteria}
 
     def score(item: Item, output: Any, call: Call | None) -> Any:
         given = {}
         for name, grade in criteria.items():
-            current.measure = name
+            context.measure = name
             try:
                 given[name] = _number(name, grade(item, output, call))
-            except NoEvidence as lack:
-                given[name] = lack.gap
-        return rubric_measures(rubric, item, output, given)
+            except NoEvidence as missing:
+                given[name] = missing.gap
+        return rubric_measures(context, rubric, item, output, given)
 
     return score
 

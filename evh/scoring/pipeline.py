@@ -46,7 +46,7 @@ class Scoring:
     """Record an item that the scorer fails on as a gap, in place of stopping."""
     progress: Progress = SILENT
     fetcher: Fetcher | None = None
-    """Buys the replies that are lacking. Without one, scoring spends nothing."""
+    """Asks for the replies that are not stored. Without one, scoring spends nothing."""
 
     @cached_property
     def replies(self) -> Replies:
@@ -66,14 +66,18 @@ class Scoring:
         `read` is the record that the run is now read from, whose replies go before others.
         """
         if not source.grading.asks_models:
-            return self._required(self._once(source, _Join(dataset, None), arm, outputs, count)[0])
+            return self._checked_for_skips(
+                self._score_once(source, _Join(dataset, None), arm, outputs, count)[0]
+            )
         outputs, run_replies = list(outputs), RunReplies(self.replies, read, self.fetcher)
         while True:
-            scores, asked = self._once(source, _Join(dataset, run_replies), arm, outputs, count)
+            scores, asked = self._score_once(
+                source, _Join(dataset, run_replies), arm, outputs, count
+            )
             if not run_replies.fill(source, asked):
                 break
         scores.blobs["replies"] = run_replies.blobs(asked)
-        return self._required(scores._replace(lacking=run_replies.lacking(asked)))
+        return self._checked_for_skips(scores._replace(lacking=run_replies.lacking(asked)))
 
     def unevaluated(self, dataset: Dataset, outputs: Iterable[bytes], gap: Gap) -> Scores:
         """Scores for outputs that are stored with no scorer, or with one that would not load."""
@@ -84,7 +88,7 @@ class Scoring:
     def collector(self) -> Collector:
         return Collector(self.project.redactor(self.goal), str(self.project.root))
 
-    def _once(
+    def _score_once(
         self, source: ScorerSource, join: "_Join", arm: str, outputs: Iterable[bytes], count: int
     ) -> tuple[Scores, list[Question]]:
         self.progress.begin(f"scoring {arm}", count)
@@ -105,7 +109,7 @@ class Scoring:
         reference = join.dataset.reference(join.joined)
         return collector.scores(source.describe(), reference, join.left_out), asked
 
-    def _required(self, scores: Scores) -> Scores:
+    def _checked_for_skips(self, scores: Scores) -> Scores:
         skipped = scores.summary.flags.get("judge_skipped")
         if not (skipped and self.goal.judge_required):
             return scores
@@ -131,6 +135,8 @@ def judge_required_error(goal: Goal, arm: str, scores: Scores) -> JudgeRequiredE
 
 
 class _Join:
+    """Pairs outputs with the dataset's items, and cuts them into batches."""
+
     def __init__(self, dataset: Dataset, run_replies: RunReplies | None) -> None:
         self.dataset = dataset
         self._run_replies = run_replies

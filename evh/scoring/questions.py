@@ -1,14 +1,14 @@
-"""How a scorer reaches a paid model: it does not. It gets stored replies, and the rest are noted.
+"""The judge and the remote embeddings that a scorer is given. They only look up stored replies.
 
-The command decides whether to buy those and score again, so a preview cannot spend.
+A prompt with no reply is noted. The command decides whether to send those and score again, so a
+preview cannot spend.
 """
 
 from typing import Literal
 
 from msgspec import Struct
 
-from evh.graders.basis import NoEvidence, current, judge_skipped
-from evh.identity.grading import Grading
+from evh.graders.context import Context, NoEvidence
 from evh.records.ids import hash_value
 from evh.records.rows import Gap, ReplyRow
 
@@ -17,6 +17,8 @@ _NOT_STORED = Gap("not_configured", "no reply is stored; `evh judge` asks for it
 
 
 class Question(Struct, frozen=True):
+    """One thing that a scorer asked a model for one item."""
+
     item: str
     key: str
     measure: str
@@ -26,18 +28,22 @@ class Question(Struct, frozen=True):
 
 
 class Questions:
-    def __init__(self, grading: Grading) -> None:
-        self._grading = grading
+    """Answers a scorer from `replies`, and lists in `asked` all that it asks."""
+
+    def __init__(self, context: Context) -> None:
+        self._context, self._grading = context, context.grading
         self.item = ""
         self.replies: dict[str, ReplyRow] = {}
         self.asked: list[Question] = []
 
     def judge(self, prompt: str) -> str:
         if self._grading.judge is None:
-            raise judge_skipped("not_configured", "the goal file has no [judge] table")
+            raise self._context.judge_skipped(
+                "not_configured", "the goal file has no [judge] table"
+            )
         reply = self._reply("judge", self._grading.judge, str(prompt))
         if isinstance(reply, Gap):
-            raise judge_skipped(reply.code, reply.reason)
+            raise self._context.judge_skipped(reply.code, reply.reason)
         return reply
 
     def cosine(self, one: str, other: str) -> float:
@@ -49,5 +55,6 @@ class Questions:
     def _reply(self, kind: Kind, model: object, *texts: str) -> str | Gap:
         key = hash_value([kind, model, texts])[:32]
         row = self.replies.get(key)
-        self.asked.append(Question(self.item, key, current.measure, kind, () if row else texts))
+        measure = self._context.measure
+        self.asked.append(Question(self.item, key, measure, kind, () if row else texts))
         return _NOT_STORED if row is None else row.error or row.reply

@@ -14,17 +14,16 @@ from evh.records.codec import encode_rows, split_blobs
 from evh.records.rows import ReplyRow
 from evh.records.runs import Scored
 from evh.scoring.questions import Question
-from evh.store import layout
 from evh.store.entry import Entry
-from evh.store.journal import Journal
+from evh.store.journal import JournalFile, Journals
 from evh.store.store import Store
 
 Fetcher = Callable[[ScorerSource, Sequence[Question], Callable[[ReplyRow], None]], None]
-"""Buys the replies, and hands over a row for each question as it arrives, a failure's too."""
+"""Asks the model, and hands over a row for each question as it arrives, a failure's too."""
 
 
 def is_paid(row: ReplyRow) -> bool:
-    """A reply that was cut off is of no use, and would be cut off again at the same price."""
+    """Whether asking again is pointless. A reply that was cut off would be cut off again."""
     return row.error is None or row.error.code == "unparseable"
 
 
@@ -36,16 +35,16 @@ def is_poorer(lacking: Sequence[Question], read: Entry[Scored]) -> bool:
 
 
 class Replies:
+    """Every reply that is stored for one goal."""
+
     def __init__(self, store: Store, goal: str, redact: Callable[[str], str]) -> None:
         self._store, self._goal, self._redact = store, goal, redact
-        self._folder = store.root / store.folder / layout.JOURNAL
-        self._journal = Journal(
-            self._folder / f"{goal}+replies-{os.urandom(6).hex()}.jsonl", ReplyRow
-        )
+        self._folder = Journals(store)
+        self._journal = self._folder.named(f"{goal}+replies-{os.urandom(6).hex()}", ReplyRow)
 
     @cached_property
     def known(self) -> dict[str, ReplyRow]:
-        """By key. Where branches bought one reply twice, the earlier stands."""
+        """By key. Where two branches paid for one reply, the earlier stands."""
         stored = self._stored(self._store.ledger(self._goal).of(Scored))
         rows = [*stored, *(row for journal in self._journals() for row in journal.rows())]
         return {row.key: self.redacted(row) for row in reversed(rows) if is_paid(row)}
@@ -55,7 +54,6 @@ class Replies:
         return replace(row, reply=self._redact(row.reply))
 
     def keep(self, row: ReplyRow) -> None:
-        self._store.private_folder(layout.JOURNAL)
         self.known[row.key] = row
         self._journal.append(row)
 
@@ -69,10 +67,8 @@ class Replies:
                 if all(row.key in held for row in journal.rows()):
                     journal.discard()
 
-    def _journals(self) -> list[Journal[ReplyRow]]:
-        return [
-            Journal(file, ReplyRow) for file in sorted(self._folder.glob(f"{self._goal}+replies-*"))
-        ]
+    def _journals(self) -> list[JournalFile[ReplyRow]]:
+        return self._folder.starting_with(f"{self._goal}+replies-", ReplyRow)
 
     @staticmethod
     def _stored(entries: Iterable[Entry[Scored]]) -> Iterator[ReplyRow]:
@@ -98,7 +94,7 @@ class RunReplies:
         return {key: row for item in items for key, row in self._rows.get(item, {}).items()}
 
     def fill(self, source: ScorerSource, asked: Sequence[Question]) -> bool:
-        """Find or buy what was not at hand. Returns whether scoring again would get further."""
+        """Look up or fetch what was missing. Returns whether scoring again would get further."""
         if self._fetched - {question.key for question in asked}:
             message = f"{source.name} does not ask the same when it is given the same item"
             raise EvhError(

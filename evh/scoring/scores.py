@@ -29,6 +29,8 @@ class Scores(NamedTuple):
 
 
 class Collector:
+    """Redacts and encodes score rows, and counts what the summary holds."""
+
     def __init__(self, redactor: Redactor, root: str) -> None:
         self._redactor = redactor
         self._root = root

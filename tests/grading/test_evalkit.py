@@ -11,6 +11,7 @@ from arms import AXIS, rows
 from sandbox import values_of
 
 from evh import Call, Item, Output, Unscored, evalkit
+from evh.graders.context import Context
 from evh.graders.rubric_total import rubric_measures
 from evh.project.rubrics import Criterion, Rubric, Thresholds
 
@@ -66,6 +67,7 @@ def test_rubrics_agree_with_evalkits_composite_under_each_policy(kit, missing):
         )
         rubric = Rubric(criteria=criteria, missing=missing, thresholds=Thresholds(passing=1))
         ours = rubric_measures(
+            Context(),
             rubric,
             ITEM,
             "out",

@@ -6,7 +6,7 @@ from sandbox import codes, values_of
 
 from evh import Call, Item, Unscored, graders
 from evh.graders.ratings import read_rating
-from evh.project.builtins import MODULES
+from evh.project.builtins import GRADERS
 
 
 def graded(name, expected, output, **options):
@@ -85,7 +85,9 @@ def test_options():
     assert graded("json_fields", {"a": {"x": 1}, "ab": 2}, {"a": {"x": 1}}, fields=["a"]) == 1
 
 
-COMPARING = [name for name, module in MODULES.items() if module not in ("judged", "speed")]
+COMPARING = [
+    name for name, each in GRADERS.items() if not {"judge", "efficiency_slo"} & {*each.settings}
+]
 
 
 @pytest.mark.parametrize("name", COMPARING)
@@ -94,8 +96,8 @@ def test_nothing_scores_with_nothing_to_compare_with(name):
 
 
 def test_the_catalogue_names_each_graders_own_module():
-    homes = {name: getattr(graders, name).__module__.rpartition(".")[2] for name in MODULES}
-    assert homes == MODULES
+    homes = {name: getattr(graders, name).__module__ for name in GRADERS}
+    assert homes == {name: f"evh.{each.home}" for name, each in GRADERS.items()}
 
 
 def test_a_gap_cannot_be_turned_into_a_default():
@@ -169,6 +171,9 @@ def test_any_reply_gives_a_share_or_a_gap():
     assert seen == {True, False}
 
 
+RELEASED_MODULES = "basis choices judged numeric ratings similarity speed structured text"
+
+
 def builtin(box, name, more=""):
     box.goal(3)
     box.write("data/goals/g.toml", f'dataset = "g"\nscorer = "builtin:{name}"\n{more}')
@@ -196,7 +201,7 @@ def test_a_builtin_scores_a_goal_and_its_options_are_in_its_id(box):
         ("from evh.graders import exact", {"graders.text", "graders.basis"}),
         (
             "from evh import graders",
-            {f"graders.{m}" for m in (*MODULES.values(), "basis", "ratings")},
+            {f"graders.{m}" for m in RELEASED_MODULES.split()},
         ),
     ],
 )

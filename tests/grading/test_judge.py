@@ -57,7 +57,7 @@ def test_a_run_asks_the_judge_and_new_weights_send_no_request(judged, server):
     assert judged.json("judge")["calls"] == 0
     assert judged.json("validate", "--recompute")["recomputed"] == 1
     assert len(server.requests) == 3
-    assert list(judged.files("data/.journal/*.jsonl")) == []
+    assert list((judged.root / ".git/evh").rglob("*.jsonl")) == []
 
 
 @pytest.mark.parametrize(

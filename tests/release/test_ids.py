@@ -5,6 +5,8 @@ import json
 import pytest
 from sandbox import REPOSITORY
 
+from evh.project.builtins import BUILTINS
+
 FIXTURES = REPOSITORY / "tests/fixtures"
 RELEASED = json.loads((FIXTURES / "released-ids.json").read_text())
 
@@ -88,7 +90,9 @@ def imported_id(box, tool):
 
 
 @pytest.mark.parametrize("name", SCORERS)
-def test_a_scorer_keeps_its_id(box, name):
+def test_a_scorer_keeps_its_id_at_version_1(box, monkeypatch, name):
+    for each, builtin in BUILTINS.items():
+        monkeypatch.setitem(BUILTINS, each, builtin._replace(version=1))
     assert scorer_id(box, name) == RELEASED["scorers"][name]
 
 
