@@ -1,8 +1,10 @@
 """The keys of a goal file that say what is run, and how."""
 
 import math
+from collections.abc import Callable
 from itertools import product
-from typing import Any
+from pathlib import PureWindowsPath
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -14,8 +16,32 @@ from evh.project.scorer_settings import ScoringFile
 from evh.records.ids import canonical, digest
 
 MOST_COMBINATIONS = 1000
-_KINDS = {"adapter": "python", "command": "command", "url": "http", "model": "chat"}
-_CHAT_KEYS = ("model", "prompt", "prompt_file", "system")
+
+
+class ArmKind(NamedTuple):
+    """How a goal file writes a kind of arm. `evh/running/adapters/KIND.py` calls it."""
+
+    key: str
+    """The key that makes an arm of this kind."""
+    label: Callable[[Any], str]
+    """What a record calls the arm's system, from that key's value."""
+    own_keys: tuple[str, ...] = ()
+    """Keys that no other kind takes."""
+    grid_keys: tuple[str, ...] = ()
+    """Keys that a grid sets on the arm itself. Any other goes into its `config`."""
+
+
+KINDS = {
+    "python": ArmKind("adapter", str),
+    "command": ArmKind("command", lambda words: PureWindowsPath(words[0]).name),
+    "http": ArmKind("url", lambda url: "http"),
+    "chat": ArmKind(
+        "model",
+        str,
+        own_keys=("base_url", "prompt", "prompt_file", "system", "keep_truncated"),
+        grid_keys=("model", "prompt", "prompt_file", "system"),
+    ),
+}
 
 
 class Arm(Section, frozen=True, kw_only=True):
@@ -46,11 +72,12 @@ class Arm(Section, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         check_address(self.url)
         check_address(self.base_url)
-        if sum(self._has(key) for key in _KINDS) != 1:
-            raise ValueError("an arm has exactly one of `adapter`, `command`, `url` and `model`")
-        chat_only = ("base_url", "prompt", "prompt_file", "system", "keep_truncated")
-        if stray := [key for key in chat_only if getattr(self, key) and self.kind != "chat"]:
-            raise ValueError(f"`{stray[0]}` goes only with `model`")
+        if len(self._kinds()) != 1:
+            *others, last = (f"`{kind.key}`" for kind in KINDS.values())
+            raise ValueError(f"an arm has exactly one of {', '.join(others)} and {last}")
+        for name, kind in KINDS.items():
+            if name != self.kind and (stray := [k for k in kind.own_keys if getattr(self, k)]):
+                raise ValueError(f"`{stray[0]}` goes only with `{kind.key}`")
         if self.prompt and self.prompt_file:
             raise ValueError("an arm has `prompt` or `prompt_file`, not both")
         if not 0 < math.prod(map(len, self.grid.values())) <= MOST_COMBINATIONS:
@@ -58,7 +85,13 @@ class Arm(Section, frozen=True, kw_only=True):
 
     @property
     def kind(self) -> str:
-        return next(kind for key, kind in _KINDS.items() if self._has(key))
+        return self._kinds()[0]
+
+    @property
+    def label(self) -> str:
+        """What a record calls the system: its file, its program or its model."""
+        kind = KINDS[self.kind]
+        return kind.label(getattr(self, kind.key))
 
     @property
     def endpoint(self) -> Endpoint:
@@ -69,10 +102,13 @@ class Arm(Section, frozen=True, kw_only=True):
             parameters=self.config,
         )
 
-    def _has(self, key: str) -> bool:
-        if key == "model" and self.model is None:
-            return "model" in self.grid and not (self.adapter or self.command or self.url)
-        return bool(getattr(self, key))
+    def _kinds(self) -> list[str]:
+        """Those whose key is set, or failing that, whose key the grid will set."""
+        return [name for name, kind in KINDS.items() if getattr(self, kind.key)] or [
+            name
+            for name, kind in KINDS.items()
+            if kind.key in kind.grid_keys and kind.key in self.grid
+        ]
 
 
 class ArmsFile(ScoringFile, frozen=True, kw_only=True):
@@ -101,7 +137,7 @@ def expand_arms(written: dict[str, Arm], path: str) -> dict[str, Arm]:
                     else f"{path} has an arm with no name"
                 )
                 raise EvhError(findings.BAD_VALUE, message, f"edit {path}")
-            own = {k: str(chosen.pop(k)) for k in _CHAT_KEYS if k in chosen and arm.kind == "chat"}
+            own = {k: str(chosen.pop(k)) for k in KINDS[arm.kind].grid_keys if k in chosen}
             try:
                 arms[name] = replace(arm, grid={}, config=arm.config | chosen, **own)
             except ValueError as error:

@@ -1,36 +1,26 @@
 """Getting an arm's outputs, journalled one by one: what `run` and `replay` share."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from msgspec import UNSET, Struct
 from msgspec.structs import replace
 
-from evh import findings
-from evh.errors import EvhError
 from evh.identity.instruments import ArmState
 from evh.project.endpoints import Pace
 from evh.records.ids import hash_value
 from evh.records.rows import NOT_RUN, Gap, InputRow, OutputRow
-from evh.running import adapters, python_adapter
+from evh.running.adapters import Adapter, ArmSetup, open_adapter
 from evh.running.budget import Budget
 from evh.running.output_rows import output_row, redacted_again
 from evh.running.plan import is_answered
 from evh.running.reply_fetcher import ReplyFetcher
 from evh.running.runner import REMOTE_CONCURRENCY, Outcome, Runner
+from evh.running.stopping import stop_error
 from evh.scoring.pipeline import Scoring
-from evh.scoring.workers.cluster import Cluster
 from evh.store import layout
 from evh.store.journal import Journal
-
-_STOPPED_BY = {
-    "adapter_error": findings.ADAPTER_ERROR,
-    "out_of_credit": findings.OUT_OF_CREDIT,
-    "rejected": findings.REJECTED,
-    "unauthorized": findings.UNAUTHORIZED,
-}
-"""For each failure that can stop a run, the error that the command ends with."""
 
 
 class JournalRow(Struct):
@@ -46,11 +36,10 @@ class ArmCaller:
 
     def __post_init__(self) -> None:
         scoring = self.scoring
-        self.pace, executor = scoring.goal.run, scoring.executor
+        self.pace = scoring.goal.run
         self.fetcher = scoring.fetcher = ReplyFetcher(
-            scoring.project, scoring.goal, self.budget, scoring.progress
+            scoring.project, scoring.goal, self.budget, scoring.progress, scoring.executor.pools
         )
-        self._cluster = executor.client if isinstance(executor, Cluster) else None
 
     def journal(self, arm: str, state: ArmState, *occasion: object) -> Journal[JournalRow]:
         """The code id is no part of its name: an edit must not cost an unfinished run."""
@@ -77,53 +66,53 @@ class ArmCaller:
             failure, output = outcome.failure, outcome.output
             error = Gap(failure.code, project.without_places(failure.reason)) if failure else None
             value = output.value if output else UNSET
-            row = output_row(redactor, outcome.key, wanted[outcome.key], value, error, outcome.call)
+            row = output_row(
+                redactor,
+                outcome.key,
+                wanted[outcome.key],
+                value,
+                error,
+                outcome.call,
+                finish_reason=outcome.finish_reason,
+                reasoning=outcome.reasoning,
+            )
             journal.append(JournalRow(row, state.instrument.code))
             rows[row.id] = row
 
         if lacking := [item for item in wanted if item not in have]:
             project.store.private_folder(layout.JOURNAL)
-            with python_adapter.surroundings(project.root):
-                adapter = self._adapter(arm, state)
+            with self._adapter(arm, state, map(input_of, wanted)) as adapter:
                 runner = Runner(
                     lambda item: adapter(InputRow(item, input_of(item))),
                     keep,
-                    self._pace_of(arm),
+                    self._pace_of(adapter),
                     goal.prices,
                     self.budget,
                     self.scoring.progress,
+                    stops_hung_calls=adapter.stops_hung_calls,
+                    has_worked=bool(have),
                 )
                 runner.run(f"running {arm}", lacking)
-            if fatal := runner.fatal:
-                message = redactor.text(f"{arm} was stopped by {fatal.code}: {fatal.reason}")
-                fix = "fix the key or the arm, then run the same command; it goes on from here"
-                raise EvhError(_STOPPED_BY[fatal.code], message, fix)
+            if runner.fatal:
+                raise stop_error(arm, runner.fatal, redactor.text)
         uncalled = Gap(NOT_RUN, "the budget ended before this item")
         return [
             rows.get(item) or OutputRow(item, digest, error=uncalled)
             for item, digest in wanted.items()
         ]
 
-    def _pace_of(self, name: str) -> Pace:
-        is_remote = self._cluster or self.scoring.goal.arms[name].kind in ("http", "chat")
-        usual = REMOTE_CONCURRENCY if is_remote else 1
+    def _pace_of(self, adapter: Adapter) -> Pace:
+        usual = REMOTE_CONCURRENCY if adapter.is_remote else 1
         return replace(self.pace, concurrency=self.pace.concurrency or usual)
 
-    def _adapter(self, name: str, state: ArmState) -> adapters.Adapter:
-        goal, root, timeout = self.scoring.goal, self.scoring.project.root, self.pace.timeout
-        arm = goal.arms[name]
-        if arm.kind == "chat":
-            return adapters.chat_adapter(arm, root, timeout, f"arm {name!r} in {goal.path}")
-        if arm.kind == "http":
-            return adapters.http_adapter(arm, timeout)
-        if arm.kind == "command":
-            return adapters.command_adapter(arm, root, timeout)
-        assert state.code
-        if self._cluster:
-            declared = {path: (root / path).read_bytes() for path in state.instrument.files}
-            code = replace(state.code, files=declared | state.code.files)
-            return python_adapter.cluster_adapter(self._cluster, code, arm.config, timeout)
-        return python_adapter.python_adapter(state.code, root, arm.config, timeout)
+    def _adapter(self, name: str, state: ArmState, inputs: Iterable[Any]) -> Adapter:
+        scoring, goal = self.scoring, self.scoring.goal
+        place, root = f"arm {name!r} in {goal.path}", scoring.project.root
+        return open_adapter(
+            ArmSetup(
+                goal.arms[name], state, place, root, self.pace.timeout, scoring.executor, inputs
+            )
+        )
 
 
 def resumed(journal: Journal[JournalRow], wanted: Mapping[str, str]) -> dict[str, JournalRow]:

@@ -18,9 +18,10 @@ from evh.providers.output import Output
 from evh.records.ids import as_text
 from evh.records.rows import Gap, ReplyRow
 from evh.running.budget import Budget
-from evh.running.python_adapter import python_function, surroundings
 from evh.running.runner import REMOTE_CONCURRENCY, Outcome, Runner
+from evh.running.worker_calls import python_function
 from evh.scoring.questions import Kind, Question
+from evh.usercode.call_pool import CallPools
 
 _LONGEST_REASON = 500
 
@@ -31,6 +32,8 @@ class ReplyFetcher:
     goal: Goal
     budget: Budget
     progress: Progress
+    pools: CallPools = field(default_factory=CallPools)
+    """The executor's, for a function judge."""
     calls: int = 0
     notes: list[Finding] = field(default_factory=list)
     failure: Gap | None = None
@@ -44,8 +47,7 @@ class ReplyFetcher:
         for kind in dict.fromkeys(each.kind for each in questions):
             waiting = {each.key: each for each in questions if each.kind == kind}
             try:
-                with surroundings(self.project.root):
-                    why_not = self._ask(source, kind, waiting, keep)
+                why_not = self._ask(source, kind, waiting, keep)
             except EvhError as error:
                 why_not = self._gap("not_configured", error.finding.message)
                 self.notes.append(Finding(error.finding.code, why_not.reason, error.finding.fix))
@@ -82,7 +84,13 @@ class ReplyFetcher:
         # Embeddings come with no price, and must not stop a budget that is meant for the judge.
         budget = self.budget if kind == "judge" else Budget()
         runner = Runner(
-            lambda key: call(*asked[key].texts), settle, pace, goal.prices, budget, self.progress
+            lambda key: call(*asked[key].texts),
+            settle,
+            pace,
+            goal.prices,
+            budget,
+            self.progress,
+            stops_hung_calls=bool(is_code),
         )
         finished = runner.run("judging" if kind == "judge" else "embedding", asked)
         if runner.fatal:
@@ -99,7 +107,8 @@ class ReplyFetcher:
             return lambda one, other: Output(cosine(one, other))
         if code := source.grading.judge_code:
             check_models_allowed()
-            return python_function(code, self.project.root, "judge(prompt)", timeout)
+            pool = self.pools.get("judge", self.project.root, (code.entry, code.id))
+            return python_function(pool, code, "judge(prompt)", timeout)
         assert goal.judge
         model = ChatModel(goal.judge, timeout)
         return lambda prompt: model.reply([{"role": "user", "content": prompt}])

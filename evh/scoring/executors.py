@@ -9,9 +9,13 @@ from evh.scoring.workers import warm_up
 if TYPE_CHECKING:
     from evh.identity.scorers import ScorerSource
     from evh.scoring.batch import Batch, BatchScores
+    from evh.usercode.call_pool import CallPools
 
 
 class Executor(Protocol):
+    pools: "CallPools"
+    """This machine's workers for adapters and function judges. They close with the executor."""
+
     def map(self, source: "ScorerSource", batches: Iterable["Batch"]) -> Iterator["BatchScores"]:
         """The scores of each batch, in order. Only a few batches are held at a time."""
 

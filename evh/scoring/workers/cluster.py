@@ -1,10 +1,17 @@
-"""Scoring on a Dask cluster. Workers get the hashed source and their items: no shared disk."""
+"""Scorers and Python adapters on a Dask cluster. They are sent their files: no disk is shared.
+
+A Dask worker runs users' code in workers of evh's, as this machine does.
+"""
 
 import atexit
+import logging
+import pickle
 import tempfile
 import threading
+import time
+import uuid
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +20,85 @@ from evh.errors import EvhError, missing_extra
 from evh.identity.scorers import ScorerSource
 from evh.scoring.batch import Batch, BatchScores
 from evh.scoring.workers.supervisor import Supervisor
+from evh.usercode.call_pool import CallPool, CallPools, CallTimedOut, WorkerDied
+from evh.usercode.call_service import Load, LoadFailed
 from evh.usercode.code import Code
 
-_on_this_thread = threading.local()
+NO_WORKERS = findings.declare("no-workers", "The Dask scheduler has no worker, and none came.")
+
+_CALL_ERRORS = (CallTimedOut, LoadFailed, WorkerDied)
 
 
-def connect(address: str) -> Any:
+class Cluster:
+    def __init__(self, address: str) -> None:
+        self.pools = CallPools()
+        self._address = address
+        self._client = _connect(address)
+        self._said_no_workers = threading.Lock()
+
+    def map(self, source: ScorerSource, batches: Iterable[Batch]) -> Iterator[BatchScores]:
+        pending: deque[Any] = deque()
+        ahead = 4 * max(1, sum(self._client.nthreads().values()))
+        for batch in batches:
+            pending.append(self._client.submit(_score, source, batch, pure=False))
+            if len(pending) > ahead:
+                yield self._result(pending.popleft(), source.timeout)
+        while pending:
+            yield self._result(pending.popleft(), source.timeout)
+
+    def caller(self, code: Code, load: Load, patience: float) -> Callable[[Any, float], Any]:
+        """Like `CallPool.call`. A call's time starts when a worker takes it from the queue."""
+        # Sent once. As bytes, since Dask would look inside tuples and dicts for tasks.
+        parcel = self._client.submit(bytes, pickle.dumps((code, load)), pure=False)
+        self._wait(parcel, patience)
+        key = uuid.uuid4().hex
+
+        def call(request: Any, timeout: float) -> Any:
+            arguments = (key, parcel, pickle.dumps(request), timeout)
+            answer = self._result(self._client.submit(_call, *arguments, pure=False), patience)
+            if isinstance(answer, _CALL_ERRORS):
+                raise answer
+            return answer
+
+        return call
+
+    def close(self) -> None:
+        self._client.close()
+        self.pools.close()
+
+    def _result(self, future: Any, patience: float) -> Any:
+        self._wait(future, patience)
+        try:
+            return future.result()
+        except Exception as error:  # The failures of users' code come back as values.
+            fix = "install this version of evh on every worker, and check the cluster's logs"
+            raise EvhError(findings.CLUSTER_FAILED, f"the cluster failed: {error!r}", fix) from None
+
+    def _wait(self, future: Any, patience: float) -> None:
+        """For as long as there are workers. A cluster that grows on demand may begin with none."""
+        done = threading.Event()
+        future.add_done_callback(lambda _: done.set())
+        last_seen = time.monotonic()
+        while not (future.done() or done.wait(1)):
+            if self._has_workers():
+                last_seen = time.monotonic()
+                continue
+            lack = f"the Dask scheduler at {self._address} has no workers"
+            fix = f"dask worker {self._address}"
+            if time.monotonic() - last_seen > patience:
+                raise EvhError(NO_WORKERS, f"{lack}, and none came in {patience:g} s", fix)
+            if self._said_no_workers.acquire(blocking=False):
+                said = "%s. Waiting up to %g s for one; to start one: %s"
+                logging.getLogger("evh").warning(said, lack, patience, fix)
+
+    def _has_workers(self) -> bool:
+        try:
+            return bool(self._client.nthreads())
+        except Exception:  # The scheduler has gone. Dask is about to fail the task, and say why.
+            return False
+
+
+def _connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
@@ -30,8 +110,11 @@ def connect(address: str) -> Any:
         raise EvhError(findings.NO_SCHEDULER, message, "start one with: dask scheduler") from None
 
 
-def unpacked(code: Code) -> tempfile.TemporaryDirectory[str]:
-    """The code's files in a folder of their own, for code that opens a file that it declared."""
+# The rest runs on the Dask workers.
+
+
+def _unpacked(code: Code) -> tempfile.TemporaryDirectory[str]:
+    """The code's files in a folder of their own, which stands for the project's root."""
     folder = tempfile.TemporaryDirectory(prefix="evh-")
     for path, content in code.files.items():
         target = Path(folder.name, path)
@@ -40,40 +123,54 @@ def unpacked(code: Code) -> tempfile.TemporaryDirectory[str]:
     return folder
 
 
-class Cluster:
-    def __init__(self, address: str) -> None:
-        self.client = connect(address)
-
-    def map(self, source: ScorerSource, batches: Iterable[Batch]) -> Iterator[BatchScores]:
-        pending: deque[Any] = deque()
-        ahead = 4 * max(1, sum(self.client.nthreads().values()))
-        for batch in batches:
-            pending.append(self.client.submit(_score, source, batch, pure=False))
-            if len(pending) > ahead:
-                yield self._result(pending.popleft())
-        while pending:
-            yield self._result(pending.popleft())
-
-    def close(self) -> None:
-        self.client.close()
-
-    def _result(self, future: Any) -> BatchScores:
-        try:
-            scores: BatchScores = future.result()
-        except Exception as error:  # The scorer's own failures come back as values.
-            fix = "install this version of evh on every worker, and check the cluster's logs"
-            raise EvhError(findings.CLUSTER_FAILED, f"the cluster failed: {error!r}", fix) from None
-        return scores
+_on_this_thread = threading.local()
 
 
 def _score(source: ScorerSource, batch: Batch) -> BatchScores:
-    """Runs on a worker's thread, which keeps one watched process for the scorer last used."""
+    """Each thread keeps one watched process, for the scorer that it last used."""
     held = _on_this_thread.__dict__
     if held.get("source") != source:
         if "supervisor" in held:
             held["supervisor"].close()
-        folder = unpacked(source.code)
+        folder = _unpacked(source.code)
         held.update(source=source, folder=folder, supervisor=Supervisor(Path(folder.name)))
         atexit.register(held["supervisor"].close)
     scores: BatchScores = held["supervisor"].score(held["source"], batch)
     return scores
+
+
+class _HeldPool:
+    """An arm's worker, which the threads of one Dask worker share."""
+
+    def __init__(self, parcel: bytes) -> None:
+        code, load = pickle.loads(parcel)
+        self.calls = 0
+        self._folder = _unpacked(code)
+        self.pool = CallPool(Path(self._folder.name))
+        self.pool.load(load)
+
+    def close(self) -> None:
+        self.pool.close()
+        self._folder.cleanup()
+
+
+_held: dict[str, _HeldPool] = {}
+_holding = threading.Lock()
+
+
+def _call(key: str, parcel: bytes, request: bytes, timeout: float) -> Any:
+    try:
+        with _holding:
+            if key not in _held:  # Another user's arm may be in the middle of a call.
+                for idle in [other for other, held in _held.items() if not held.calls]:
+                    _held.pop(idle).close()
+                _held[key] = _HeldPool(parcel)
+            held = _held[key]
+            held.calls += 1
+        try:
+            return held.pool.call(pickle.loads(request), timeout)
+        finally:
+            with _holding:
+                held.calls -= 1
+    except _CALL_ERRORS as error:
+        return error

@@ -11,6 +11,7 @@ from pathlib import Path
 from evh.identity.scorers import ScorerSource
 from evh.scoring.batch import Batch, BatchScores
 from evh.scoring.workers.supervisor import Supervisor
+from evh.usercode.call_pool import CallPools
 
 # Each further process loads the scorer again, which work shorter than this does not repay.
 _ALONE_SECONDS = 0.2
@@ -25,6 +26,7 @@ class Processes:
     """Up to `jobs` processes on this machine. Each starts when there is a batch for it."""
 
     def __init__(self, root: Path, jobs: int | None = None) -> None:
+        self.pools = CallPools()
         self._root = root
         self._jobs = jobs or usable_cores()
         self._threads = ThreadPoolExecutor(self._jobs)
@@ -50,6 +52,7 @@ class Processes:
         for worker in self._workers:
             worker.close()
         self._threads.shutdown()
+        self.pools.close()
 
     def _score(self, source: ScorerSource, batch: Batch) -> BatchScores:
         self._alone_until = self._alone_until or time.monotonic() + _ALONE_SECONDS

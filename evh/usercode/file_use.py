@@ -1,0 +1,152 @@
+"""Which of the repository's files a worker's code really loaded and opened."""
+
+import os
+import sys
+import threading
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from importlib.machinery import SourceFileLoader
+from pathlib import Path
+from types import CodeType
+from typing import Any
+
+from msgspec import Struct
+
+_NOT_THE_PROJECTS = {".git", "__pycache__", "site-packages", "dist-packages"}
+_MOST_COMMANDS = 100
+_EVH = Path(__file__).resolve().parent.parent
+
+
+class UsedFiles(Struct):
+    """Paths are from the project's root, and begin with `../` where they lie above it."""
+
+    loaded: dict[str, bytes] = {}
+    """Python files that ran though no import in the source names them, as the bytes that ran."""
+    opened: set[str] = set()
+    """Files that were read, and that the code had not written itself."""
+    started: list[tuple[str, ...]] = []
+    """The first hundred different command lines that it ran."""
+
+    def __bool__(self) -> bool:
+        return bool(self.loaded or self.opened or self.started)
+
+    def __or__(self, other: "UsedFiles") -> "UsedFiles":
+        started = list(dict.fromkeys(self.started + other.started))[:_MOST_COMMANDS]
+        return UsedFiles(other.loaded | self.loaded, self.opened | other.opened, started)
+
+    def without(self, known: Collection[str]) -> "UsedFiles":
+        loaded = {path: source for path, source in self.loaded.items() if path not in known}
+        return UsedFiles(loaded, self.opened.difference(known, loaded), self.started)
+
+
+class FileWatch:
+    """Watches the process that makes it, for good. Only a worker makes one.
+
+    `earlier` is what a worker before it loaded. The same bytes run again, whatever the disk holds.
+    """
+
+    current: "FileWatch | None" = None
+
+    def __init__(self, root: Path, earlier: Mapping[str, bytes]) -> None:
+        self._root = root
+        self._repository = next((f for f in (root, *root.parents) if (f / ".git").exists()), root)
+        installed = (_EVH, Path(sys.prefix).resolve(), Path(sys.base_prefix).resolve())
+        self._installed = [folder for folder in installed if not root.is_relative_to(folder)]
+        self._sources = dict(earlier)
+        self._resident: set[str] = set()
+        """Loaded by Python's own finders, and so kept when the project's code is loaded anew."""
+        self._written: set[str] = set()
+        self._seen: set[str] = set()
+        self._started: set[tuple[str, ...]] = set()
+        self._news = UsedFiles()
+        self._lock = threading.RLock()
+        FileWatch.current = self
+        sys.addaudithook(self._on_event)
+        self._watch_imports()
+        if sys.platform != "win32":  # Another thread may hold the lock as this one forks.
+            os.register_at_fork(after_in_child=lambda: setattr(self, "_lock", threading.RLock()))
+
+    def start_over(self) -> None:
+        """For code that is loaded anew: report again whatever it uses."""
+        with self._lock:
+            self._seen.clear()
+            self._started.clear()
+            self._news = UsedFiles({path: self._sources[path] for path in self._resident})
+
+    def news(self) -> UsedFiles | None:
+        """What was used since this was last asked."""
+        with self._lock:
+            if not self._news:
+                return None
+            news, self._news = self._news, UsedFiles()
+        return news
+
+    def source(self, path: str) -> bytes:
+        """The bytes to run for a Python file of the repository."""
+        with self._lock:
+            if path not in self._sources:
+                self._sources[path] = (self._root / path).read_bytes()
+            self._news.loaded[path] = self._sources[path]
+            self._news.opened.discard(path)
+            return self._sources[path]
+
+    def _watch_imports(self) -> None:
+        """Every finder, an editable install's too, ends in this method of Python's loader."""
+        usual = SourceFileLoader.get_code
+
+        def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
+            if (path := self._path_of(loader.path)) is None:
+                return usual(loader, name)
+            source = self.source(path)
+            self._resident.add(path)
+            return compile(source, loader.path, "exec", dont_inherit=True)
+
+        SourceFileLoader.get_code = get_code  # type: ignore[method-assign,assignment]
+
+    def _on_event(self, event: str, details: tuple[Any, ...]) -> None:
+        if event == "open":
+            if not isinstance(details[0], int):
+                self._on_open(details[0], creates=bool(details[2] & os.O_CREAT))
+        elif event == "os.rename":
+            self._on_open(details[1], creates=True)
+        elif event == "sqlite3.connect":
+            self._on_open(details[0], creates=False)
+        elif event == "subprocess.Popen":
+            self._on_start(details[1] if isinstance(details[1], list) else [details[1]])
+        elif event == "os.system":
+            self._on_start(["sh", "-c", details[0]])
+
+    def _on_start(self, words: list[Any]) -> None:
+        with self._lock, suppress(TypeError):
+            command = tuple(map(os.fsdecode, words))
+            if command not in self._started and len(self._started) < _MOST_COMMANDS:
+                self._started.add(command)
+                self._news.started.append(command)
+
+    def _on_open(self, file: Any, *, creates: bool) -> None:
+        try:
+            location = os.path.abspath(os.fsdecode(file))  # noqa: PTH100
+            if location in self._seen or not (creates or Path(location).is_file()):
+                return
+            self._seen.add(location)
+            path = self._path_of(location)
+        except (OSError, TypeError, ValueError):  # The open itself is about to say so.
+            return
+        with self._lock:
+            if path and creates:
+                self._written.add(path)
+            elif path and path not in self._written and path not in self._sources:
+                self._news.opened.add(path)
+
+    def _path_of(self, location: str) -> str | None:
+        """None for a file outside the repository, or in an environment that is kept inside it."""
+        if "site-packages" in location and "site-packages" not in str(self._repository):
+            return None  # Spares the thousands of imports of a large library the work below.
+        file = Path(location).resolve()
+        if (
+            not file.is_relative_to(self._repository)
+            or _NOT_THE_PROJECTS.intersection(file.relative_to(self._repository).parts)
+            or any(map(file.is_relative_to, self._installed))
+        ):
+            return None
+        return Path(os.path.relpath(file, self._root)).as_posix()
