@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from evh.analysis.view import MeasureWarning
 from evh.records.rows import FLAGS, USAGE_MEASURES, Classes, OutputHead, ScoreRow
 from evh.records.runs import Run, Scored
-from evh.stats import ClassPairs
+from evh.stats import Aggregate, ClassPairs, Observation
 from evh.store.entry import Entry
 
 T = TypeVar("T")
@@ -35,6 +35,8 @@ class Calls:
 
 
 class Pass:
+    """One run's scores, as a column for each measure."""
+
     def __init__(self, run: Entry[Run], scored: Entry[Scored], calls: Calls) -> None:
         self.run = run
         self.scored = scored
@@ -72,11 +74,15 @@ class Pass:
 
 @dataclass
 class ArmScores:
+    """One arm's scores: a run and its repeats, joined item by item."""
+
     passes: list[Pass]
     """The first pass, and the repeats that share its scorer and labels."""
     left_out: list[Entry[Run]] = field(default_factory=list)
     dropped: Collection[str] = ()
     """Items that the other arms answered with another input, or that their dataset lacks."""
+    clusters: Mapping[str, str] | None = None
+    """Each item's cluster, where the goal names a `cluster`."""
     warnings: dict[str, list[MeasureWarning]] = field(default_factory=dict)
     """For each measure, what the view found that its value must carry."""
 
@@ -103,7 +109,7 @@ class ArmScores:
             return dict(self.passes[0].numbers)
         return {
             name: {item: math.fsum(values) / len(values) for item, values in column.items()}
-            for name, column in self._by_pass.items()
+            for name, column in self.by_pass.items()
         }
 
     @cached_property
@@ -112,6 +118,20 @@ class ArmScores:
             name: {item: tuple(pairs[0] for pairs in values) for item, values in column.items()}
             for name, column in self._gathered(each.classes for each in self.passes).items()
         }
+
+    @cached_property
+    def by_pass(self) -> Columns[list[float]]:
+        return self._gathered(each.numbers for each in self.passes)
+
+    def column(self, measure: str, aggregate: Aggregate) -> Mapping[str, Observation]:
+        """Each item that has the passes that the aggregate needs, in the form that it reads."""
+        if aggregate.reads == "average":
+            return self.numbers.get(measure, {})
+        if aggregate.reads == "classes":
+            return self.classes.get(measure, {})
+        if (measure, aggregate.k) not in self._columns:
+            self._columns[measure, aggregate.k] = self._passes_of(measure, aggregate)
+        return self._columns[measure, aggregate.k]
 
     def attempted(self, measure: str) -> set[str]:
         """The items that the measure applies to, as far as this arm shows."""
@@ -123,22 +143,36 @@ class ArmScores:
 
     def is_binary(self, measure: str) -> bool:
         columns = (each.numbers.get(measure, {}) for each in self.passes)
-        return measure not in USAGE_MEASURES and all(set(c.values()) <= {0, 1} for c in columns)
+        return all({0, 1}.issuperset(column.values()) for column in columns)
 
-    def partial(self, measure: str) -> int:
-        """How many scored items some pass was run on, and has no value for."""
+    def missed_passes(self, measure: str) -> dict[str, int]:
+        """For each scored item that some pass was run on and has no value for: how many such."""
         if len(self.passes) == 1:
-            return 0
-        return sum(
-            len(values) < sum(item in each.inputs for each in self.passes)
-            for item, values in self._by_pass.get(measure, {}).items()
-        )
+            return {}
+        return {
+            item: missed
+            for item, values in self.by_pass.get(measure, {}).items()
+            if len(values) < len(self.passes)
+            and (missed := sum(item in each.inputs for each in self.passes) - len(values))
+        }
+
+    def pass_variance(self, measure: str, items: Iterable[str]) -> float | None:
+        """How much an item's value varies from pass to pass. None where none has two."""
+        if len(self.passes) == 1:
+            return None
+        by_pass, means = self.by_pass.get(measure, {}), self.numbers.get(measure, {})
+        variances = [
+            math.fsum((value - means[item]) ** 2 for value in values) / (len(values) - 1)
+            for item in items
+            if len(values := by_pass.get(item, ())) > 1
+        ]
+        return math.fsum(variances) / len(variances) if variances else None
 
     def disagreement(self, measure: str) -> float | None:
         """Of the items that several passes scored, the share on which they differ."""
         if len(self.passes) == 1:
             return None
-        repeated = [values for values in self._by_pass.get(measure, {}).values() if len(values) > 1]
+        repeated = [values for values in self.by_pass.get(measure, {}).values() if len(values) > 1]
         differing = sum(len(set(values)) > 1 for values in repeated)
         return differing / len(repeated) if repeated else None
 
@@ -146,8 +180,14 @@ class ArmScores:
         return replace(self, dropped=items) if items else self
 
     @cached_property
-    def _by_pass(self) -> Columns[list[float]]:
-        return self._gathered(each.numbers for each in self.passes)
+    def _columns(self) -> dict[tuple[str, int], Mapping[str, Observation]]:
+        return {}
+
+    def _passes_of(self, measure: str, aggregate: Aggregate) -> Mapping[str, Observation]:
+        if len(self.passes) == aggregate.k == 1:
+            return {item: (value,) for item, value in self.numbers.get(measure, {}).items()}
+        by_pass = self.by_pass.get(measure, {}).items()
+        return {i: aggregate.observed(each) for i, each in by_pass if len(each) >= aggregate.k}
 
     def _gathered(self, tables: Iterable[Columns[Any]]) -> Columns[list[Any]]:
         gathered: Columns[list[Any]] = defaultdict(lambda: defaultdict(list))

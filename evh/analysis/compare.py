@@ -4,18 +4,26 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
+from evh import findings, stats
 from evh.analysis.arm_scores import ArmScores
 from evh.analysis.reader import Reader
 from evh.analysis.score_matrix import ScoreMatrix, versus
 from evh.analysis.selection import Selection
 from evh.analysis.view import Measure, Versus
-from evh.analysis.warnings import comparability
+from evh.analysis.warnings.arms import check_arms
+from evh.analysis.warnings.axes import about_aggregate
+from evh.analysis.warnings.uncertainty import about_axis
 from evh.errors import EvhError
 from evh.findings import Finding
+from evh.phrases import counted
 from evh.project.goals import Axis
 from evh.records.runs import Run
-from evh.stats import Aggregate
 from evh.store.entry import Entry
+
+NO_PLAN = findings.declare(
+    "no-plan", "The two arms' scores are too few, or too alike, for `--detect` to work from."
+)
+_LEAST_GAP = 1e-12
 
 
 class Flip(Struct):
@@ -28,13 +36,30 @@ class Flip(Struct):
 
 class MeasureComparison(Struct, kw_only=True):
     measure: str
-    aggregate: Aggregate
+    """An axis's name, or a measure that is no axis."""
+    aggregate: str
     better: str | None
     """None for a measure that is no axis: `wins` then counts the items where a is higher."""
     a: Measure
     b: Measure
     test: Versus
     """a against b."""
+
+
+class Detection(Struct, kw_only=True):
+    """What it takes for the paired test to find a gap on the deciding axis four times in five."""
+
+    gap: float
+    items: int
+    """In all, with as many passes as the arms have now."""
+    clusters: int | None
+    """How many clusters of the present size those items make."""
+    repeats: int | None
+    """The passes of each arm that would do on the present items."""
+    repeats_help: bool | None
+    """Whether any number of passes would. None with no repeats to tell by, or for no `mean`."""
+    detectable: float | None
+    """The gap that the present items and passes find. None if they are too few for any."""
 
 
 class Comparison(Struct, kw_only=True):
@@ -49,6 +74,8 @@ class Comparison(Struct, kw_only=True):
     b_better: list[str]
     provisional: bool
     notes: list[Finding]
+    detect: Detection | None = None
+    """With `--detect`."""
 
 
 def flips(before: Mapping[str, float], after: Mapping[str, float]) -> list[Flip]:
@@ -66,7 +93,11 @@ def arm_or_run(reader: Reader, selection: Selection, name: str) -> Entry[Run]:
         return found[0]
 
 
-def compare(reader: Reader, selection: Selection, a: str, b: str) -> Comparison:
+def compare(
+    reader: Reader, selection: Selection, a: str, b: str, detect: float | None = None
+) -> Comparison:
+    """`detect` is a gap on the deciding axis to plan for."""
+    goal = reader.goal
     reader.ledger.sound()
     runs = [arm_or_run(reader, selection, name) for name in (a, b)]
     # The other arms of the dataset take part too: they say which items an axis has.
@@ -76,41 +107,75 @@ def compare(reader: Reader, selection: Selection, a: str, b: str) -> Comparison:
     dataset = selection.dataset if selection.dataset in datasets else runs[0].record.dataset
     matrix = ScoreMatrix([reader.read(run) for run in everyone], reader.dataset(dataset))
     one, other = (matrix.arms[everyone.index(run)] for run in runs)
-    axes = {axis.measure: axis for axis in reader.goal.axes}
+    notes = check_arms(reader, selection, [one, other]).notes
+    axes = {axis.key: axis for axis in goal.axes}
     measures = [
         _compared(matrix, one, other, name, axes.get(name))
         for name in dict.fromkeys([*axes, *matrix.measures])
     ]
-    deciding = reader.goal.deciding
-    mine, theirs = (each.numbers.get(deciding.measure, {}) for each in (one, other))
-    lead = {i: deciding.sign * (v - theirs[i]) for i, v in mine.items() if i in theirs}
-    notes = [
-        *comparability.diverged(reader.ledger, selection),
-        *comparability.mixed(reader, selection, [one, other]),
-    ]
+    for axis, compared in zip(goal.axes, measures, strict=False):
+        notes += about_aggregate(goal, axis, matrix, [one, other])
+        notes += about_axis(goal.name, goal, axis, matrix, [compared.a, compared.b])
+    mine, theirs = (matrix.item_values(each, goal.deciding) for each in (one, other))
+    lead = {i: goal.deciding.sign * (v - theirs[i]) for i, v in mine.items() if i in theirs}
     return Comparison(
-        goal=reader.goal.name,
+        goal=goal.name,
         a=a,
         b=b,
         runs=(one.run.id, other.run.id),
-        decides=deciding.measure,
+        decides=goal.deciding.key,
         measures=measures,
         a_better=[item for item, by in lead.items() if by > 0],
         b_better=[item for item, by in lead.items() if by < 0],
-        provisional=bool(notes),
+        provisional=bool(findings.having(findings.PROVISIONAL, notes)),
         notes=notes,
+        detect=None if detect is None else _detection(matrix, one, other, goal.deciding, detect),
     )
 
 
 def _compared(
-    matrix: ScoreMatrix, a: ArmScores, b: ArmScores, measure: str, stated: Axis | None
+    matrix: ScoreMatrix, a: ArmScores, b: ArmScores, name: str, stated: Axis | None
 ) -> MeasureComparison:
-    axis = stated or Axis(measure=measure, better="higher")
+    axis = stated or Axis(measure=name, better="higher")
     return MeasureComparison(
-        measure=measure,
+        measure=name,
         aggregate=axis.aggregate,
         better=stated.direction if stated else None,
         a=matrix.measure(a, axis),
         b=matrix.measure(b, axis),
         test=versus(matrix.paired(a, b, axis), axis),
     )
+
+
+def _detection(
+    matrix: ScoreMatrix, a: ArmScores, b: ArmScores, axis: Axis, gap: float
+) -> Detection:
+    if not _LEAST_GAP <= gap <= 1 / _LEAST_GAP:
+        message = f"--detect is {gap:g}, and must be from {_LEAST_GAP:g} to {1 / _LEAST_GAP:g}"
+        raise EvhError(findings.USAGE, message, f"give the gap's size in the units of {axis.key}")
+    spread = matrix.spread(a, b, axis)
+    if spread is None:
+        raise EvhError(NO_PLAN, *_why_no_plan(matrix, a, b, axis))
+    if gap >= 1 and matrix.is_share(axis):
+        message = f"--detect is {gap:g}, and {axis.key} only runs from 0 to 1"
+        raise EvhError(findings.USAGE, message, "give the gap as a share: 5 points is 0.05")
+    plan = stats.plan(spread, gap)
+    return Detection(
+        gap=gap,
+        items=plan.items,
+        clusters=plan.clusters,
+        repeats=plan.repeats,
+        repeats_help=None if spread.noise is None else plan.repeats is not None,
+        detectable=stats.detectable_gap(spread),
+    )
+
+
+def _why_no_plan(matrix: ScoreMatrix, a: ArmScores, b: ArmScores, axis: Axis) -> tuple[str, str]:
+    shared, fewest = matrix.shared([a, b], axis), matrix.aggregate(axis).fewest_for_interval
+    unit = "item" if matrix.clusters is None else "cluster"
+    have = len(matrix.cluster_sizes(shared)) or len(shared)
+    needs = f"--detect works from how the difference between {a.arm} and {b.arm} varies"
+    if have < fewest:
+        message = f"{needs}, and they share {counted(have, unit)} with a value for {axis.key}"
+        return message, f"score both on at least {fewest} {unit}s"
+    return f"{needs}, and on {axis.key} it shows no spread", "compare two arms that differ more"

@@ -1,6 +1,6 @@
-"""The leader, its contenders and the recommendation."""
+"""Ranks the eligible arms, and names the leader, its contenders and the one to recommend."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cmp_to_key
 
 from evh import stats
@@ -9,31 +9,45 @@ from evh.analysis.eligibility import is_covered, same_value
 from evh.analysis.score_matrix import ScoreMatrix, found_worse, versus, within_margin
 from evh.analysis.view import ArmView, Decision, Unsettled
 from evh.project.goals import Axis, Goal
+from evh.stats import ranking
 
 
 def decide(
     arms: list[ArmView], scored_arms: Mapping[str, ArmScores], matrix: ScoreMatrix, goal: Goal
 ) -> Decision:
-    """Also sorts the arms best first, and gives each its standing and its test."""
-    axis = goal.deciding
-    eligible = [scored_arms[arm.arm] for arm in arms if arm.eligible]
-    shared = matrix.shared(eligible, axis) if eligible else []
-    values = {arm.arm: arm.measures[axis.measure].value for arm in arms}
-    for each in eligible:
-        if shared and len(shared) < len(matrix.column(each, axis)):
-            values[each.arm] = matrix.value_on(each, axis, shared)
-    arms.sort(key=lambda arm: (not arm.eligible, _worseness(values[arm.arm], axis), arm.arm))
-    if not shared or values[arms[0].arm] is None:
-        for arm in arms[: len(eligible)]:
-            arm.standing = "not-contender"
-        return Decision()
+    """Also sorts the arms best first, and gives each its standing, its rank and its test."""
+    axis, aggregate = goal.deciding, matrix.aggregate(goal.deciding)
+    eligible = [arm for arm in arms if arm.eligible]
+    columns = {arm.arm: matrix.column(scored_arms[arm.arm], axis) for arm in eligible}
+    shared = matrix.shared([scored_arms[name] for name in columns], axis) if eligible else []
+    has_gaps = any(len(column) > len(shared) for column in columns.values())
+    comparable = not has_gaps or ranking.are_linked(list(columns.values()))
+    merits = _merits_despite_gaps(aggregate, columns) if has_gaps and comparable else {}
 
-    leader, *others = arms[: len(eligible)]
+    def order(arm: ArmView) -> tuple[bool, float, float, str]:
+        value = arm.measures[axis.key].value
+        merit = merits.get(arm.arm, value)
+        tie_break = 0.0 if aggregate.is_mean else _worseness(value, axis)
+        return not arm.eligible, _worseness(merit, axis), tie_break, arm.arm
+
+    arms.sort(key=order)
+    for arm in eligible:
+        arm.standing = "not-contender"
+    candidates = arms[: len(eligible)] if comparable else []
+    for leader in candidates:
+        others = [arm for arm in candidates if arm is not leader]
+        tests = {
+            arm.arm: matrix.paired(scored_arms[arm.arm], scored_arms[leader.arm], axis)
+            for arm in others
+        }
+        if not _is_beaten(tests.values(), axis):
+            break
+    else:
+        return Decision(n=len(shared))
+
+    arms[: len(eligible)] = [leader, *others]
+    _rank([leader, *others], columns, tests, matrix, axis)
     leader.standing = "leader"
-    tests = {
-        arm.arm: matrix.paired(scored_arms[arm.arm], scored_arms[leader.arm], axis)
-        for arm in others
-    }
     for arm, p_holm in zip(others, stats.holm([test.p for test in tests.values()]), strict=True):
         arm.vs_leader = versus(tests[arm.arm], axis)
         arm.vs_leader.p_holm = p_holm
@@ -46,10 +60,53 @@ def decide(
         n=len(shared),
     )
     if contenders:
-        closest = tests[contenders[0].arm]
-        decision.smallest_gap = stats.smallest_gap(closest, matrix.statistic(axis), len(others))
+        closest = contenders[0].arm
+        items = matrix.shared([scored_arms[closest], scored_arms[leader.arm]], axis)
+        clusters = len(matrix.cluster_sizes(items)) or None
+        decision.smallest_gap = stats.smallest_gap(tests[closest], aggregate, len(others), clusters)
         _recommend(decision, leader, contenders, tests, goal)
     return decision
+
+
+def _merits_despite_gaps(
+    aggregate: stats.Aggregate, columns: Mapping[str, ranking.Column]
+) -> dict[str, float]:
+    """What to rank arms on whose own values are over different items, and so cannot be compared."""
+    if not aggregate.is_mean:
+        merits = ranking.net_wins(aggregate, list(columns.values()))
+    else:
+        merits = ranking.fitted_means(
+            [
+                dict(zip(column, aggregate.numbers(list(column.values())), strict=True))
+                for column in columns.values()
+            ]
+        )
+    return dict(zip(columns, merits, strict=True))
+
+
+def _is_beaten(tests: Collection[stats.Paired], axis: Axis) -> bool:
+    """Whether one of the arms that were tested against it is the better, after correction."""
+    corrected = zip(tests, stats.holm([test.p for test in tests]), strict=True)
+    return any(p < stats.ALPHA and axis.sign * (test.difference or 0) > 0 for test, p in corrected)
+
+
+def _rank(
+    arms: Sequence[ArmView],
+    columns: Mapping[str, ranking.Column],
+    tests: Mapping[str, stats.Paired],
+    matrix: ScoreMatrix,
+    axis: Axis,
+) -> None:
+    """`arms` begin with the leader, and `tests` are of the others against it."""
+    known = {
+        (0, place): (-(test.difference or 0), test.p)
+        for place, test in enumerate(tests.values(), start=1)
+    }
+    in_order = [columns[arm.arm] for arm in arms]
+    ranks = ranking.rank_intervals(matrix.aggregate(axis), in_order, matrix.clusters, known)
+    last = len(arms) + 1
+    for arm, (best, worst) in zip(arms, ranks, strict=True):
+        arm.rank = (best, worst) if axis.sign > 0 else (last - worst, last - best)
 
 
 def _recommend(
@@ -78,12 +135,12 @@ def _recommend(
 def _better_on(one: ArmView, other: ArmView, goal: Goal) -> str | None:
     """The first of the remaining axes that tells the two apart, if it favours `one`."""
     for axis in goal.axes[1:]:
-        mine, theirs = one.measures[axis.measure], other.measures[axis.measure]
+        mine, theirs = one.measures[axis.key], other.measures[axis.key]
         known = is_covered(mine, goal) and is_covered(theirs, goal)
         if mine.value is None or theirs.value is None or not known:
             continue  # An unknown cost is not a low one, nor a high one.
         if not same_value(mine.value, theirs.value):
-            return axis.measure if axis.sign * (mine.value - theirs.value) > 0 else None
+            return axis.key if axis.sign * (mine.value - theirs.value) > 0 else None
     return None
 
 

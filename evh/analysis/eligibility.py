@@ -42,30 +42,30 @@ def check_limit(
     if axis.limit is None:
         return None
     if axis.limit != "baseline":
-        return LimitCheck(measure=axis.measure, within=keeps_number(value, axis, axis.limit))
+        return LimitCheck(measure=axis.key, within=keeps_number(value, axis, axis.limit))
     if baseline is None:
         return None
     if baseline.run.id == arm_scores.run.id:
-        return LimitCheck(measure=axis.measure, within=True)
+        return LimitCheck(measure=axis.key, within=True)
     result = versus(matrix.paired(arm_scores, baseline, axis), axis)
     shown = axis.margin is None or within_margin(result, axis)
     within = result.n > 0 and not found_worse(result, axis) and shown
-    return LimitCheck(measure=axis.measure, within=within, vs_baseline=result)
+    return LimitCheck(measure=axis.key, within=within, vs_baseline=result)
 
 
 def judge_eligibility(
     arm: ArmView, arm_scores: ArmScores, matrix: ScoreMatrix, goal: Goal, baseline: ArmScores | None
 ) -> None:
     for axis in goal.axes:
-        measure = arm.measures[axis.measure]
+        measure = arm.measures[axis.key]
         check = check_limit(matrix, arm_scores, measure.value, axis, baseline)
-        if check is None and axis.measure != goal.deciding.measure:
+        if check is None and axis.key != goal.deciding.key:
             continue
         if measure.value is None:
-            arm.ruled_out.append(f"no value for {axis.measure}")
+            arm.ruled_out.append(f"no value for {axis.key}")
         elif not is_covered(measure, goal):
             total = measure.n + measure.unscored
-            arm.ruled_out.append(f"{axis.measure} is scored on only {measure.n:,} of {total:,}")
+            arm.ruled_out.append(f"{axis.key} is scored on only {measure.n:,} of {total:,}")
         if check:
             arm.limits.append(check)
             if not check.within and measure.value is not None:
@@ -78,9 +78,9 @@ def _breach(axis: Axis, check: LimitCheck) -> str:
     result = check.vs_baseline
     if result is None:
         side = "under" if axis.sign > 0 else "over"
-        return f"{axis.measure} is {side} its limit of {axis.limit:g}"
+        return f"{axis.key} is {side} its limit of {axis.limit:g}"
     if result.n == 0:
-        return f"shares no {axis.measure} item with the baseline"
+        return f"shares no {axis.key} item with the baseline"
     if found_worse(result, axis):
-        return f"{axis.measure} is worse than the baseline's"
-    return f"{axis.measure} is not shown to be within {axis.margin:g} of the baseline's"
+        return f"{axis.key} is worse than the baseline's"
+    return f"{axis.key} is not shown to be within {axis.margin:g} of the baseline's"

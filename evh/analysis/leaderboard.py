@@ -16,6 +16,7 @@ from evh.analysis.warnings.arms import check_arms
 from evh.analysis.warnings.axes import about_axes
 from evh.analysis.warnings.gaps import about_gaps
 from evh.analysis.warnings.scorer_faults import scorer_faults
+from evh.analysis.warnings.uncertainty import about_uncertainty
 from evh.findings import Finding
 from evh.project.goals import Axis, Goal
 from evh.records.ids import slug
@@ -75,6 +76,7 @@ def build_leaderboard(reader: Reader, selection: Selection) -> Leaderboard:
         *about_axes(reader, selection, matrix),
         *faults,
         *about_gaps(goal.name, selection, list(views.values())),
+        *about_uncertainty(goal, selection, matrix, arms),
     ]
     decision.provisional = bool(findings.having(findings.PROVISIONAL, notes))
     promoted = selection.baseline.record.arm if selection.baseline else None

@@ -1,9 +1,10 @@
-"""Reads a goal's runs by the one rule, and knows how they stand to the project's files now."""
+"""Loads a goal's stored scores, and checks them against the project's datasets as they are now."""
 
 from copy import copy
 from functools import cached_property
 
 from evh.analysis.arm_scores import ArmScores, Calls, Pass
+from evh.analysis.clusters import all_clusters_in, clusters_in
 from evh.analysis.selection import repeats_of, scores_of
 from evh.errors import EvhError
 from evh.findings import Finding
@@ -21,6 +22,8 @@ CURRENT = "current"
 
 
 class Reader:
+    """Turns a goal's runs into `ArmScores`, loading each file once."""
+
     def __init__(self, project: Project, goal: Goal) -> None:
         self.project = project
         self.goal = goal
@@ -30,6 +33,7 @@ class Reader:
         """Datasets that could not be loaded. Stored scores are shown all the same."""
         self._calls: dict[str, Calls] = {}
         self._passes: dict[str, Pass] = {}
+        self._clusters: dict[tuple[str, str, str], dict[str, str]] = {}
         self._references: list[tuple[dict[str, str], Reference]] = []
 
     def using(self, *, ledger: Ledger | None = None, goal: Goal | None = None) -> "Reader":
@@ -43,7 +47,7 @@ class Reader:
         return Instruments(self.project, self.goal)
 
     def read(self, run: Entry[Run]) -> ArmScores:
-        arm_scores = ArmScores([self.pass_of(run)])
+        arm_scores = ArmScores([self.pass_of(run)], clusters=self.clusters(run))
         for repeat in repeats_of(self.ledger, run):
             other = self.pass_of(repeat)
             if self.scored_alike(arm_scores.passes[0], other):
@@ -51,6 +55,20 @@ class Reader:
             else:
                 arm_scores.left_out.append(repeat)
         return arm_scores
+
+    def clusters(self, run: Entry[Run]) -> dict[str, str] | None:
+        """Each item's cluster, or None where the goal has no `cluster`."""
+        field, name = self.goal.cluster, run.record.dataset
+        if field is None:
+            return None
+        key = field, self.goal.dataset, name
+        if key not in self._clusters:
+            found = all_clusters_in(self.project.dataset(self.goal), field, self.goal)
+            # An earlier dataset may lack the field, and is past being corrected.
+            if name != self.goal.dataset and (earlier := self.dataset(name)):
+                found |= clusters_in(earlier, field)
+            self._clusters[key] = found
+        return self._clusters[key]
 
     def pass_of(self, run: Entry[Run], scored: Entry[Scored] | None = None) -> Pass:
         scored = scored or scores_of(self.ledger, run)

@@ -1,6 +1,8 @@
 """Several arms side by side: each axis's items, the values with their gaps, the paired tests."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from copy import copy
 from functools import cached_property
 
 from evh import stats
@@ -10,11 +12,14 @@ from evh.analysis.warnings.measures import warned
 from evh.project.datasets import Dataset
 from evh.project.goals import Axis
 from evh.records.rows import USAGE_MEASURES
+from evh.stats import ALPHA
 
-ALPHA = 0.05
+Column = Mapping[str, stats.Observation]
 
 
 class ScoreMatrix:
+    """Arms by items. Every value, interval and test in a view or a gate is taken from one."""
+
     def __init__(
         self,
         arms: Sequence[ArmScores],
@@ -27,8 +32,18 @@ class ScoreMatrix:
         if less:
             self.inputs = {item: known for item, known in self.inputs.items() if item not in less}
         self.arms = [each.without(self._strays(each)) for each in arms]
+        self.clusters = _agreed_clusters([*native, *arms], self.inputs)
+        """Each item's cluster. None where the goal has no `cluster`."""
+        self._only: Collection[str] | None = None
         self._items: dict[str, Collection[str]] = {}
-        self._binary: dict[str, bool] = {}
+        self._scales: dict[str, stats.Scale] = {}
+        self._ranges: dict[str, stats.Interval | None] = {}
+
+    def only(self, items: Collection[str]) -> "ScoreMatrix":
+        """Some of the items, measured as the whole is."""
+        part = copy(self)
+        part._only = items
+        return part
 
     @cached_property
     def measures(self) -> list[str]:
@@ -38,57 +53,167 @@ class ScoreMatrix:
 
     def items(self, measure: str) -> Collection[str]:
         """Those on which any arm has the measure, and those that no arm scored at all."""
-        if measure in USAGE_MEASURES or measure not in self.measures:
-            return self.inputs
         if measure not in self._items:
-            whole = any(len(r.numbers.get(measure, ())) == len(self.inputs) for r in self.arms)
-            attempted = (each.attempted(measure) for each in self.arms)
-            self._items[measure] = self.inputs if whole else self._never_scored.union(*attempted)
-        return self._items[measure]
+            self._items[measure] = self._items_of(measure)
+        every = self._items[measure]
+        return every if self._only is None else [item for item in self._only if item in every]
 
-    def column(self, arm_scores: ArmScores, axis: Axis) -> Mapping[str, stats.Observation]:
-        if axis.aggregate in stats.CLASS_AGGREGATES:
-            return arm_scores.classes.get(axis.measure, {})
-        return arm_scores.numbers.get(axis.measure, {})
+    def aggregate(self, axis: Axis) -> stats.Aggregate:
+        if axis.measure not in self._scales:
+            self._scales[axis.measure] = self._scale(axis.measure)
+        return stats.aggregate_named(axis.aggregate, self._scales[axis.measure], axis.positive)
 
-    def statistic(self, axis: Axis) -> stats.Statistic:
-        if axis.measure not in self._binary:
-            self._binary[axis.measure] = all(r.is_binary(axis.measure) for r in self.arms)
-        return stats.Statistic(axis.aggregate, self._binary[axis.measure], axis.positive)
+    def is_share(self, axis: Axis) -> bool:
+        """Whether the axis's value lies from 0 to 1."""
+        aggregate = self.aggregate(axis)
+        return aggregate.is_share or aggregate.scale in ("binary", "share")
+
+    def value_range(self, axis: Axis) -> stats.Interval | None:
+        """The lowest and the highest value that any pass of any arm has."""
+        return self._range(axis.measure)
+
+    def column(self, arm_scores: ArmScores, axis: Axis) -> Column:
+        """The items that count toward the arm's value, in the form that the aggregate reads."""
+        aggregate = self.aggregate(axis)
+        if aggregate.needs_binary and aggregate.scale != "binary":
+            return {}
+        column = arm_scores.column(axis.measure, aggregate)
+        return column if self._only is None else {i: column[i] for i in self._only if i in column}
 
     def measure(self, arm_scores: ArmScores, axis: Axis) -> Measure:
-        column, statistic = self.column(arm_scores, axis), self.statistic(axis)
-        values = list(column.values())
-        countable = statistic.binary and axis.aggregate == "mean" and set(values) <= {0, 1}
+        column, aggregate = self.column(arm_scores, axis), self.aggregate(axis)
+        observations = list(column.values())
         found = Measure(
-            hits=values.count(1) if countable and values else None,
-            value=stats.value(values, statistic),
-            n=len(values),
-            unscored=len(self.items(axis.measure)) - len(values),
-            ci=stats.interval(values, statistic),
-            partial=arm_scores.partial(axis.measure),
+            hits=aggregate.hits(observations),
+            value=aggregate.value(observations),
+            n=len(column),
+            unscored=len(self.items(axis.measure)) - len(column),
+            ci=aggregate.interval(observations, self._clusters_of(column)),
+            partial=sum(item in column for item in arm_scores.missed_passes(axis.measure)),
         )
+        if found.value is not None and (found.unscored or found.partial):
+            found.bounds = self._bounds(arm_scores, axis, column, found.unscored)
         return warned(found, arm_scores, axis.measure, column)
 
-    def value_on(self, arm_scores: ArmScores, axis: Axis, items: Collection[str]) -> float | None:
+    def value_on(
+        self, arm_scores: ArmScores, axis: Axis, items: Iterable[str] | None = None
+    ) -> float | None:
         column = self.column(arm_scores, axis)
-        return stats.value([column[item] for item in items], self.statistic(axis))
+        scored = column if items is None else (item for item in items if item in column)
+        return self.aggregate(axis).value([column[item] for item in scored])
+
+    def item_values(self, arm_scores: ArmScores, axis: Axis) -> dict[str, float]:
+        """One number for each item, which says which of two arms did better on it."""
+        column = self.column(arm_scores, axis)
+        return dict(zip(column, self.aggregate(axis).numbers(list(column.values())), strict=True))
 
     def shared(self, arms: Sequence[ArmScores], axis: Axis) -> list[str]:
-        first, *others = (self.column(each, axis) for each in arms)
-        items = list(first)
-        for column in others:
+        return self._in_all([self.column(each, axis) for each in arms])
+
+    def paired(self, one: ArmScores, other: ArmScores, axis: Axis) -> stats.Paired:
+        items, a, b = self._side_by_side(one, other, axis)
+        return self.aggregate(axis).paired(a, b, self._clusters_of(items))
+
+    def cluster_sizes(self, items: Iterable[str]) -> list[int]:
+        """How many of these items each cluster has. Empty where the goal has no `cluster`."""
+        return list(Counter(self._clusters_of(items)).values())
+
+    def too_few_clusters(self, axis: Axis, tests: int = 1) -> bool:
+        sizes = self.cluster_sizes(self.items(axis.measure))
+        return bool(sizes) and stats.are_too_few(sizes, tests)
+
+    def plan(
+        self, one: ArmScores, other: ArmScores, axis: Axis, gap: float, tests: int = 1
+    ) -> stats.Plan | None:
+        """The items or passes that would find this gap. None where the data cannot tell."""
+        spread = self.spread(one, other, axis)
+        return stats.plan(spread, gap, tests) if spread and gap > 0 else None
+
+    def detectable_gap(
+        self, one: ArmScores, other: ArmScores, axis: Axis, tests: int = 1
+    ) -> float | None:
+        """The gap that the shared items find four times in five: a smaller one is often missed."""
+        spread = self.spread(one, other, axis)
+        return stats.detectable_gap(spread, tests) if spread else None
+
+    def spread(self, one: ArmScores, other: ArmScores, axis: Axis) -> stats.Spread | None:
+        """How much the two arms' difference varies. None where the shared items cannot tell."""
+        items, a, b = self._side_by_side(one, other, axis)
+        aggregate = self.aggregate(axis)
+        variance = aggregate.variance(a, b, self._clusters_of(items))
+        stepwise = self.is_share(axis) and (aggregate.scale == "binary" or not variance)
+        if variance is None or not (variance or stepwise):
+            return None
+        passes, noise = 2 / sum(1 / len(each.passes) for each in (one, other)), None
+        within = [each.pass_variance(axis.measure, items) for each in (one, other)]
+        if aggregate.reads == "average" and (known := [v for v in within if v is not None]):
+            # An arm that was run once is taken to be as noisy as the other.
+            noise = min(variance, 2 * sum(known) / len(known) / passes)
+        clusters = len(self.cluster_sizes(items)) or None
+        return stats.Spread(len(items), variance, passes, noise, stepwise, clusters)
+
+    def _side_by_side(
+        self, one: ArmScores, other: ArmScores, axis: Axis
+    ) -> tuple[list[str], list[stats.Observation], list[stats.Observation]]:
+        a, b = self.column(one, axis), self.column(other, axis)
+        items = self._in_all([a, b])
+        return items, list(map(a.__getitem__, items)), list(map(b.__getitem__, items))
+
+    def _in_all(self, columns: Sequence[Column]) -> list[str]:
+        items = list(columns[0])
+        for column in columns[1:]:
             if len(column) < len(self.inputs):
                 items = [item for item in items if item in column]
         return items
 
-    def paired(self, one: ArmScores, other: ArmScores, axis: Axis) -> stats.Paired:
-        items = self.shared([one, other], axis)
-        a, b = self.column(one, axis), self.column(other, axis)
-        return stats.paired([a[i] for i in items], [b[i] for i in items], self.statistic(axis))
+    def _clusters_of(self, items: Iterable[str]) -> stats.Clusters:
+        return None if self.clusters is None else list(map(self.clusters.__getitem__, items))
+
+    def _bounds(
+        self, arm_scores: ArmScores, axis: Axis, column: Column, unscored: int
+    ) -> stats.Interval | None:
+        """The value with every gap, of an item or of one pass, filled with each extreme."""
+        aggregate, extremes = self.aggregate(axis), self._range(axis.measure)
+        if aggregate.reads == "classes" or extremes is None:
+            return None
+        missed = {i: n for i, n in arm_scores.missed_passes(axis.measure).items() if i in column}
+        whole = [observation for item, observation in column.items() if item not in missed]
+
+        def filled(extreme: float) -> float | None:
+            partial = (
+                aggregate.observed([*arm_scores.by_pass[axis.measure][item], *[extreme] * count])
+                for item, count in missed.items()
+            )
+            gap = aggregate.observed([extreme] * len(arm_scores.passes))
+            return aggregate.value([*whole, *partial, *[gap] * unscored])
+
+        low, high = map(filled, (0, 1) if self.is_share(axis) else extremes)
+        return None if low is None or high is None else (low, high)
+
+    def _scale(self, measure: str) -> stats.Scale:
+        if measure in USAGE_MEASURES:
+            return "amount"
+        if all(each.is_binary(measure) for each in self.arms):
+            return "binary"
+        low, high = self._range(measure) or (0, 1)
+        return "any" if low < 0 else "amount" if high > 1 else "share"
+
+    def _range(self, measure: str) -> stats.Interval | None:
+        if measure not in self._ranges:
+            columns = (each.numbers.get(measure) for arm in self.arms for each in arm.passes)
+            ends = [end(column.values()) for column in columns if column for end in (min, max)]
+            self._ranges[measure] = (min(ends), max(ends)) if ends else None
+        return self._ranges[measure]
+
+    def _items_of(self, measure: str) -> Collection[str]:
+        if measure in USAGE_MEASURES or measure not in self.measures:
+            return self.inputs
+        if any(len(each.numbers.get(measure, ())) == len(self.inputs) for each in self.arms):
+            return self.inputs
+        return self._never_scored.union(*(each.attempted(measure) for each in self.arms))
 
     def _strays(self, arm_scores: ArmScores) -> set[str]:
-        """The items that it answered with another input than the panel's."""
+        """The items that it answered with another input than the agreed one."""
         if arm_scores.inputs == self.inputs:
             return set()
         return {
@@ -118,10 +243,17 @@ def found_worse(result: Versus, axis: Axis, p: float | None = None) -> bool:
     return (result.p if p is None else p) < ALPHA and axis.sign * (result.difference or 0) < 0
 
 
+def worse_p(result: Versus, axis: Axis) -> float:
+    """The one-sided p that the first arm is the worse. The tests are symmetric, so it is half."""
+    return result.p / 2 if axis.sign * (result.difference or 0) < 0 else 1.0
+
+
 def within_margin(result: Versus, axis: Axis) -> bool:
     """Whether the interval excludes the first arm's being worse by more than the margin."""
-    if axis.margin is None or result.ci is None:
+    if axis.margin is None:
         return False
+    if result.ci is None:  # Too few items for a quantile's interval, but they may all be equal.
+        return result.n > 1 and result.ties and not (result.wins or result.losses)
     return min(axis.sign * end for end in result.ci) >= -axis.margin
 
 
@@ -137,3 +269,13 @@ def _agreed_inputs(arms: Sequence[ArmScores], dataset: Dataset | None) -> dict[s
                 if disputed and (dataset is None or agreed[item] != dataset.input_digest(item)):
                     agreed[item] = digest
     return agreed
+
+
+def _agreed_clusters(arms: Sequence[ArmScores], items: Iterable[str]) -> dict[str, str] | None:
+    """The first arm's, where arms differ. An item that no dataset has any more stands alone."""
+    distinct = {id(each.clusters): each.clusters for each in arms if each.clusters is not None}
+    if not distinct:
+        return None
+    known = {i: c for clusters in reversed(distinct.values()) for i, c in clusters.items()}
+    # No cluster's name begins with a space.
+    return {item: known.get(item) or f" {item}" for item in items}

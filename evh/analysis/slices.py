@@ -8,17 +8,14 @@ from typing import Any
 
 from msgspec import json
 
-from evh import findings, stats
-from evh.analysis.arm_scores import ArmScores
+from evh import findings
 from evh.analysis.leaderboard import Leaderboard, leaderboard_of
 from evh.analysis.overview import Goals, each_goal
 from evh.analysis.reader import Reader
-from evh.analysis.score_matrix import ScoreMatrix
-from evh.analysis.view import ArmSlice, Measure, Slice, View
+from evh.analysis.view import ArmSlice, Slice, View
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.phrases import hint
-from evh.project.goals import Axis
 from evh.project.project import Project
 from evh.records.ids import canonical
 
@@ -121,7 +118,7 @@ def _slices(leaderboard: Leaderboard, field: str, groups: Groups) -> Iterator[Sl
     parts[None] = [item for item in leaderboard.matrix.inputs if item not in grouped]
     for value, members in parts.items():
         if members:
-            part, axes = _Part(leaderboard.matrix, members), leaderboard.reader.goal.axes
+            part, axes = leaderboard.matrix.only(members), leaderboard.reader.goal.axes
             arms = [
                 ArmSlice(
                     arm=arm.arm,
@@ -140,29 +137,3 @@ def _natural(value: str) -> list[str | float]:
         part if n % 2 == 0 else float(part) if signed and n == 1 else abs(float(part))
         for n, part in enumerate(parts)
     ]
-
-
-class _Part(ScoreMatrix):
-    """Some of a panel's items, measured as the whole is."""
-
-    def __init__(self, whole: ScoreMatrix, members: Collection[str]) -> None:
-        self._whole = whole
-        self._members = members
-
-    def items(self, measure: str) -> Collection[str]:
-        of_axis = self._whole.items(measure)
-        return [item for item in self._members if item in of_axis]
-
-    def column(self, arm_scores: ArmScores, axis: Axis) -> Mapping[str, stats.Observation]:
-        column = self._whole.column(arm_scores, axis)
-        return {item: column[item] for item in self._members if item in column}
-
-    def statistic(self, axis: Axis) -> stats.Statistic:
-        return self._whole.statistic(axis)
-
-    def measure(self, arm_scores: ArmScores, axis: Axis) -> Measure:
-        found = super().measure(arm_scores, axis)
-        if found.partial:
-            others = arm_scores.inputs.keys() - self._members
-            found.partial = arm_scores.without({*others, *arm_scores.dropped}).partial(axis.measure)
-        return found

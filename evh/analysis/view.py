@@ -5,7 +5,6 @@ from typing import Literal
 from msgspec import Struct
 
 from evh.findings import Finding
-from evh.stats import Aggregate
 
 Interval = tuple[float, float]
 Standing = Literal["leader", "contender", "not-contender", "ineligible", "baseline"]
@@ -105,7 +104,7 @@ class AxisView(Struct, kw_only=True):
     """Its key in each arm's `measures`."""
     measure: str
     better: Literal["higher", "lower"]
-    aggregate: Aggregate
+    aggregate: str
     limit: float | Literal["baseline"] | None
     margin: float | None
     limit_words: str | None

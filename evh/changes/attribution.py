@@ -6,7 +6,6 @@ numbers. What the other items add on either side is the third part, so the parts
 
 from msgspec import Struct
 
-from evh import stats
 from evh.analysis.arm_scores import ArmScores
 from evh.analysis.reader import CURRENT, Reader
 from evh.analysis.score_matrix import ScoreMatrix
@@ -83,9 +82,7 @@ def _answers(arm_scores: ArmScores) -> list[str]:
 
 
 def _value(arm_scores: ArmScores, axis: Axis, items: list[str] | None = None) -> float | None:
-    column = ScoreMatrix([arm_scores]).column(arm_scores, axis)
-    values = list(column.values()) if items is None else [column[i] for i in items if i in column]
-    return stats.value(values, stats.Statistic(axis.aggregate, positive=axis.positive))
+    return ScoreMatrix([arm_scores]).value_on(arm_scores, axis, items)
 
 
 def _less(one: float | None, other: float | None) -> float | None:

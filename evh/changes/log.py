@@ -178,7 +178,8 @@ def _scorings(reader: Reader, arm: str, brought: dict[str, Commit]) -> Iterator[
         for scored in (each for each in scorings_of(reader, run) if each.record.role == "result"):
             first = reader.pass_of(run, scored)
             repeats = (scored_like(reader, repeat, first) for repeat in repeats_of(ledger, run))
-            matrix = ScoreMatrix([ArmScores([first, *filter(None, repeats)])])
+            passes = [first, *filter(None, repeats)]
+            matrix = ScoreMatrix([ArmScores(passes, clusters=reader.clusters(run))])
             commit = brought.get(scored.path)
             yield ArmScoring(
                 goal=goal.name,

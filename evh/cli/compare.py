@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from evh.analysis.compare import compare as compare_arms
 from evh.analysis.lookup import record_named, selection_named
@@ -14,6 +14,10 @@ from evh.render.compare import draw_comparison
 def compare(
     a: Annotated[str, Argument(metavar="A", help="An arm, or a run's id.")],
     b: Annotated[str, Argument(metavar="B", help="Another.")],
+    detect: Annotated[
+        float | None,
+        Option("--detect", metavar="GAP", help="Say how many items, or repeats, this gap needs."),
+    ] = None,
     goal_name: GoalName = None,
     round_name: RoundName = None,
     at: At = None,
@@ -23,5 +27,5 @@ def compare(
     project = session.project(at)
     if goal_name is None and (named := record_named(project, a)):
         goal_name = named.record.goal
-    reply = compare_arms(*selection_named(project, goal_name, round_name, a), a, b)
+    reply = compare_arms(*selection_named(project, goal_name, round_name, a), a, b, detect)
     output.answer(reply, draw_comparison, as_json, reply.notes)

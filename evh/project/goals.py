@@ -13,7 +13,7 @@ from evh.project.arms import Arm, ArmsFile, expand_arms
 from evh.project.config import Section, convert, parse_toml
 from evh.records.ids import Name, is_name
 from evh.records.rows import USAGE_MEASURES
-from evh.stats import Aggregate
+from evh.stats import DEFAULT_AGGREGATE, aggregate_named
 
 NAME_RULE = "use up to 48 letters, digits, dots, dashes and underscores"
 Amount = Annotated[float, Meta(ge=0)]
@@ -34,11 +34,13 @@ class Axis(Section, frozen=True, kw_only=True):
     """A difference that is too small to matter."""
     threshold: Amount | None = None
     """The worsening at which the gate fails, whatever the paired test says."""
-    aggregate: Aggregate = "mean"
+    aggregate: str = DEFAULT_AGGREGATE
+    """Such as `mean`, `p95`, `f1`, `pass@5` or `pass^4`."""
     positive: str = "true"
     """The class that precision, recall and f1 are about."""
 
     def __post_init__(self) -> None:
+        aggregate_named(self.aggregate)
         for key in ("limit", "margin", "threshold"):
             if isinstance(number := getattr(self, key), float) and not math.isfinite(number):
                 raise ValueError(f"`{key}` must be a finite number")

@@ -1,9 +1,13 @@
 """Two arms, item by item."""
 
-from evh.analysis.compare import Comparison, MeasureComparison
+from collections.abc import Iterator
+
+from evh import findings
+from evh.analysis.compare import Comparison, Detection, MeasureComparison
 from evh.phrases import counted, listed
 from evh.render import words
 from evh.render.doc import Doc, Row
+from evh.stats import ALPHA, DEFAULT_AGGREGATE
 
 
 def draw_comparison(reply: Comparison) -> Doc:
@@ -15,7 +19,7 @@ def draw_comparison(reply: Comparison) -> Doc:
     a_ahead = ((test.difference or 0) > 0) == (deciding.better == "higher")
     if test.n == 0:
         verdict = f"The two share no item that is scored on {reply.decides}."
-    elif test.p < 0.05:
+    elif test.p < ALPHA:
         verdict = (
             f"{reply.a if a_ahead else reply.b} is better on {reply.decides} "
             f"({words.p_is(test.p)})."
@@ -29,20 +33,41 @@ def draw_comparison(reply: Comparison) -> Doc:
         doc.bullets(
             [f"{name} wins {counted(len(ids), 'item')}" + (f": {listed(ids, 3)}" if ids else "")]
         )
-    if reply.provisional:
-        doc.line(
-            f"This is provisional: {listed({note.code: None for note in reply.notes})}.", "bad"
-        )
+    if reply.detect:
+        for sentence in _detection_sentences(reply.detect, deciding):
+            doc.line(sentence)
+    if causes := findings.having(findings.PROVISIONAL, reply.notes):
+        doc.line(f"This is provisional: {listed({note.code: None for note in causes})}.", "bad")
     return doc
+
+
+def _detection_sentences(detect: Detection, deciding: MeasureComparison) -> Iterator[str]:
+    have = counted(deciding.test.n, "shared item")
+    clusters = f" in {counted(detect.clusters, 'cluster')}" if detect.clusters else ""
+    yield (
+        f"To find a gap of {detect.gap:g} in {deciding.measure} four times in five takes about "
+        f"{detect.items:,} items{clusters}."
+    )
+    if detect.detectable is None:
+        yield f"The {have} are too few to find any gap that often."
+    else:
+        enough = "are enough: they " if detect.items <= deciding.test.n else ""
+        yield f"The {have} {enough}find a gap of {words.number(detect.detectable)}."
+    if detect.repeats:
+        yield f"On these items it takes {counted(detect.repeats, 'pass', 'passes')} of each arm."
+    elif detect.items > deciding.test.n and detect.repeats_help is False:
+        yield "More passes would not do: too little of the spread is between passes."
+    elif detect.items > deciding.test.n and deciding.aggregate == DEFAULT_AGGREGATE:
+        yield "If outputs vary, repeats may do instead: with two passes of an arm, evh can tell."
 
 
 def _compared(each: MeasureComparison) -> Row:
     size = words.size_of([each.a.value, each.b.value])
     return Row(
         [
-            each.measure if each.aggregate == "mean" else f"{each.measure} {each.aggregate}",
-            words.with_gaps(each.a, size),
-            words.with_gaps(each.b, size),
+            each.measure + ("" if each.aggregate == DEFAULT_AGGREGATE else f" {each.aggregate}"),
+            words.with_warnings(each.a, size),
+            words.with_warnings(each.b, size),
             words.signed(each.test.difference, size),
             words.interval(each.test.ci, of_difference=True, beside=size),
             str(each.test.n),

@@ -18,10 +18,10 @@ def z_critical(alpha: float) -> float:
 
 
 @cache
-def t_critical(df: int) -> float:
+def t_critical(df: float) -> float:
     """Student's two-sided critical value at ALPHA."""
     if df < 200:
-        return _critical(lambda t: _t_p(t, df), ALPHA)
+        return _critical(lambda t: _fractional_t_p(t, df) if df % 1 else _t_p(t, int(df)), ALPHA)
     # The Cornish-Fisher expansion in 1/df is good to 11 digits from here on.
     terms = (
         Z,
@@ -64,6 +64,18 @@ def _t_p(t: float, df: int) -> float:
         term *= cosine * cosine * (k - 1) / k
     inside = sin(angle) * series
     return 1 - (2 / pi * (angle + inside) if odd else inside)
+
+
+def _fractional_t_p(t: float, df: float) -> float:
+    """The middle of the distribution is an incomplete beta function, summed as its series."""
+    x, half = t * t / (df + t * t), df / 2
+    log_front = log(x) / 2 + half * log(1 - x) + lgamma(half + 0.5) - lgamma(half) - lgamma(1.5)
+    series, term, k = 0.0, exp(log_front), 0
+    while series + term > series:
+        series += term
+        term *= x * (half + 0.5 + k) / (1.5 + k)
+        k += 1
+    return 1 - series
 
 
 def _critical(p: Callable[[float], float], alpha: float) -> float:

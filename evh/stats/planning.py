@@ -1,30 +1,96 @@
-"""What a comparison that settled nothing could have shown, and how many items it would take."""
+"""What a comparison could have shown, and how many items or passes it would take to show more."""
 
 from bisect import bisect_left
-from math import floor, log2, sqrt
+from math import ceil, floor, sqrt
+from typing import NamedTuple
 
-from evh.stats.distributions import ALPHA, Z, mcnemar_p, z_critical
-from evh.stats.means import sum_of_squares
-from evh.stats.model import CLASS_AGGREGATES, Paired, Statistic
+from evh.stats.aggregate import Aggregate, Interval, Paired
+from evh.stats.distributions import ALPHA, Z, mcnemar_p, t_critical, z_critical
+from evh.stats.significance import fewest_to_separate
+
+POWER = 0.8
+MOST_PASSES = 100
+_Z_POWER = 0.8416212335729143
 
 
-def smallest_gap(result: Paired, statistic: Statistic, comparisons: int = 1) -> float | None:
+class Spread(NamedTuple):
+    """How much two arms' difference varies, as measured on the items that they share."""
+
+    n: int
+    variance: float
+    """Of the difference on one item, with the passes that were run and the effect of clusters."""
+    passes: float = 1
+    noise: float | None = None
+    """The part of `variance` that more passes would shrink. None where that is not known."""
+    stepwise: bool = False
+    """A gap comes from whole items turning between 0 and 1."""
+    clusters: int | None = None
+
+
+class Plan(NamedTuple):
+    """What it takes to find a gap four times in five."""
+
+    items: int
+    """In all, with the passes that were run."""
+    repeats: int | None
+    """The passes of each arm that would do on the present items. None if none is known to."""
+    clusters: int | None
+    """How many clusters of the present size those items make."""
+
+
+def plan(spread: Spread, gap: float, tests: int = 1) -> Plan:
+    """`tests` comparisons share the 5% chance of a false alarm."""
+    items = ceil(_items_needed(spread, gap, tests, spread.passes))
+    tried = range(1, MOST_PASSES + 1) if spread.noise else ()
+    repeats = next((r for r in tried if _items_needed(spread, gap, tests, r) <= spread.n), None)
+    clusters = ceil(items * spread.clusters / spread.n) if spread.clusters else None
+    return Plan(items, repeats, clusters)
+
+
+def detectable_gap(spread: Spread, tests: int = 1) -> float | None:
+    """The gap that the present items find four times in five. None if they are too few for any."""
+    low, high = 0.0, 1.0 if spread.stepwise else 100 * sqrt(spread.variance)
+    if _items_needed(spread, high, tests, spread.passes) > spread.n:
+        return None
+    for _ in range(50):
+        gap = (low + high) / 2
+        enough = _items_needed(spread, gap, tests, spread.passes) <= spread.n
+        low, high = (low, gap) if enough else (gap, high)
+    return high
+
+
+def _items_needed(spread: Spread, gap: float, tests: int, passes: float) -> float:
+    noise = spread.noise or 0.0
+    variance = spread.variance + noise * (spread.passes / passes - 1)
+    continuity = 0.0
+    if spread.stepwise:
+        step = 1 / passes if noise else 1
+        # However alike the arms are today, the items that make up the gap will differ.
+        variance, continuity = max(variance, step * gap * (1 - gap)), step / gap
+    relative = variance / gap / gap
+    reach = z_critical(ALPHA / tests) * sqrt(relative + 1) + _Z_POWER * sqrt(relative)
+    fewest = fewest_to_separate(tests) * spread.n / (spread.clusters or spread.n)
+    return max(reach * reach + continuity, fewest)
+
+
+def smallest_gap(
+    result: Paired, aggregate: Aggregate, tests: int = 1, clusters: int | None = None
+) -> float | None:
     """The smallest difference that these items could show, given how much the arms disagree.
 
-    It must pass Holm's first step over `comparisons`. None where no difference could.
+    It must pass Holm's first step over `tests`. None where no difference could.
     """
-    alpha = ALPHA / max(1, comparisons)
-    fewest = floor(log2(2 / alpha)) + 1  # With fewer, even a clean sweep could be chance.
-    if result.n < fewest or result.ci is None or result.difference is None:
+    alpha, fewest = ALPHA / max(1, tests), fewest_to_separate(tests)
+    if (clusters or result.n) < fewest or result.ci is None or result.difference is None:
         return None
-    differing = result.higher + result.lower
-    if statistic.aggregate != "mean":
+    differing, binary = result.higher + result.lower, aggregate.scale == "binary"
+    if clusters or not aggregate.is_mean:
         gap = (result.ci[1] - result.ci[0]) / 2 * z_critical(alpha) / Z
-        return max(gap, fewest / result.n) if statistic.aggregate in CLASS_AGGREGATES else gap
+        return max(gap, fewest / result.n) if aggregate.is_share else gap
     if not differing:
-        return fewest / result.n if statistic.binary else 0.0
+        return fewest / result.n if binary else 0.0
     # The lead in items that a sign test needs, times the typical size of a difference.
-    squares = sum_of_squares(result.n, result.difference, result.ci, statistic.binary)
+    squares = _sum_of_squares(result.n, result.difference, result.ci, binary)
     size = float(f"{sqrt(max(0.0, squares) / differing):.10g}")
     return _smallest_lead(max(differing, fewest), alpha) * size / result.n
 
@@ -59,3 +125,12 @@ def _smallest_lead(differing: int, alpha: float) -> int:
         return mcnemar_p((differing + lead) // 2, (differing - lead) // 2) < alpha
 
     return leads[bisect_left(leads, True, key=shows)]
+
+
+def _sum_of_squares(n: int, difference: float, ci: Interval, binary: bool) -> float:
+    """The sum of squared differences, read back from the interval of their mean."""
+    centre = n * difference / (n + 2) if binary else difference
+    reach = max(ci[1] - centre, centre - ci[0])  # The nearer end may have been cut at 1.
+    if binary:
+        return (reach * (n + 2) / Z) ** 2 - 1 + n * difference * centre
+    return n * (n - 1) * (reach / t_critical(n - 1)) ** 2 + n * difference * difference

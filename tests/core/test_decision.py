@@ -72,7 +72,7 @@ def test_the_leader_is_best_on_the_items_that_all_eligible_arms_have(box):
     view = ready(box, f"min_coverage = 0.8\n{CORRECT}", arms)
     assert values_of(view) == {"whole": 0.8, "easy": 0.875}
     assert (view["decision"]["leader"], view["decision"]["n"]) == ("whole", 8)
-    assert "ranked on the 8 items that all have" in box.evh("goals").out
+    assert "Some arms have gaps" in box.evh("goals").out
 
 
 def test_with_no_eligible_arm_there_is_no_decision(box):

@@ -11,16 +11,13 @@ from statsmodels.stats.proportion import proportion_confint
 
 from evh.stats import (
     Paired,
-    Statistic,
+    aggregate_named,
     holm,
-    interval,
     items_to_settle,
-    paired,
     smallest_gap,
-    value,
 )
 
-MEAN, BINARY = Statistic(), Statistic(binary=True)
+MEAN, BINARY = aggregate_named("mean"), aggregate_named("mean", "binary")
 SWEBENCH = Path(__file__).parents[2].parent / "shared" / "data" / "swebench"
 
 
@@ -33,35 +30,35 @@ def arms(wins, losses, ties=0):
 
 
 def test_no_item_and_one_item():
-    assert value([], MEAN) is interval([], BINARY) is interval([2.0], MEAN) is None
-    assert paired([], [], MEAN) == Paired(0, 0, 0, None, None, 1.0)
-    assert paired([3.0], [1.0], MEAN) == Paired(1, 1, 0, 2.0, None, 1.0)
+    assert MEAN.value([]) is BINARY.interval([]) is MEAN.interval([2.0]) is None
+    assert MEAN.paired([], []) == Paired(0, 0, 0, None, None, 1.0)
+    assert MEAN.paired([3.0], [1.0]) == Paired(1, 1, 0, 2.0, None, 1.0)
 
 
 def test_no_variance():
-    assert interval([2.0] * 5, MEAN) == (2.0, 2.0)
-    assert paired([2.0] * 5, [1.0] * 5, MEAN) == Paired(5, 5, 0, 1.0, (1.0, 1.0), 0.0625)
+    assert MEAN.interval([2.0] * 5) == (2.0, 2.0)
+    assert MEAN.paired([2.0] * 5, [1.0] * 5) == Paired(5, 5, 0, 1.0, (1.0, 1.0), 0.0625)
 
 
 @pytest.mark.parametrize(("k", "n"), [(0, 1), (1, 1), (0, 9), (9, 9), (396, 500), (7, 100_000)])
 def test_wilson(k, n):
     expected = proportion_confint(k, n, method="wilson")
-    assert interval([1.0] * k + [0.0] * (n - k), BINARY) == pytest.approx(expected, abs=1e-12)
+    assert BINARY.interval([1.0] * k + [0.0] * (n - k)) == pytest.approx(expected, abs=1e-12)
 
 
 @pytest.mark.parametrize("n", [2, 3, 4, 5, 30, 199, 200, 201, 100_000])
 def test_t_intervals(n):
     a, b = np.random.default_rng(n).normal(5, 2, (2, n)).tolist()
-    assert value(a, MEAN) == close(np.mean(a))
-    assert interval(a, MEAN) == close(tuple(stats.ttest_1samp(a, 0).confidence_interval()))
-    assert paired(a, b, MEAN).ci == close(tuple(stats.ttest_rel(a, b).confidence_interval()))
+    assert MEAN.value(a) == close(np.mean(a))
+    assert MEAN.interval(a) == close(tuple(stats.ttest_1samp(a, 0).confidence_interval()))
+    assert MEAN.paired(a, b).ci == close(tuple(stats.ttest_rel(a, b).confidence_interval()))
 
 
 def test_mcnemar_and_agresti_min():
     rng = random.Random(1)
     cases = [[rng.randrange(1, 10 ** rng.randint(1, 3)) for _ in range(3)] for _ in range(100)]
     for wins, losses, ties in [*cases, (25_400, 24_600, 50_000), (900, 0, 0), (0, 0, 9), (1, 0, 0)]:
-        result = paired(*arms(wins, losses, ties), BINARY)
+        result = BINARY.paired(*arms(wins, losses, ties))
         expected = stats.binomtest(wins, wins + losses).pvalue if wins + losses else 1
         assert (result.higher, result.lower, result.p) == (wins, losses, close(expected))
         b, c, n = wins + 0.5, losses + 0.5, wins + losses + ties + 2
@@ -70,7 +67,7 @@ def test_mcnemar_and_agresti_min():
 
 
 def test_published_p():
-    assert paired(*arms(209, 152), BINARY).p == close(0.003151, rel=2e-4)
+    assert BINARY.paired(*arms(209, 152)).p == close(0.003151, rel=2e-4)
 
 
 @pytest.mark.parametrize("steps", [3, 10, 10**9])
@@ -80,7 +77,7 @@ def test_exact_sign_flip(steps):
         a, b = rng.integers(0, steps + 1, (2, n))
         expected = stats.permutation_test((a - b,), np.sum, permutation_type="samples").pvalue
         noisy = (1 - (steps - b) / steps).tolist()
-        result = paired((a / steps).tolist(), noisy, MEAN)
+        result = MEAN.paired((a / steps).tolist(), noisy)
         assert (result.higher, result.lower, result.p) == (sum(a > b), sum(a < b), close(expected))
 
 
@@ -88,14 +85,14 @@ def test_few_sizes_stay_exact_far_into_the_tail():
     differences = [1 / 3] * 150 + [2 / 3 - 1] * 30 + [2 / 3] * 60 + [1 / 3 - 1] * 10
     twos = np.arange(26)
     tail = stats.binom.pmf(twos, 70, 0.5) @ stats.binom.cdf(50 - 2 * twos, 180, 0.5)
-    assert paired(differences, [0.0] * 250, BINARY).p == close(2 * tail)
+    assert BINARY.paired(differences, [0.0] * 250).p == close(2 * tail)
 
 
 @pytest.mark.parametrize("n", [60, 100_000])
 def test_normal_approximation(n):
     d = np.random.default_rng(n).normal(0.03, 1, n)
     expected = 2 * stats.norm.sf(abs(d.sum()) / np.linalg.norm(d))
-    assert paired(d.tolist(), [0.0] * n, MEAN).p == close(expected)
+    assert MEAN.paired(d.tolist(), [0.0] * n).p == close(expected)
 
 
 def test_holm():
@@ -112,34 +109,34 @@ def test_smallest_gap_is_the_first_that_shows(differing, comparisons):
         for wins in range(differing // 2, differing + 1)
         if stats.binomtest(wins, differing).pvalue < 0.05 / comparisons
     )
-    result = paired(*arms(differing - 9, 9, 500 - differing), BINARY)
+    result = BINARY.paired(*arms(differing - 9, 9, 500 - differing))
     assert smallest_gap(result, BINARY, comparisons) == close((2 * wins - differing) / 500)
 
 
 def test_smallest_gap_with_little_to_go_on():
-    assert smallest_gap(paired(*arms(5, 0), BINARY), BINARY) is None
-    assert smallest_gap(paired(*arms(0, 0, 50), BINARY), BINARY) == 6 / 50
+    assert smallest_gap(BINARY.paired(*arms(5, 0)), BINARY) is None
+    assert smallest_gap(BINARY.paired(*arms(0, 0, 50)), BINARY) == 6 / 50
 
 
 def test_smallest_gap_of_numbers_is_near_the_intervals_reach():
-    result = paired(*np.random.default_rng(1).normal(0, 9, (2, 2000)).tolist(), MEAN)
+    result = MEAN.paired(*np.random.default_rng(1).normal(0, 9, (2, 2000)).tolist())
     assert smallest_gap(result, MEAN) == close(result.ci[1] - result.difference, rel=0.05)
 
 
 def test_items_to_settle():
-    result = paired(*arms(12, 10, 78), BINARY)
+    result = BINARY.paired(*arms(12, 10, 78))
     times = items_to_settle(result, None) / 100
     for share, settled in (0.8, False), (1.2, True):
         grown = arms(*(round(count * times * share) for count in (12, 10, 78)))
-        assert (paired(*grown, BINARY).ci[0] > 0) == settled
+        assert (BINARY.paired(*grown).ci[0] > 0) == settled
     assert items_to_settle(result, 0.01) == items_to_settle(result, None)
     assert items_to_settle(result, 0.08) == close(230, rel=0.05)
-    assert items_to_settle(paired(*arms(5, 5), BINARY), None) is None
+    assert items_to_settle(BINARY.paired(*arms(5, 5)), None) is None
 
 
 def test_items_to_settle_without_disagreement():
-    n = items_to_settle(paired(*arms(0, 0, 20), BINARY), 0.02)
-    assert paired(*arms(0, 0, n), BINARY).ci[1] < 0.02 < paired(*arms(0, 0, n - 1), BINARY).ci[1]
+    n = items_to_settle(BINARY.paired(*arms(0, 0, 20)), 0.02)
+    assert BINARY.paired(*arms(0, 0, n)).ci[1] < 0.02 < BINARY.paired(*arms(0, 0, n - 1)).ci[1]
 
 
 @pytest.mark.skipif(not SWEBENCH.is_dir(), reason="../shared/data is absent")
@@ -149,6 +146,6 @@ def test_swebench_contenders():
     for arm, _, resolved in sorted(list(csv.reader(table.read_text().splitlines()))[1:]):
         scores[arm].append(float(resolved))
     leader = scores.pop("20251205_sonar-foundation-agent_claude-opus-4-5")
-    assert interval(leader, BINARY) == pytest.approx((0.7543, 0.8253), abs=5e-5)
-    ps = [paired(other, leader, BINARY).p for other in scores.values()]
+    assert BINARY.interval(leader) == pytest.approx((0.7543, 0.8253), abs=5e-5)
+    ps = [BINARY.paired(other, leader).p for other in scores.values()]
     assert (sum(p >= 0.05 for p in ps), sum(p >= 0.05 for p in holm(ps))) == (7, 14)

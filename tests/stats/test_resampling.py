@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 
-from evh.stats import CLASS_AGGREGATES, Paired, Statistic, interval, paired, smallest_gap, value
+from evh.stats import Paired, aggregate_named, smallest_gap
 
 QUANTILES = [("median", 0.5), ("p95", 0.95)]
 SCIKIT = {
@@ -28,6 +28,11 @@ def classified(rng, n, passes=1):
     ]
 
 
+def calls(values):
+    """Each value as an item of one pass."""
+    return [(float(value),) for value in values]
+
+
 def assert_near(ci, expected):
     assert ci == pytest.approx(tuple(expected), abs=0.15 * (expected[1] - expected[0]))
 
@@ -38,11 +43,11 @@ def assert_agrees_with_scipy(a, b, statistic, of, data):
 
     bootstrap = partial(stats.bootstrap, method="percentile", n_resamples=3000, rng=1)
     test = stats.permutation_test(data, gap, permutation_type="samples", n_resamples=3000, rng=1)
-    result = paired(a, b, statistic)
+    result = statistic.paired(a, b)
     assert result.difference == pytest.approx(test.statistic)
     assert result.p == pytest.approx(test.pvalue, abs=0.05)
     assert_near(result.ci, bootstrap(data, gap, paired=True).confidence_interval)
-    assert_near(interval(a, statistic), bootstrap(data[:1], of).confidence_interval)
+    assert_near(statistic.interval(a), bootstrap(data[:1], of).confidence_interval)
 
 
 @pytest.mark.parametrize("aggregate", SCIKIT)
@@ -51,25 +56,27 @@ def test_class_values(aggregate):
     rows = [(actual, predicted, 1 / len(item)) for item in items for predicted, actual in item]
     actual, predicted, weights = zip(*rows, strict=True)
     expected = SCIKIT[aggregate](actual, predicted, sample_weight=weights, average="macro")
-    assert value(items, Statistic(aggregate)) == pytest.approx(expected)
+    assert aggregate_named(aggregate).value(items) == pytest.approx(expected)
 
 
 def test_undefined_is_not_zero():
     silent, right = [(("no", "yes"),)] * 3, [(("yes", "yes"),)] * 3
-    precision = Statistic("precision", positive="yes")
-    assert value(silent, precision) is interval(silent, precision) is None
-    assert value(silent, Statistic("recall", positive="yes")) == 0
-    assert paired(silent, right, precision) == Paired(3, 0, 3, None, None, 1.0)
+    precision = aggregate_named("precision", positive="yes")
+    assert precision.value(silent) is precision.interval(silent) is None
+    assert aggregate_named("recall", positive="yes").value(silent) == 0
+    assert precision.paired(silent, right) == Paired(3, 0, 3, None, None, 1.0)
 
 
 @pytest.mark.parametrize(("aggregate", "share"), QUANTILES)
 def test_quantiles(aggregate, share):
-    rng, statistic = np.random.default_rng(1), Statistic(aggregate)
+    rng, statistic = np.random.default_rng(1), aggregate_named(aggregate)
     for n in 1, 2, 7, 100_000:
         values = rng.exponential(1, n).tolist()
-        assert value(values, statistic) == pytest.approx(np.quantile(values, share))
+        assert statistic.value(calls(values)) == pytest.approx(np.quantile(values, share))
     data = rng.normal(0, 1, 600) + rng.normal(0, 0.5, (2, 600))
-    assert_agrees_with_scipy(*data.tolist(), statistic, partial(np.quantile, q=share), tuple(data))
+    assert_agrees_with_scipy(
+        *map(calls, data), statistic, partial(np.quantile, q=share), tuple(data)
+    )
 
 
 def test_f1():
@@ -79,7 +86,7 @@ def test_f1():
     rng = random.Random(2)
     arms = classified(rng, 300), classified(rng, 300)
     data = tuple(np.array([2 * (p == "true") + (a == "true") for ((p, a),) in x]) for x in arms)
-    assert_agrees_with_scipy(*arms, Statistic("f1"), f1, data)
+    assert_agrees_with_scipy(*arms, aggregate_named("f1"), f1, data)
 
 
 def test_few_items_are_tested_exactly():
@@ -87,33 +94,35 @@ def test_few_items_are_tested_exactly():
     expected = stats.permutation_test(
         (a, b), lambda x, y: np.median(x) - np.median(y), permutation_type="samples"
     )
-    assert paired(a, b, Statistic("median")).p == pytest.approx(expected.pvalue)
+    assert aggregate_named("median").paired(calls(a), calls(b)).p == pytest.approx(expected.pvalue)
 
 
 def test_one_item_and_no_variance():
-    median = Statistic("median")
-    assert interval([1.0], median) is None
-    assert paired([3.0], [1.0], median) == Paired(1, 1, 0, 2.0, None, 1.0)
-    assert paired([1.0] * 9, [1.0] * 9, median) == Paired(9, 0, 0, 0.0, (0.0, 0.0), 1.0)
+    median = aggregate_named("median")
+    assert median.interval(calls([1])) is None
+    assert median.paired(calls([3]), calls([1])) == Paired(1, 1, 0, 2.0, None, 1.0)
+    assert median.paired(calls([1] * 9), calls([1] * 9)) == Paired(9, 0, 0, 0.0, (0.0, 0.0), 1.0)
 
 
 def test_a_clear_gap_survives_many_comparisons():
-    weak, f1 = classified(random.Random(1), 100_000), Statistic("f1")
-    result = paired([((actual, actual),) for ((_, actual),) in weak], weak, f1)
+    weak, f1 = classified(random.Random(1), 100_000), aggregate_named("f1")
+    result = f1.paired([((actual, actual),) for ((_, actual),) in weak], weak)
     assert result.p < 0.05 / 1000
     assert 0 < smallest_gap(result, f1) < smallest_gap(result, f1, 1000) < result.ci[0]
 
 
-@pytest.mark.parametrize("aggregate", ["mean", "median", "p95", *sorted(CLASS_AGGREGATES)])
-@pytest.mark.parametrize("n", [5, 40])
+@pytest.mark.parametrize("aggregate", ["mean", "median", "p95", *sorted(SCIKIT)])
+@pytest.mark.parametrize("n", [6, 80])
 def test_order_is_irrelevant_and_swapping_mirrors(aggregate, n):
-    rng, statistic = random.Random(n), Statistic(aggregate)
-    if aggregate in CLASS_AGGREGATES:
+    rng, statistic = random.Random(n), aggregate_named(aggregate)
+    if aggregate in SCIKIT:
         a, b = classified(rng, n, passes=2), classified(rng, n, passes=2)
     else:
-        a, b = ([rng.random() for _ in range(n)] for _ in range(2))
-    result = paired(a, b, statistic)
-    assert paired(a[::-1], b[::-1], statistic) == result
-    assert interval(a[::-1], statistic) == interval(a, statistic)
-    _, higher, lower, difference, (low, high), p = result
-    assert paired(b, a, statistic) == Paired(n, lower, higher, -difference, (-high, -low), p)
+        a, b = ([statistic.observed([rng.random()]) for _ in range(n)] for _ in range(2))
+    result = statistic.paired(a, b)
+    assert statistic.paired(a[::-1], b[::-1]) == result
+    assert statistic.interval(a[::-1]) == statistic.interval(a)
+    _, higher, lower, difference, ci, p = result
+    assert (ci is None) == (aggregate == "p95" and n == 6)
+    mirrored = ci and (-ci[1], -ci[0])
+    assert statistic.paired(b, a) == Paired(n, lower, higher, -difference, mirrored, p)

@@ -113,7 +113,7 @@ def _right_or_wrong(leaderboard: Leaderboard) -> list[Axis]:
     scored = [axis for axis in leaderboard.reader.goal.axes if axis.measure not in USAGE_MEASURES]
     return [
         *scored[:1],
-        *(axis for axis in scored[1:] if leaderboard.matrix.statistic(axis).binary),
+        *(axis for axis in scored[1:] if leaderboard.matrix.aggregate(axis).scale == "binary"),
     ]
 
 

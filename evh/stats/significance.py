@@ -1,13 +1,18 @@
-"""The two-sided sign-flip test: if the arms were alike, each difference could have either sign."""
+"""The sign-flip test, and Holm's correction for making several tests.
+
+If two arms were alike, each difference between them could as well have had the other sign.
+"""
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate
-from math import fsum, hypot, lcm
+from math import floor, fsum, hypot, isclose, lcm, log2
 
-from evh.stats.distributions import heads_chance, mcnemar_p, normal_p
+from evh.stats.distributions import ALPHA, heads_chance, mcnemar_p, normal_p
 
+NOISE = 1e-13
+"""Numbers closer than this share of their size differ by rounding alone, as 1/3 and 1 - 2/3 do."""
 MOST_SIZES = 200
 MOST_STEPS = 100_000
 """Past either limit, the normal approximation takes over from exact counting."""
@@ -16,8 +21,33 @@ Group = tuple[int, int]
 """A size of difference, and how many differences have it."""
 
 
+def minus(a: float, b: float) -> float:
+    return 0.0 if isclose(a, b, rel_tol=NOISE) else a - b
+
+
+def gains_and_losses(a: Iterable[float], b: Iterable[float]) -> tuple[list[float], list[float]]:
+    """By how much a is above b, and by how much below, on the items where they differ."""
+    differences = [
+        x - y for x, y in zip(a, b, strict=True) if x != y and not isclose(x, y, rel_tol=NOISE)
+    ]
+    return [d for d in differences if d > 0], [-d for d in differences if d < 0]
+
+
+def holm(ps: Sequence[float]) -> list[float]:
+    """The p-values corrected for their number, in the order given."""
+    corrected, least = [1.0] * len(ps), 0.0
+    for rank, index in enumerate(sorted(range(len(ps)), key=ps.__getitem__)):
+        corrected[index] = least = min(1.0, max(least, ps[index] * (len(ps) - rank)))
+    return corrected
+
+
+def fewest_to_separate(tests: int = 1) -> int:
+    """With fewer items or clusters than this, even winning them all could be chance."""
+    return floor(log2(2 * max(1, tests) / ALPHA)) + 1
+
+
 def sign_flip_p(gains: Sequence[float], losses: Sequence[float]) -> float:
-    """`gains` and `losses` are the sizes of the differences above and below zero."""
+    """Two-sided. `gains` and `losses` are the sizes of the differences above and below zero."""
     sizes = [*gains, *losses]
     distinct = set(sizes)
     if len(distinct) <= 1:
