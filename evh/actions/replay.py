@@ -21,12 +21,15 @@ from evh.providers.output import Output
 from evh.records.ids import as_text, canonical
 from evh.records.rows import Gap, InputRow, OutputRow, ScoreRow, Value
 from evh.records.runs import Run
-from evh.running.arm_caller import ArmCaller, resumed
+from evh.running.arm_caller import ArmCaller
 from evh.running.budget import Budget
-from evh.running.plan import arms_meant
+from evh.running.origin_tracker import LiveArm
+from evh.running.pass_journal import PassId, PassJournal
+from evh.running.plan import select_arms
 from evh.running.runner import Outcome, Runner
 from evh.scoring.scores import Scores
 from evh.store.entry import Entry
+from evh.store.journal import Journals
 
 
 @dataclass(kw_only=True)
@@ -80,7 +83,7 @@ def replay(project: Project, arm: str, options: ReplayOptions) -> ReplayResult:
 def _replay(caller: ArmCaller, run: Entry[Run], max_drift: float | None) -> ReplayResult:
     scoring, arm = caller.scoring, run.record.arm
     project, goal = scoring.project, scoring.goal
-    arms_meant(goal, [arm])
+    select_arms(goal, [arm])
     state, dataset = Instruments(project, goal).of(arm), project.dataset(goal, run.record.dataset)
     stored = {
         row.id: row
@@ -93,9 +96,12 @@ def _replay(caller: ArmCaller, run: Entry[Run], max_drift: float | None) -> Repl
         )
     inputs = {row.id: row.input for row in run.rows("inputs", InputRow)}
     wanted = {item: row.input_digest for item, row in stored.items()}
-    journal = caller.journal(arm, state, "replay", run.id, state.instrument.code)
-    have = {item: each.row for item, each in resumed(journal, wanted).items()}
-    rows = caller.outputs(arm, state, wanted, inputs.__getitem__, have, journal)
+    live, key = LiveArm(project, goal, arm, state), ["replay", run.id, state.instrument.code]
+    which = PassId(dataset.name, "replay", 1, replaces=None, afresh=True, key=key)
+    journal = PassJournal(Journals(project.store), live, which)
+    have = journal.answers(wanted, of_any_code=False)
+    notes = [journal.resumed_note(len(have))] if have else []
+    rows, instrument = caller.outputs(live, wanted, inputs.__getitem__, have, journal)
 
     outputs = measuring.output_blobs(rows)
     after, _ = measuring.first_scores(scoring, dataset, arm, outputs, len(rows))
@@ -109,7 +115,7 @@ def _replay(caller: ArmCaller, run: Entry[Run], max_drift: float | None) -> Repl
         role="replay",
         dataset=dataset.name,
         config=state.config,
-        instrument=state.instrument,
+        instrument=instrument,
         replays=run.id,
     )
     entry = project.store.add(project.store.draft(record, blobs))
@@ -125,7 +131,7 @@ def _replay(caller: ArmCaller, run: Entry[Run], max_drift: float | None) -> Repl
         for row in rows
     }
     fresh = {row.id: row for row in rows}
-    notes = _add_cosines(
+    notes += _add_cosines(
         caller, items, lambda item: (as_text(stored[item].output), as_text(fresh[item].output))
     )
     if cause := after.evaluation_error:

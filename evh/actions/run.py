@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec import UNSET, Struct, UnsetType
-from msgspec.structs import replace
 
 from evh import findings
 from evh.actions import measuring
@@ -20,17 +19,25 @@ from evh.analysis.rounds import round_to_write_in
 from evh.analysis.view import View
 from evh.errors import EvhError, JudgeRequiredError
 from evh.findings import Finding
-from evh.identity.instruments import ArmState, Instruments
-from evh.phrases import command, counted
+from evh.identity.instruments import Instruments, no_file_note, rests_on_no_file
+from evh.identity.origins import TracedRow
+from evh.phrases import command, counted, listed
 from evh.project.project import Project
 from evh.records.ids import short
 from evh.records.rows import OutputRow
-from evh.records.runs import Role, Run, Tally
-from evh.running.arm_caller import ArmCaller, JournalRow, resumed
+from evh.records.runs import Instrument, Role, Run, Tally
+from evh.running.arm_caller import ArmCaller
 from evh.running.budget import Budget
-from evh.running.plan import Action, Job, Planner, Request, arms_meant, is_answered
+from evh.running.origin_tracker import LiveArm
+from evh.running.output_rows import is_answered
+from evh.running.pass_journal import PassId, PassJournal
+from evh.running.plan import Action, Job, Planner, Request, select_arms
 from evh.store.entry import Entry, draft
-from evh.store.journal import Journal
+from evh.store.journal import Journals
+
+REUSED = findings.declare(
+    "reused", "Outputs of an earlier or a merged run are used again, in place of new calls."
+)
 
 
 @dataclass(kw_only=True)
@@ -49,12 +56,12 @@ class RunOptions(CallOptions):
     keep_going: bool = True
 
     @property
+    def role(self) -> Role:
+        return "tune" if self.tune else "smoke" if self.smoke else "aside" if self.out else "result"
+
+    @property
     def request(self) -> Request:
-        role: Role = "aside" if self.out else "result"
-        role = "tune" if self.tune else "smoke" if self.smoke else role
-        return Request(
-            self.arms, self.again, self.stale, self.repeats, role, self.smoke, self.replace
-        )
+        return Request(bool(self.arms), self.again, self.stale, self.repeats, self.role)
 
 
 class Step(Struct, kw_only=True):
@@ -63,7 +70,7 @@ class Step(Struct, kw_only=True):
     action: Action
     why: str
     calls: int = 0
-    """Those needed, less what an unfinished run has paid for already."""
+    """Those needed, less the outputs that are stored or wait in the journal."""
     run: str | None = None
     """The stored run's id. None in a dry run, and where nothing was stored."""
     failed: int = 0
@@ -92,189 +99,199 @@ def run_arms(project: Project, options: RunOptions) -> RunResult:
     transaction, arm = Transaction(project, options), next(iter(options.arms), None)
     goal = choose_goal(project, options.goal, arm=arm, round_name=options.round, needs="arms")
     with options.scoring(project, options.paced(goal)) as scoring:
-        passes = _Passes(
-            ArmCaller(scoring, Budget(options.budget)),
-            transaction,
-            options.request,
-            options.round,
-            aside_folder(project, options.out) if options.out else None,
-            options.dry_run,
-        )
+        passes = _Passes(ArmCaller(scoring, Budget(options.budget)), transaction, options)
         result = passes.run()
     if options.dry_run:
         return result
-    if options.request.role == "result":
+    if options.role == "result":
         apart = passes.round if passes.round and passes.round.dataset != goal.dataset else None
         result.view = leaderboard_of(Reader(project, goal), apart).view
         result.notes += result.view.notes
     return transaction.finish(result)
 
 
-@dataclass
 class _Passes:
     """Takes each arm through its passes: plans them, makes the calls and stores the runs."""
 
-    caller: ArmCaller
-    transaction: Transaction
-    request: Request
-    round_name: str | None
-    aside: str | None
-    """The folder of `--out`."""
-    dry_run: bool
-
-    def __post_init__(self) -> None:
-        self._scoring = self.caller.scoring
-        self._store, self._goal = self._scoring.project.store, self._scoring.goal
-        self.round = round_to_write_in(self._store.ledger(self._goal.name).sound(), self.round_name)
-        self._dataset = self._scoring.project.dataset(
-            self._goal, self.round.dataset if self.round else None
-        )
-        ids = list(self._dataset.positions)[: self.request.first_items]
+    def __init__(self, caller: ArmCaller, transaction: Transaction, options: RunOptions) -> None:
+        self._caller, self._transaction, self._options = caller, transaction, options
+        self._scoring = caller.scoring
+        self._project, self._goal = project, goal = self._scoring.project, self._scoring.goal
+        self._aside = aside_folder(project, options.out) if options.out else None
+        self._journals = Journals(project.store)
+        self.round = round_to_write_in(project.store.ledger(goal.name).sound(), options.round)
+        self._dataset = project.dataset(goal, self.round.dataset if self.round else None)
+        ids = list(self._dataset.positions)[: options.smoke]
         self._wanted = {item: self._dataset.input_digest(item) or "" for item in ids}
         self._notes: list[Finding] = list(self._dataset.notes)
         self._errors: list[Finding] = []
+        self._untracked: dict[str, None] = {}
 
     def run(self) -> RunResult:
-        instruments = Instruments(self._scoring.project, self._goal)
-        states = {arm: instruments.of(arm) for arm in arms_meant(self._goal, self.request.arms)}
-        self._refuse_secret_names(states)
+        project, goal, options = self._project, self._goal, self._options
+        instruments, names = Instruments(project, goal), select_arms(goal, options.arms)
+        arms = [LiveArm(project, goal, name, instruments.of(name)) for name in names]
+        self._refuse_secret_names(names)
         steps: list[Step] = []
-        for arm, state in states.items():
-            with nullcontext() if self.dry_run else self.transaction.lock_arm(self._goal, arm):
-                steps += self._passes(arm, state)
+        for arm in arms:
+            with nullcontext() if options.dry_run else self._transaction.lock_arm(goal, arm.name):
+                steps += self._passes(arm)
+        if self._untracked:
+            self._notes.append(no_file_note(goal, self._untracked))
         return RunResult(
-            goal=self._goal.name,
-            dry_run=self.dry_run,
+            goal=goal.name,
+            dry_run=options.dry_run,
             plan=steps,
-            written=self.transaction.written,
-            notes=list(dict.fromkeys([*self._notes, *self.caller.fetcher.notes])),
+            written=self._transaction.written,
+            notes=list(dict.fromkeys([*self._notes, *self._caller.notes])),
             errors=list(dict.fromkeys(self._errors)),
             error=next(iter(self._errors), UNSET),
         )
 
     def _refuse_secret_names(self, arms: Iterable[str]) -> None:
         """Records join on these, so they cannot be redacted."""
-        redact = self._scoring.project.redactor(self._goal).text
+        redact = self._project.redactor(self._goal).text
         for path, names in ((self._goal.path, arms), (self._dataset.path, self._wanted)):
             if secret := next((name for name in names if redact(name) != name), None):
                 message = f"{path} has a secret in an arm's name or an item's id: {redact(secret)}"
                 raise EvhError(findings.SECRET_NAME, message, "rename it; keys go in `api_key_env`")
 
-    def _passes(self, arm: str, state: ArmState) -> Iterator[Step]:
-        first = self._planner().first_pass(arm, state)
-        step, stored = self._take(arm, state, first, None)
+    def _passes(self, arm: LiveArm) -> Iterator[Step]:
+        job, dry_run = self._planner(arm).first_pass(), self._options.dry_run
+        step, first = self._carry_out(arm, job, None)
         yield step
-        standing = stored or (first.earlier if first.action != "measure" else None)
-        if standing or self.dry_run:
-            for job in self._planner().repeats(first, standing):
-                yield self._take(arm, state, job, standing)[0]
+        if first is None and (dry_run or job.action != "measure"):
+            first = job.extends
+        if first or dry_run:
+            for repeat in self._planner(arm).repeats(job, first):
+                yield self._carry_out(arm, repeat, first)[0]
 
-    def _planner(self) -> Planner:
-        return Planner(
-            self._store.ledger(self._goal.name).sound(), self._dataset, self.round, self.request
-        )
+    def _planner(self, arm: LiveArm) -> Planner:
+        ledger, request = self._project.store.ledger(self._goal.name).sound(), self._options.request
+        return Planner(ledger, arm, self._dataset.name, self._wanted, self.round, request)
 
-    def _take(
-        self, arm: str, state: ArmState, job: Job, first: Entry[Run] | None
+    def _carry_out(
+        self, arm: LiveArm, job: Job, first: Entry[Run] | None
     ) -> tuple[Step, Entry[Run] | None]:
-        step = Step(arm=arm, pass_number=job.pass_number, action=job.action, why=job.why)
+        """`first` is the pass that a repeat repeats. Returns the run too, if one is stored."""
+        step = Step(arm=arm.name, pass_number=job.pass_number, action=job.action, why=job.why)
         if job.action == "skip":
             return step, None
-        after = [each and each.id for each in (job.earlier, first)]
-        journal = self.caller.journal(
-            arm, state, self._dataset.name, self.request.role, job.action, job.pass_number, after
-        )
-        journalled = self._still_good(journal, state)
-        have = job.reused | {item: each.row for item, each in journalled.items()}
-        step.calls = len(self._wanted.keys() - have.keys())
-        if self.dry_run:
+        journal = self._journal(arm, job, first)
+        have = job.reused | self._resume(journal, job)
+        step.calls = len(self._wanted) - len(have)
+        if job.borrowed:
+            self._notes.append(self._reused_note(arm.name, job))
+        if self._options.dry_run:
             return step, None
-        rows = self.caller.outputs(arm, state, self._wanted, self._input_of, have, journal)
+        rows, instrument = self._caller.outputs(
+            arm, self._wanted, lambda item: self._dataset[item].input, have, journal
+        )
         step.failed = sum(row.failed for row in rows)
-        if not self._is_worth_storing(arm, job, rows):
+        uncalled = sum(row.uncalled for row in rows)
+        if uncalled:
+            self._notes.append(self._caller.budget.why_stopped())
+        if uncalled and uncalled == len(rows) - len(job.reused):
             return step, None
-        # A run that holds outputs of older code is as stale as they are.
-        codes = [each.code for each in journalled.values()]
-        codes += [job.earlier.record.instrument.code] if job.earlier and job.reused else []
-        code = next(
-            (each for each in codes if each != state.instrument.code), state.instrument.code
-        )
-        state = state._replace(instrument=replace(state.instrument, code=code))
-        stored = self._store_run(arm, state, job, first, rows)
+        if shortfall := self._shortfall(arm.name, job, rows):
+            (self._notes if uncalled else self._errors).append(shortfall)
+            if not uncalled:
+                journal.mark_finished()
+            return step, None
+        stored = self._store_run(arm, instrument, job, first, rows)
         journal.discard()
         self._scoring.replies.release()
+        if not self._aside and rests_on_no_file(stored):
+            self._untracked[arm.name] = None
         step.run, step.cost_usd = stored.id, _cost(rows)
         step.tally = stored.record.summary.measures.get(self._goal.deciding.measure)
         return step, stored
 
-    def _input_of(self, item: str) -> object:
-        return self._dataset[item].input
+    def _journal(self, arm: LiveArm, job: Job, first: Entry[Run] | None) -> PassJournal:
+        dataset, role = self._dataset.name, self._options.role
+        replaces, repeats = (run.id if run else None for run in (job.replaces, first))
+        key = [dataset, role, job.action, job.pass_number, [replaces, repeats]]
+        which = PassId(dataset, role, job.pass_number, replaces, job.afresh, key)
+        return PassJournal(self._journals, arm, which)
 
-    def _still_good(self, journal: Journal[JournalRow], state: ArmState) -> dict[str, JournalRow]:
-        journalled, request = resumed(journal, self._wanted), self.request
-        if request.arms or request.stale:
-            return {
-                item: each
-                for item, each in journalled.items()
-                if each.code == state.instrument.code
-            }
-        return journalled
+    def _resume(self, journal: PassJournal, job: Job) -> dict[str, TracedRow]:
+        """The outputs that an earlier command got for this pass, as far as they still count."""
+        options = self._options
+        if journal.is_finished and options.again and not options.replace:
+            if not options.dry_run:
+                journal.discard()
+            return {}
+        of_any_code = not (options.request.wants_current_code or job.afresh)
+        answers = journal.answers(self._wanted, of_any_code=of_any_code)
+        if answers := {item: row for item, row in answers.items() if item not in job.reused}:
+            self._notes.append(journal.resumed_note(len(answers)))
+        return answers
 
-    def _is_worth_storing(self, arm: str, job: Job, rows: list[OutputRow]) -> bool:
-        uncalled = sum(row.uncalled for row in rows)
-        if uncalled:
-            self._notes.append(self.caller.budget.why_stopped())
-        if uncalled == len(rows) - len(job.reused):
-            return False
-        if job.action != "measure" or job.earlier is None or self.request.replace:
-            return True
-        earlier = job.earlier.rows("outputs", OutputRow)
+    def _reused_note(self, arm: str, job: Job) -> Finding:
+        runs = listed((f"{short(run.id)} of {run.record.at:%Y-%m-%d}" for run in job.borrowed), 3)
+        message = (
+            f"{arm} takes {counted(sum(job.borrowed.values()), 'stored output')} with the same "
+            f"code, settings and input from {runs}"
+        )
+        again = command("run", "--goal", self._goal.name, "--arm", arm, "--again")
+        return Finding(REUSED, message, f"if the system has changed since: {again}")
+
+    def _shortfall(self, arm: str, job: Job, rows: list[OutputRow]) -> Finding | None:
+        """Why the pass must wait: it would replace a run that has more outputs."""
+        current = job.replaces
+        if job.action != "measure" or self._options.replace or current is None:
+            return None
+        earlier = current.rows("outputs", OutputRow)
         had = sum(not row.error and self._wanted.get(row.id) == row.input_digest for row in earlier)
         has = sum(not row.error for row in rows)
-        if has < had and job.earlier.record.has_outputs:
-            cause = next(row.error for row in rows if row.error)
-            message = (
-                f"{arm} has {counted(has, 'output')} where its current run has {had:,}, so they "
-                "wait in "
-                f"the journal; the first gap is {cause}"
-            )
-            go_on = "run the same command to go on"
-            if all(map(is_answered, rows)):
-                go_on = "raise the arm's token limit"
-            fix = f"{go_on}, or add --replace to store the run as it is"
-            (self._notes if uncalled else self._errors).append(
-                Finding(findings.FEWER_OUTPUTS, message, fix)
-            )
-            return False
-        return True
+        if has >= had or not current.record.has_outputs:
+            return None
+        message = (
+            f"{arm} has {counted(has, 'output')} where its current run has {had:,}, so they wait "
+            f"in the journal; the first gap is {next(row.error for row in rows if row.error)}"
+        )
+        go_on = "run the same command to go on"
+        if all(map(is_answered, rows)):
+            cut_off = any(row.error and row.error.code == "truncated" for row in rows)
+            go_on = "raise the arm's token limit" if cut_off else "change the arm"
+        elif self._options.again and not any(row.uncalled for row in rows):
+            go_on = "run the same command to start afresh"
+        fix = f"{go_on}, or add --replace to store the run as it is"
+        return Finding(findings.FEWER_OUTPUTS, message, fix)
 
     def _store_run(
-        self, arm: str, state: ArmState, job: Job, first: Entry[Run] | None, rows: list[OutputRow]
+        self,
+        arm: LiveArm,
+        instrument: Instrument,
+        job: Job,
+        first: Entry[Run] | None,
+        rows: list[OutputRow],
     ) -> Entry[Run]:
-        scoring, dataset, role = self._scoring, self._dataset, self.request.role
+        store, dataset, role = self._project.store, self._dataset, self._options.role
         outputs = measuring.output_blobs(rows)
-        scores, failure = measuring.first_scores(scoring, dataset, arm, outputs, len(rows))
-        extended = job.earlier if job.action == "top-up" else None
+        scores, failure = measuring.first_scores(
+            self._scoring, dataset, arm.name, outputs, len(rows)
+        )
         record, blobs = measuring.run_record(
             rows,
-            measuring.input_blobs(dataset, scoring.project.redactor(self._goal), rows),
+            measuring.input_blobs(dataset, self._project.redactor(self._goal), rows),
             outputs,
             scores,
             goal=self._goal.name,
             **measuring.round_fields(self.round if role in ("result", "aside") else None),
-            arm=arm,
+            arm=arm.name,
             role=role,
             dataset=dataset.name,
-            config=state.config,
-            instrument=state.instrument,
+            config=arm.state.config,
+            instrument=instrument,
             repeats=first.id if first else None,
             pass_number=job.pass_number,
-            extends=extended.id if extended else None,
-            earlier_failures=_failures(extended) if extended else 0,
+            extends=job.extends.id if job.extends else None,
+            earlier_failures=_failures(job.extends) if job.extends else 0,
         )
-        aside = f"{self.aside}/{self._goal.name}"
-        stored = self._store.add(
-            draft(record, aside, blobs) if self.aside else self._store.draft(record, blobs)
+        aside = f"{self._aside}/{self._goal.name}"
+        stored = store.add(
+            draft(record, aside, blobs) if self._aside else store.draft(record, blobs)
         )
         if cause := scores.evaluation_error:
             code = failure.finding.code if failure else findings.SCORER_FAILED
@@ -283,7 +300,7 @@ class _Passes:
                 if isinstance(failure, JudgeRequiredError)
                 else command("rescore", short(stored.id))
             )
-            message = f"{arm} is stored, but its scoring failed: {cause.reason}"
+            message = f"{arm.name} is stored, but its scoring failed: {cause.reason}"
             scored_any = any(tally.n for tally in scores.summary.measures.values())
             said = self._notes if scored_any and not failure else self._errors
             said.append(Finding(code, message, f"fix that, then: {again}"))

@@ -1,48 +1,101 @@
 """What an arm is now, and how that differs from what a run was measured with."""
 
 import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import PureWindowsPath
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
 from evh import findings
 from evh.errors import EvhError
+from evh.findings import Finding
+from evh.identity.origins import SourceFiles, origins_of
+from evh.phrases import listed
 from evh.project.arms import Arm
 from evh.project.goals import Goal
 from evh.project.project import Project
 from evh.records.ids import canonical, digest
+from evh.records.rows import Origin
 from evh.records.runs import Instrument, Run
+from evh.store.entry import Entry
+from evh.store.journal import Attempt
 from evh.usercode.code import Code, declared_files, existing_file, file_digest, gather
 from evh.version import VERSION
 
+UNTRACKED_ARM = findings.declare(
+    "untracked-arm", "An arm rests on no file and has no `version`, so it can never be stale."
+)
 SCORING_FUNCTIONS = ("score", "score_error")
 PYTHON = "{}.{}.{}".format(*sys.version_info)
 
 
-class ArmState(NamedTuple):
+@dataclass(frozen=True)
+class ArmState:
+    """An arm as the project's files describe it now."""
+
     instrument: Instrument
     config: dict[str, Any]
     """As a record holds it: redacted, and through JSON."""
     code: Code | None
+    sources: SourceFiles
 
     @property
     def files(self) -> list[str]:
         return [*(self.code.files if self.code else ()), *self.instrument.files]
 
-    def changes_since(self, run: Run) -> list[str]:
+    @cached_property
+    def setup(self) -> str:
+        return setup_digest(self.instrument, self.config)
+
+    def changes_since(self, run: Entry[Run]) -> list[str]:
         """Which of `config`, `files`, `version`, `adapter` and `code` differ."""
-        now, then = self.instrument, run.instrument
+        now, then = self.instrument, run.record.instrument
         only_renamed = now.kind == "python" and now.code == then.code
         differs = {
             "config": canonical([self.config, now.settings])
-            != canonical([run.config, then.settings]),
+            != canonical([run.record.config, then.settings]),
             "files": now.files != then.files,
             "version": now.version != then.version,
             "adapter": now.kind != then.kind or (now.adapter != then.adapter and not only_renamed),
-            "code": now.code != then.code,
+            "code": now.code != then.code or not all(map(self.has_code_of, origins_of(run))),
         }
         return [part for part, changed in differs.items() if changed]
+
+    def repeat_is_stale(self, repeat: Entry[Run]) -> bool:
+        """A repeat has its first pass's settings, but may have used other files."""
+        return any(o.files is not None and not self.has_code_of(o) for o in origins_of(repeat))
+
+    def has_code_of(self, origin: Origin) -> bool:
+        return origin.code == self.instrument.code and not self.sources.changed_since(origin)
+
+    def is_tried_by(self, attempt: Attempt) -> bool:
+        return (attempt.setup, attempt.code) == (self.setup, self.instrument.code)
+
+
+def setup_digest(instrument: Instrument, config: dict[str, Any]) -> str:
+    """Of all that says how an arm is called, apart from its code."""
+    parts = instrument.kind, instrument.adapter, instrument.settings, instrument.files
+    return digest([*parts, instrument.version, config])
+
+
+def rests_on_no_file(run: Entry[Run]) -> bool:
+    """Whether the system behind a command or an address could change with nothing to show it."""
+    used = run.record.instrument
+    if used.kind not in ("command", "http") or used.code or used.files or used.version:
+        return False
+    return not any(origin.files for origin in origins_of(run))
+
+
+def no_file_note(goal: Goal, arms: Iterable[str]) -> Finding:
+    message = (
+        f"{goal.name}: evh knows no file of the system behind {listed(arms)}, so a change to it "
+        "will not show as stale"
+    )
+    fix = f'in {goal.path}, give the arm files = ["..."], or a `version` to raise with each change'
+    return Finding(UNTRACKED_ARM, message, fix)
 
 
 class Instruments:
@@ -53,6 +106,7 @@ class Instruments:
         self._goal = goal
         self._redactor = project.redactor(goal)
         self._code: dict[tuple[str, ...], Code] = {}
+        self._sources = SourceFiles(project.tree)
 
     def of(self, name: str) -> ArmState:
         arm, tree = self._goal.arms[name], self._tree
@@ -62,7 +116,7 @@ class Instruments:
         code = self._code_of(arm, place)
         instrument = Instrument(
             kind=arm.kind,
-            adapter=code.entry if arm.adapter and code else _name_of(arm),
+            adapter=code.entry if arm.adapter and code else arm.label,
             code=code.id if code else None,
             settings=self._as_stored(_settings_of(arm)),
             files={file: file_digest(tree.read(file)) for file in files},
@@ -70,10 +124,14 @@ class Instruments:
             evh=VERSION,
             python=PYTHON,
         )
-        return ArmState(instrument, self._as_stored(arm.config), code)
+        return ArmState(instrument, self._as_stored(arm.config), code, self._sources)
 
     def _code_of(self, arm: Arm, place: str) -> Code | None:
-        """A command's code is those of its words that are files of the project."""
+        """A command's code is those of its words that are files of the project.
+
+        Stored runs are compared with this id, so the rule is fixed. What else a command names is
+        in its outputs' origin.
+        """
         paths: tuple[str, ...]
         if arm.adapter:
             paths = (existing_file(self._tree, arm.adapter, place),)
@@ -99,10 +157,6 @@ class Instruments:
             msgspec.json.decode(msgspec.json.encode(table))
         )
         return stored
-
-
-def _name_of(arm: Arm) -> str:
-    return PureWindowsPath(arm.command[0]).name if arm.command else arm.model or "http"
 
 
 def _settings_of(arm: Arm) -> dict[str, Any]:

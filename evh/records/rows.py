@@ -73,6 +73,18 @@ class InputRow(Struct, frozen=True):
     input: Any
 
 
+class Origin(Struct, frozen=True, omit_defaults=True):
+    """The version of the system that made some of a run's outputs."""
+
+    code: str | None = None
+    """The adapter's code id."""
+    files: dict[str, str] | None = None
+    """The digests of the repository's files that were loaded or named, and that the code id does
+    not cover, by their paths from the project's root. None where they were not recorded."""
+    endpoint: str | None = None
+    """A digest of a chat model's address, where the environment chose it."""
+
+
 class OutputHead(Struct, omit_defaults=True, gc=False):
     """An output row less the output, which views have no need to decode."""
 
@@ -95,6 +107,10 @@ class OutputRow(OutputHead, omit_defaults=True, gc=False):
     """Why a chat model stopped, in its server's words."""
     reasoning: str | None = None
     """What a chat model wrote before its answer."""
+    origin: int = 0
+    """Which of the run's `origins` made it."""
+    origins: tuple[Origin, ...] = ()
+    """On a run's first row only. Without them, the record's `instrument` says all that is known."""
 
     @property
     def uncalled(self) -> bool:

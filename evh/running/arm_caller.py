@@ -1,36 +1,39 @@
 """Getting an arm's outputs, journalled one by one: what `run` and `replay` share."""
 
-from collections.abc import Callable, Iterable, Mapping
+import json
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from msgspec import UNSET, Struct
+from msgspec import UNSET
 from msgspec.structs import replace
 
-from evh.identity.instruments import ArmState
+from evh import findings
+from evh.findings import Finding
+from evh.identity.origins import TracedRow, with_origins
+from evh.phrases import listed
 from evh.project.endpoints import Pace
-from evh.records.ids import hash_value
-from evh.records.rows import NOT_RUN, Gap, InputRow, OutputRow
+from evh.records.rows import NOT_RUN, Gap, InputRow, Origin, OutputRow
+from evh.records.runs import Instrument
 from evh.running.adapters import Adapter, ArmSetup, open_adapter
 from evh.running.budget import Budget
+from evh.running.origin_tracker import LiveArm, OriginTracker
 from evh.running.output_rows import output_row, redacted_again
-from evh.running.plan import is_answered
+from evh.running.pass_journal import PassJournal
 from evh.running.reply_fetcher import ReplyFetcher
 from evh.running.runner import REMOTE_CONCURRENCY, Outcome, Runner
 from evh.running.stopping import stop_error
 from evh.scoring.pipeline import Scoring
-from evh.store import layout
-from evh.store.journal import Journal
 
-
-class JournalRow(Struct):
-    row: OutputRow
-    code: str | None
-    """The adapter's code id when it answered."""
+UNDECLARED_FILES = findings.declare(
+    "undeclared-files", "A Python adapter read files that its arm does not declare."
+)
 
 
 @dataclass
 class ArmCaller:
+    """Makes the calls of a goal's arms, under one budget."""
+
     scoring: Scoring
     budget: Budget
 
@@ -40,84 +43,102 @@ class ArmCaller:
         self.fetcher = scoring.fetcher = ReplyFetcher(
             scoring.project, scoring.goal, self.budget, scoring.progress, scoring.executor.pools
         )
-
-    def journal(self, arm: str, state: ArmState, *occasion: object) -> Journal[JournalRow]:
-        """The code id is no part of its name: an edit must not cost an unfinished run."""
-        used, store = state.instrument, self.scoring.project.store
-        what = [arm, used.kind, used.adapter, used.settings, used.files, used.version, state.config]
-        name = f"{self.scoring.goal.name}-{hash_value([what, occasion])[:24]}.jsonl"
-        return Journal(store.root / store.folder / layout.JOURNAL / name, JournalRow)
+        self._undeclared: dict[tuple[str, ...], dict[str, None]] = {}
+        """The arms that read each set of files."""
 
     def outputs(
         self,
-        arm: str,
-        state: ArmState,
+        arm: LiveArm,
         wanted: Mapping[str, str],
         input_of: Callable[[str], Any],
-        have: Mapping[str, OutputRow],
-        journal: Journal[JournalRow],
-    ) -> list[OutputRow]:
-        """A row for each wanted id and input digest: had already, fresh, or not run."""
-        project, goal = self.scoring.project, self.scoring.goal
-        redactor = project.redactor(goal)
-        rows = {item: redacted_again(redactor, row) for item, row in have.items()}
+        have: Mapping[str, TracedRow],
+        journal: PassJournal,
+    ) -> tuple[list[OutputRow], Instrument]:
+        """A row for each wanted item (had already, fresh or not run), and what made them."""
+        redactor = arm.project.redactor(arm.goal)
+        rows = {
+            item: TracedRow(redacted_again(redactor, row), origin)
+            for item, (row, origin) in have.items()
+        }
+        if wanted.keys() - have.keys():
+            rows |= self._call(arm, wanted, input_of, have.keys(), journal)
+        uncalled = Gap(NOT_RUN, "the budget ended before this item")
+        origin = Origin(arm.state.instrument.code)
+        traced = [
+            rows.get(item) or TracedRow(OutputRow(item, digest, error=uncalled), origin)
+            for item, digest in wanted.items()
+        ]
+        stored, code = with_origins(traced, arm.made)
+        return stored, replace(arm.state.instrument, code=code)
+
+    def _call(
+        self,
+        arm: LiveArm,
+        wanted: Mapping[str, str],
+        input_of: Callable[[str], Any],
+        answered: Collection[str],
+        journal: PassJournal,
+    ) -> dict[str, TracedRow]:
+        project, tracker = arm.project, OriginTracker(arm)
+        redactor = project.redactor(arm.goal)
+        rows: dict[str, TracedRow] = {}
 
         def keep(outcome: Outcome) -> None:
-            failure, output = outcome.failure, outcome.output
-            error = Gap(failure.code, project.without_places(failure.reason)) if failure else None
-            value = output.value if output else UNSET
+            item, failure, output = outcome.key, outcome.failure, outcome.output
             row = output_row(
                 redactor,
-                outcome.key,
-                wanted[outcome.key],
-                value,
-                error,
+                item,
+                wanted[item],
+                output.value if output else UNSET,
+                Gap(failure.code, project.without_places(failure.reason)) if failure else None,
                 outcome.call,
                 finish_reason=outcome.finish_reason,
                 reasoning=outcome.reasoning,
             )
-            journal.append(JournalRow(row, state.instrument.code))
-            rows[row.id] = row
+            tracker.add_use(adapter.used)
+            rows[item] = TracedRow(row, tracker.current())
+            journal.append(rows[item])
 
-        if lacking := [item for item in wanted if item not in have]:
-            project.store.private_folder(layout.JOURNAL)
-            with self._adapter(arm, state, map(input_of, wanted)) as adapter:
-                runner = Runner(
-                    lambda item: adapter(InputRow(item, input_of(item))),
-                    keep,
-                    self._pace_of(adapter),
-                    goal.prices,
-                    self.budget,
-                    self.scoring.progress,
-                    stops_hung_calls=adapter.stops_hung_calls,
-                    has_worked=bool(have),
-                )
-                runner.run(f"running {arm}", lacking)
-            if runner.fatal:
-                raise stop_error(arm, runner.fatal, redactor.text)
-        uncalled = Gap(NOT_RUN, "the budget ended before this item")
-        return [
-            rows.get(item) or OutputRow(item, digest, error=uncalled)
-            for item, digest in wanted.items()
-        ]
+        journal.begin()
+        with self._adapter(arm, map(input_of, wanted)) as adapter:
+            runner = Runner(
+                lambda item: adapter(InputRow(item, input_of(item))),
+                keep,
+                self._pace_of(adapter),
+                arm.goal.prices,
+                self.budget,
+                self.scoring.progress,
+                stops_hung_calls=adapter.stops_hung_calls,
+                has_worked=bool(answered),
+            )
+            runner.run(f"running {arm.name}", [item for item in wanted if item not in answered])
+        if runner.fatal:
+            raise stop_error(arm.name, runner.fatal, redactor.text)
+        if files := tracker.undeclared():
+            self._undeclared.setdefault(tuple(files), {})[arm.name] = None
+        return rows
+
+    @property
+    def notes(self) -> Iterator[Finding]:
+        yield from self.fetcher.notes
+        for files, arms in self._undeclared.items():
+            message = (
+                f"{listed(arms)} read {listed(files)}, which `files` does not list, so a change "
+                "there will not show as stale"
+            )
+            fix = "`files` cannot leave the project, so raise the arm's `version` with each change"
+            if inside := [file for file in files if not file.startswith("../")]:
+                names = json.dumps(inside[:20], ensure_ascii=False)
+                fix = f"add {names} to the arm's `files` in {self.scoring.goal.path}"
+            yield Finding(UNDECLARED_FILES, message, fix)
 
     def _pace_of(self, adapter: Adapter) -> Pace:
         usual = REMOTE_CONCURRENCY if adapter.is_remote else 1
         return replace(self.pace, concurrency=self.pace.concurrency or usual)
 
-    def _adapter(self, name: str, state: ArmState, inputs: Iterable[Any]) -> Adapter:
-        scoring, goal = self.scoring, self.scoring.goal
-        place, root = f"arm {name!r} in {goal.path}", scoring.project.root
+    def _adapter(self, arm: LiveArm, inputs: Iterable[Any]) -> Adapter:
+        place, root = f"arm {arm.name!r} in {arm.goal.path}", arm.project.root
+        timeout, executor = self.pace.timeout, self.scoring.executor
         return open_adapter(
-            ArmSetup(
-                goal.arms[name], state, place, root, self.pace.timeout, scoring.executor, inputs
-            )
+            ArmSetup(arm.settings, arm.state, place, root, timeout, executor, inputs)
         )
-
-
-def resumed(journal: Journal[JournalRow], wanted: Mapping[str, str]) -> dict[str, JournalRow]:
-    """The answers of an unfinished run that still count. Its failures are tried again."""
-    journalled = (
-        each for each in journal.rows() if wanted.get(each.row.id) == each.row.input_digest
-    )
-    return {each.row.id: each for each in journalled if is_answered(each.row)}

@@ -49,3 +49,9 @@ def redacted_again(redactor: Redactor, row: OutputRow) -> OutputRow:
     )
     again.redacted |= row.redacted
     return again
+
+
+def is_answered(row: OutputRow) -> bool:
+    """Asking again would pay for the same cut-off reply, or until the model gives in."""
+    is_final = row.error is None or row.error.code in ("truncated", "filtered", "refused")
+    return row.output is not UNSET and is_final

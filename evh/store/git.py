@@ -12,6 +12,8 @@ from typing import NamedTuple
 from evh import findings
 from evh.errors import EvhError
 
+_PATHS_IN_A_LINE = 200
+
 
 class Commit(NamedTuple):
     id: str
@@ -28,8 +30,18 @@ class Git:
     @cached_property
     def prefix(self) -> str | None:
         """The way from the repository's top to the root; None outside a repository."""
-        done = self._run("rev-parse", "--show-prefix")
-        return None if done.returncode else os.fsdecode(done.stdout).rstrip("\n")
+        return self._place("--show-prefix")
+
+    @cached_property
+    def top(self) -> Path:
+        """The top of the work tree. Outside a repository, the root."""
+        return [self.root, *self.root.parents][(self.prefix or "").count("/")]
+
+    @cached_property
+    def own_folder(self) -> Path | None:
+        """`.git`, or the folder in it that belongs to a linked work tree."""
+        folder = self._place("--absolute-git-dir")
+        return Path(folder) if folder else None
 
     def require(self, needed_for: str) -> None:
         if self.prefix is None:
@@ -80,6 +92,16 @@ class Git:
             if not pattern.startswith("!")
         }
 
+    def kept(self, paths: Iterable[str]) -> set[str]:
+        """Those of the paths that are committed or could be: not ignored, nor in a submodule."""
+        asked, found = sorted(paths), set()
+        if not asked or self.prefix is None:
+            return set(asked)
+        listing = ("--literal-pathspecs", "ls-files", "-z", "-c", "-o", "--exclude-standard", "--")
+        for start in range(0, len(asked), _PATHS_IN_A_LINE):
+            found.update(_split(self._output(*listing, *asked[start : start + _PATHS_IN_A_LINE])))
+        return found.intersection(asked)
+
     def holds(self, path: str) -> bool:
         """Whether a path lies inside the repository."""
         return not posixpath.normpath(f"{self.prefix}{path}").startswith("../")
@@ -92,6 +114,12 @@ class Git:
             *("--", folder),
         )
         return {posixpath.relpath(f"/{entry[3:]}", f"/{self.prefix}") for entry in _split(listed)}
+
+    def outside_sparse_checkout(self, folder: str) -> list[str]:
+        """The committed files under a folder that a sparse checkout has left off the disk."""
+        listed = self._run("--literal-pathspecs", "ls-files", "-tz", "--", folder).stdout
+        paths = (entry[2:] for entry in _split(listed) if entry.startswith("S "))
+        return [path for path in paths if not (self.root / path).exists()]
 
     def additions(self, revision: str, folder: str) -> dict[str, Commit]:
         """For each file under a folder, the latest commit that added it."""
@@ -148,6 +176,10 @@ class Git:
         paths = [f"--pathspec-from-file={folder}/EVH_PATHS", "--pathspec-file-nul"]
         steps = (["git", "add"], ["git", "commit", "-F", f"{folder}/EVH_MESSAGE"])
         return " && ".join(shlex.join([*step, *paths]) for step in steps)
+
+    def _place(self, option: str) -> str | None:
+        done = self._run("rev-parse", option)
+        return None if done.returncode else os.fsdecode(done.stdout).rstrip("\n")
 
     def _commit_id(self, revision: str) -> str | None:
         done = self._run("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")

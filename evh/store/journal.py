@@ -75,8 +75,7 @@ class Journals:
     def folders(self) -> list[Path]:
         """Where journals are read from. The last is the one that is written to."""
         git = Git(self._store.root)
-        own = Path(os.fsdecode(git._run("rev-parse", "--absolute-git-dir").stdout).rstrip("\n"))
-        if git.prefix is None or not os.access(own, os.W_OK):
+        if (own := git.own_folder) is None or not os.access(own, os.W_OK):
             return [self._in_store]
         place = f"{git.prefix}{self._store.folder}"  # A repository may hold several projects.
         return [self._in_store, own / "evh" / "journal" / f"{slug(place)}-{digest(place)[:8]}"]
@@ -165,30 +164,3 @@ def _is_overtaken(attempt: Attempt, store: Store) -> bool:
         and run.id != attempt.replaces  # Its writer's clock may have been ahead.
         for run in store.ledger(attempt.goal).of(Run)
     )
-
-
-class Journal(Generic[Row]):
-    def __init__(self, file: Path, row_type: type[Row]) -> None:
-        self._file = file
-        self._decode = msgspec.json.Decoder(row_type).decode
-        self._synced = 0.0
-
-    def rows(self) -> list[Row]:
-        """A line that a crash or a full disk cut short is passed over."""
-        found = []
-        for line in self._file.read_bytes().splitlines() if self._file.is_file() else ():
-            with suppress(msgspec.DecodeError, UnicodeDecodeError):
-                found.append(self._decode(line))
-        return found
-
-    def append(self, row: Row) -> None:
-        with self._file.open("ab") as file:
-            # The line break goes first, so that a torn line cannot spoil the next.
-            file.write(b"\n" + msgspec.json.encode(row))
-            if time.monotonic() - self._synced > _SYNC_SECONDS:
-                file.flush()
-                os.fsync(file.fileno())
-                self._synced = time.monotonic()
-
-    def discard(self) -> None:
-        self._file.unlink(missing_ok=True)

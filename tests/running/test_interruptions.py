@@ -11,10 +11,14 @@ from arms import AXIS, calls, chat_arm, python_arm, rows
 from model_server import Reply, fails, says
 from sandbox import codes
 
-from evh.store.journal import Journal
+from evh.store.journal import JournalFile
 
 KEY = "sk-proj-" + "Zq3x" * 10
 OWN = "own-secret-value-42"
+
+
+def journals(box):
+    return sorted(file for file in (box.root / ".git/evh").rglob("*") if file.is_file())
 
 
 def interrupt_after(box, server, count, sign, *flags):
@@ -43,7 +47,7 @@ def test_killed_at_random_a_run_finishes_with_every_item_once(box, server):
     assert list(rows(box)) == [f"i{n}" for n in range(1000)]
     assert box.view()["arms"][0]["measures"]["correct"]["hits"] == 1000
     assert len(server.requests) - 1000 <= len(moments) * in_flight
-    assert list(box.files("data/.journal/*.jsonl")) == []
+    assert journals(box) == []
 
 
 def test_ctrl_c_exits_130_and_the_same_command_goes_on(box, server):
@@ -55,7 +59,7 @@ def test_ctrl_c_exits_130_and_the_same_command_goes_on(box, server):
 
 def test_a_full_disk_costs_only_the_line_that_did_not_fit(box, monkeypatch):
     python_arm(box)
-    append = Journal.append
+    append = JournalFile.append
 
     def filling(journal, row):
         if len(journal.rows()) == 2:
@@ -65,7 +69,7 @@ def test_a_full_disk_costs_only_the_line_that_did_not_fit(box, monkeypatch):
         append(journal, row)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Journal, "append", filling)
+        patch.setattr(JournalFile, "append", filling)
         assert "No space left" in box.error("run")["message"]
     box.evh("run")
     assert Counter(calls(box)) == {"i0": 1, "i1": 1, "i2": 2, "i3": 1}
@@ -89,6 +93,7 @@ def test_a_planted_key_is_nowhere_in_the_store_nor_in_any_message(box, server, m
         for path, data in box.files("data/**/*").items()
         if path.split("/")[1] not in ("goals", "datasets")
     }
+    written |= {file: file.read_bytes() for file in journals(box)}
     everything = str(said) + str(written)
     assert "[REDACTED]" in str(written)
     assert KEY not in everything

@@ -11,6 +11,7 @@ from evh.analysis.selection import Selection
 from evh.analysis.warnings.scope import scope_name, scope_words
 from evh.errors import EvhError
 from evh.findings import Finding
+from evh.identity.origins import origins_of
 from evh.phrases import command, listed
 from evh.project.datasets import Dataset
 from evh.store.tree import NotFetchedError
@@ -19,6 +20,8 @@ _RUN, _RUN_STALE = "run", "run --stale"
 
 
 class Staleness:
+    """Checks a selection's arms one by one, then gives one note for each cause."""
+
     def __init__(self, reader: Reader, selection: Selection) -> None:
         self._reader = reader
         self._selection = selection
@@ -26,7 +29,7 @@ class Staleness:
         self._unknown: dict[Finding, None] = {}
 
     def of(self, arm_scores: ArmScores, *, pinned: bool) -> list[str]:
-        """`pinned` runs are not meant to be run again, so only their scoring can be stale."""
+        """What changed. A `pinned` run, as in a round, is stale only through its scoring."""
         reasons = []
         checks = {"scorer": self._scorer, "labels": self._labels}
         if not pinned:
@@ -59,6 +62,9 @@ class Staleness:
         source = self._reader.scorers.for_arm(run.arm, run) if run.has_outputs else None
         if source is None or source.id == arm_scores.scored.record.scorer_id:
             return None
+        if corrected := source.corrected_since(arm_scores.scored.record.scorer):
+            what = f"scored before evh's grader {listed(corrected)} was corrected"
+            return f"{what} (the re-score is free)", self._command("rescore")
         return f"not scored by {source.name} as it is now", self._command("rescore")
 
     def _labels(self, arm_scores: ArmScores) -> tuple[str, str] | None:
@@ -82,11 +88,22 @@ class Staleness:
     def _arm(self, arm_scores: ArmScores) -> tuple[str, str] | None:
         if arm_scores.arm not in self._reader.goal.arms:
             return None
-        changes = self._reader.instruments.of(arm_scores.arm).changes_since(arm_scores.run.record)
-        if not changes:
+        state = self._reader.instruments.of(arm_scores.arm)
+        first, *repeats = (each.run for each in arm_scores.passes)
+        changes = state.changes_since(first)
+        if set(changes) - {"code"}:
+            return f"run before a change of {' and '.join(changes)}", _RUN
+        run = first if changes else next(filter(state.repeat_is_stale, repeats), None)
+        if run is None:
             return None
-        fix = _RUN_STALE if changes == ["code"] else _RUN
-        return f"run before a change of {' and '.join(changes)}", fix
+        origins = origins_of(run)
+        files = dict.fromkeys(
+            path for each in origins for path in state.sources.changed_since(each)
+        )
+        where = f" in {listed(files, 3)}" if files else ""
+        if len(origins) > 1:
+            return f"a blend of outputs from {len(origins)} versions of the code{where}", _RUN_STALE
+        return f"run before a change of code{where}", _RUN_STALE
 
     def _command(self, name: str) -> str:
         return command(name, *scope_words(self._reader.goal.name, self._selection))

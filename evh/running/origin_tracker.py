@@ -1,0 +1,163 @@
+"""Following which of the repository's files an arm uses while it runs."""
+
+import os
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from evh.identity.instruments import ArmState
+from evh.identity.origins import EDITED, source_digest
+from evh.project.arms import Arm
+from evh.project.goals import Goal
+from evh.project.project import Project
+from evh.records.rows import Origin
+from evh.running.command_files import command_files, is_installed
+from evh.usercode.code import file_digest
+from evh.usercode.file_use import UsedFiles
+
+_EVH = Path(__file__).resolve().parent.parent
+_SCRIPTS = (".py", ".sh", ".js", ".mjs", ".cjs", ".ts")
+_SHARE_OF_TIME_FOR_CHECKS = 0.05
+
+
+@dataclass
+class LiveArm:
+    """An arm as it would run here: its state in the files, and what the environment adds."""
+
+    project: Project
+    goal: Goal
+    name: str
+    state: ArmState
+
+    @property
+    def settings(self) -> Arm:
+        return self.goal.arms[self.name]
+
+    @cached_property
+    def endpoint(self) -> str | None:
+        return self.settings.endpoint.chosen_digest() if self.settings.kind == "chat" else None
+
+    @cached_property
+    def named_files(self) -> list[str]:
+        """The files that its command names, besides those that its record covers."""
+        named = files_of_command(self.project, self.settings.command or ())
+        return sorted(named.difference(self.state.files))
+
+    def has_endpoint_of(self, origin: Origin) -> bool:
+        return self.endpoint is None or origin.endpoint in (None, self.endpoint)
+
+    def made(self, origin: Origin) -> bool:
+        """Whether an output of this origin came from the arm as it is now."""
+        return self.state.has_code_of(origin) and self.has_endpoint_of(origin)
+
+
+class OriginTracker:
+    """Gives the origin of an arm's outputs as they arrive."""
+
+    def __init__(self, arm: LiveArm) -> None:
+        self._project, state = arm.project, arm.state
+        self._origin = Origin(state.instrument.code, {}, arm.endpoint)
+        self._seen = set(state.files)
+        self._opened: set[str] = set()
+        self._started: set[Sequence[str]] = set()
+        self._sizes = (0, 0, 0)
+        self._stamps: dict[str, tuple[int, ...]] = {}
+        self._next_check = 0.0
+        self._watched = dict(state.instrument.files)
+        """The digests of the files that each call may read again from the disk."""
+        self._maybe_written: set[str] = set()
+        if arm.settings.command and state.code:
+            self._watched |= {path: file_digest(data) for path, data in state.code.files.items()}
+        self._add_named(arm.named_files)
+        self._check_for_edits()
+        if arm.settings.kind in ("chat", "http"):  # A prompt is read once.
+            self._watched = {}
+
+    def add_use(self, used: UsedFiles) -> None:
+        """All that a Python adapter has imported, read and run so far."""
+        sizes = len(used.loaded), len(used.opened), len(used.started)
+        if sizes == self._sizes:
+            return
+        self._sizes = sizes
+        loaded, opened = used.loaded.keys() - self._seen, used.opened - self._opened
+        self._seen |= loaded
+        self._opened |= opened
+        self._add({path: used.loaded[path] for path in _committable(self._project, loaded)})
+        # Opening a Python file is how `exec` gets at code.
+        self._add_named(_committable(self._project, (p for p in opened if p.endswith(".py"))))
+        for command in set(used.started) - self._started:
+            self._started.add(command)
+            self._add_named(files_of_command(self._project, command))
+
+    def current(self) -> Origin:
+        """The same object for as long as nothing has changed."""
+        if (began := time.monotonic()) >= self._next_check:
+            self._check_for_edits()
+            self._maybe_written.clear()
+            self._next_check = began + (time.monotonic() - began) / _SHARE_OF_TIME_FOR_CHECKS
+        return self._origin
+
+    def undeclared(self) -> list[str]:
+        """The files that the adapter read, and whose change would go unnoticed."""
+        return sorted(_committable(self._project, self._opened - self._seen))
+
+    def _add_named(self, paths: Iterable[str]) -> None:
+        files = {path: self._project.tree.read(path) for path in set(paths) - self._seen}
+        self._seen |= files.keys()
+        self._add(files)
+        for path, data in files.items():
+            self._watched[path] = file_digest(data)
+            if not (path.endswith(_SCRIPTS) or data.startswith(b"#!")):
+                self._maybe_written.add(path)
+
+    def _add(self, files: Mapping[str, bytes]) -> None:
+        self._update({path: source_digest(path, data) for path, data in files.items()})
+
+    def _update(self, digests: Mapping[str, str | None]) -> None:
+        if digests:
+            files = sorted({**(self._origin.files or {}), **digests}.items())
+            self._origin = replace(self._origin, files={path: it for path, it in files if it})
+
+    def _check_for_edits(self) -> None:
+        for path in [path for path in self._watched if self._is_edited(path)]:
+            del self._watched[path]
+            # What changes with the first call is the command's own output, such as a log.
+            self._update({path: None if path in self._maybe_written else EDITED})
+
+    def _is_edited(self, path: str) -> bool:
+        file = self._project.root / path
+        with suppress(OSError):
+            stat = file.stat()
+            stamp = (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino)
+            was_touched, self._stamps[path] = self._stamps.get(path) != stamp, stamp
+            return was_touched and file_digest(file.read_bytes()) != self._watched[path]
+        return True
+
+
+def files_of_command(project: Project, command: Sequence[str]) -> set[str]:
+    """The repository's files that a command names, by their paths from the project's root."""
+    if not command:
+        return set()
+    named = command_files(command, project.root, project.git.top)
+    # A link counts beside its target, since it may be pointed elsewhere.
+    places = (p for file in named for p in (file.parent.resolve() / file.name, file.resolve()))
+    return _committable(
+        project, (Path(os.path.relpath(p, project.root)).as_posix() for p in places)
+    )
+
+
+def _committable(project: Project, paths: Iterable[str]) -> set[str]:
+    """Any other file would be missing from a commit or a clone, and make the run stale there."""
+
+    def is_own(path: str) -> bool:
+        file = Path(os.path.normpath(project.root / path))
+        is_inside = all(each.is_relative_to(project.git.top) for each in (file, file.resolve()))
+        is_foreign = is_installed(file) or file.is_relative_to(_EVH)
+        return is_inside and not is_foreign and path.isprintable() and file.is_file()
+
+    return project.git.kept(filter(is_own, paths))
