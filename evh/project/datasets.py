@@ -2,8 +2,11 @@
 
 import os
 import struct
+import unicodedata
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -12,15 +15,17 @@ from blake3 import blake3
 from evh import findings
 from evh.errors import EvhError
 from evh.findings import Finding
+from evh.phrases import listed
 from evh.project.goldens import Goldens
 from evh.project.items import DerivedIds, Item
 from evh.project.spool import Spool
 from evh.records.ids import digest
-from evh.records.runs import Reference
+from evh.records.rows import OutputHead
+from evh.records.runs import Reference, Run
 from evh.store.cache import hashed
 from evh.store.store import Store
 from evh.store.tree import Tree, WorkTree
-from evh.tables import Table, read_table
+from evh.tables import Table, composed, read_table
 
 if TYPE_CHECKING:
     from evh.project.goals import Fields
@@ -78,11 +83,19 @@ class Dataset:
         return Reference(name=self.name, digest=f"{total % 2**64:016x}")
 
 
-def read_dataset(name: str, path: str, tree: Tree, fields: "Fields", roots: list[str]) -> Dataset:
+def read_dataset(
+    name: str,
+    path: str,
+    tree: Tree,
+    fields: "Fields",
+    roots: list[str],
+    spellings: Mapping[str, str] = {},
+) -> Dataset:
+    """`spellings` has, for some ids of the file, the Unicode form to give them."""
     dataset, goldens = Dataset(name, path, Spool()), Goldens(tree, path, roots)
     with tree.open(path) as file:
         table = read_table(path, file, [*_named(fields), *_PARTS])
-        dataset.spool.fill(_items(table, fields, dataset, goldens))
+        dataset.spool.fill(_items(table, fields, dataset, goldens, spellings))
     dataset.files += goldens.files
     dataset.notes += goldens.notes()
     if not dataset:
@@ -91,6 +104,45 @@ def read_dataset(name: str, path: str, tree: Tree, fields: "Fields", roots: list
 
 
 def cached_dataset(
+    name: str, path: str, store: Store, fields: "Fields", roots: list[str]
+) -> Dataset:
+    """Its ids keep the Unicode form that stored runs have, whichever the file was saved in."""
+    dataset = _through_cache(name, path, store, fields, roots)
+    if "".join(dataset.positions).isascii():
+        return dataset
+    forms: dict[str, list[str]] = defaultdict(list)
+    for item_id in dataset.positions:
+        if composed(item_id) != unicodedata.normalize("NFD", item_id):
+            forms[composed(item_id)].append(item_id)
+    lone = {form: ids[0] for form, ids in forms.items() if len(ids) == 1}
+    if spellings := _stored_spellings(store, name, lone):
+        dataset = read_dataset(name, path, store.tree, fields, roots, spellings)
+    if twice := [form for form in forms if form not in lone]:
+        message = f"{path} has the id {listed(map(repr, twice), 3)} twice, in two Unicode forms"
+        dataset.notes.append(
+            Finding(findings.DUPLICATE_ID, message, "give each item an id of its own")
+        )
+    return dataset
+
+
+def _stored_spellings(store: Store, name: str, ids: dict[str, str]) -> dict[str, str]:
+    """For the ids, given by their composed form, each other form that the latest runs have."""
+    runs = [run for goal in store.goal_names() for run in store.ledger(goal).of(Run)] if ids else []
+    latest = sorted((r for r in runs if r.record.dataset == name), key=lambda r: r.record.at)
+    waiting, seen, spellings = dict(ids), set(), {}
+    while latest and waiting:
+        run = latest.pop()
+        if run.record.blobs.inputs in seen:
+            continue
+        seen.add(run.record.blobs.inputs)
+        with suppress(EvhError):  # A damaged blob is reported by whatever needs its content.
+            for row in run.rows("outputs", OutputHead):
+                if (own := waiting.pop(composed(row.id), row.id)) != row.id:
+                    spellings[own] = row.id
+    return spellings
+
+
+def _through_cache(
     name: str, path: str, store: Store, fields: "Fields", roots: list[str]
 ) -> Dataset:
     """The cache is keyed on the file's content. It cannot see goldens, so it holds none."""
@@ -122,7 +174,9 @@ def input_reader(table: Table, names: Sequence[str]) -> Any:
     return lambda row: {name: get(row) for name, get in getters.items()}
 
 
-def _items(table: Table, fields: "Fields", dataset: Dataset, goldens: Goldens) -> Iterator[Item]:
+def _items(
+    table: Table, fields: "Fields", dataset: Dataset, goldens: Goldens, spellings: Mapping[str, str]
+) -> Iterator[Item]:
     def optional(given: str | None, default: str) -> Any:
         return table.field(given or default, required=given is not None) or (lambda row: None)
 
@@ -148,6 +202,7 @@ def _items(table: Table, fields: "Fields", dataset: Dataset, goldens: Goldens) -
             message = f"{table.place(line)} has no `{inputs[0]}`"
             raise EvhError(findings.NO_INPUT, message, "fill it in, or remove the row")
         item_id = table.text(get_id(row), line, "id") if get_id else derived.next(digest(value))
+        item_id = spellings.get(item_id, item_id)
         if item_id in dataset.positions:
             first = table.place(lines[dataset.positions[item_id]]).removeprefix(f"{table.name} ")
             message = f"{table.place(line)} has the id {item_id!r} again, after {first}"

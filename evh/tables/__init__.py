@@ -5,18 +5,21 @@ from evh.tables.jsontext import parse_json
 from evh.tables.limits import (
     MAX_ITEM_BYTES,
     MAX_LOG_BYTES,
+    MAX_LOG_TEXT_BYTES,
     MAX_MEMBER_BYTES,
     MAX_NESTING,
     MAX_WORKBOOK_BYTES,
     check_nesting,
     check_size,
+    check_texts,
     check_unpacked,
 )
-from evh.tables.table import Table, reach
+from evh.tables.table import Table, composed, reach
 
 __all__ = [
     "MAX_ITEM_BYTES",
     "MAX_LOG_BYTES",
+    "MAX_LOG_TEXT_BYTES",
     "MAX_MEMBER_BYTES",
     "MAX_NESTING",
     "MAX_WORKBOOK_BYTES",
@@ -24,7 +27,9 @@ __all__ = [
     "Table",
     "check_nesting",
     "check_size",
+    "check_texts",
     "check_unpacked",
+    "composed",
     "parse_json",
     "reach",
     "read_table",

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import BinaryIO
@@ -13,21 +13,21 @@ from evh.tables.grid import Record, filled, find_header, grid_table, names_among
 from evh.tables.limits import MAX_ITEM_BYTES, MIB, too_large
 from evh.tables.numbers import decimal_mark_of
 from evh.tables.table import Table
-from evh.tables.text import CONFLICT_MARKER, decode, merge_conflict
+from evh.tables.text import CONFLICT_MARKER, blocks, decode, merge_conflict
 
 _LINE = re.compile(r"(?!\Z)[^\r\n]*(?:\r\n?|\n|\Z)")
 _DECLARED = re.compile(r'"?sep=([^\r\n"])"?(?=[,;\t]*[\r\n])', re.IGNORECASE)
 
 
 def read_delimited(name: str, file: BinaryIO, wanted: Sequence[str]) -> Table:
-    # Git and editors convert the line ends inside cells too, which must not change an input.
-    text = decode(file.read(), name).replace("\r\n", "\n")
+    text = next(_texts(name, file), "")[:MIB]
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ITEM_BYTES))
     if declared := _DECLARED.match(text):
         separator, text = declared[1], text[declared.end() :]
     else:
         separators = "\t,;|" if name.lower().endswith(".tsv") else ",;\t|"
         separator = max(separators, key=lambda each: _fit(name, text, each, wanted))
+    start = declared.end() if declared else 0
     top = _top(name, text, separator)
     header = find_header(top, wanted)[1] if top else []
     # Someone who types "id, input" puts that space in the rows too.
@@ -35,11 +35,18 @@ def read_delimited(name: str, file: BinaryIO, wanted: Sequence[str]) -> Table:
     cells = (cell for _, record in top for cell in record)
     return grid_table(
         name,
-        lambda: _records(name, text, separator, spaced=spaced),
+        lambda: _records(name, _texts(name, file, skip=start), separator, spaced=spaced),
         wanted,
         unit="line",
         decimal_mark=decimal_mark_of(cells, usual="," if separator == ";" else "."),
     )
+
+
+def _texts(name: str, file: BinaryIO, skip: int = 0) -> Iterator[str]:
+    for line, block in blocks(file, name):
+        # Git and editors convert the line ends inside cells too, which must not change an input.
+        yield decode(block, name, line).replace("\r\n", "\n")[skip:]
+        skip = 0
 
 
 def _fit(name: str, text: str, separator: str, wanted: Sequence[str]) -> tuple[int, bool, float]:
@@ -56,15 +63,15 @@ def _top(name: str, text: str, separator: str) -> list[Record]:
     """The first records, as far as they can be read: the real pass reports what is broken."""
     records: list[Record] = []
     with suppress(EvhError):
-        for record in islice(_records(name, text[:MIB], separator, strict=False), 200):
+        for record in islice(_records(name, [text], separator, strict=False), 200):
             records.append(record)
     return top_of(iter(records))
 
 
 def _records(
-    name: str, text: str, separator: str, *, spaced: bool = False, strict: bool = True
+    name: str, texts: Iterable[str], separator: str, *, spaced: bool = False, strict: bool = True
 ) -> Iterator[Record]:
-    lines = (match[0] for match in _LINE.finditer(text))
+    lines = (match[0] for text in texts for match in _LINE.finditer(text))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=spaced, strict=strict)
     line = 1
     try:

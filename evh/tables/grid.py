@@ -1,14 +1,17 @@
 """From a grid of text cells, as in a CSV file or a sheet, to a header and rows."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
-from statistics import median_high
+from statistics import fmean, median_high
 
 from evh import findings
 from evh.errors import EvhError
 from evh.phrases import counted
 from evh.tables.limits import MAX_ITEM_BYTES, too_large
+from evh.tables.numbers import parse_number
 from evh.tables.table import Row, Table, folded
 
 Record = tuple[int, list[str]]
@@ -16,6 +19,7 @@ Record = tuple[int, list[str]]
 
 _RECORDS_TO_LOOK_AT = 50
 _TOTALS = {"total", "totals", "grand_total", "sum", "average", "mean"}
+_SUMMARIES = _TOTALS | {"subtotal", "overall", "all", "avg", "gesamt", "summe", "合計", "合计"}
 
 
 def top_of(records: Iterator[Record]) -> list[Record]:
@@ -74,6 +78,9 @@ def grid_table(
     # A sheet has no ragged rows: its cells cannot slip into the wrong column.
     strict = unit == "line"
 
+    def above(last_line: int) -> Iterator[list[str]]:
+        return (cells for line, cells in records() if header_line < line < last_line)
+
     def rows() -> Iterator[tuple[int, Row]]:
         last: Record | None = None
         for line, cells in records():
@@ -94,7 +101,7 @@ def grid_table(
                     del row[key]
             yield line, row
             last = line, cells
-        if last and _is_total(last[1]):
+        if last and _is_total(last[1], above(last[0])):
             raise EvhError(
                 findings.TOTAL_ROW,
                 f"{name} {unit} {last[0]} looks like a row of totals, not an item",
@@ -104,11 +111,37 @@ def grid_table(
     return Table(name, rows, header=keys, unit=unit, decimal_mark=decimal_mark)
 
 
-def _is_total(cells: list[str]) -> bool:
-    """A word such as Total, and then only figures."""
+def _is_total(cells: list[str], above: Iterator[list[str]]) -> bool:
+    """A word such as Total, with only figures beside it, or one that sums up its column."""
     first, *rest = (cells[column] for column in filled(cells))
-    figures = not any(character.isalpha() for cell in rest for character in cell)
-    return folded(first).rstrip(":") in _TOTALS and figures and bool(rest)
+    word = folded(first[:40]).rstrip(":")
+    only_figures = not any(character.isalpha() for cell in rest for character in cell)
+    if rest and word in _TOTALS and (only_figures or word == "grand_total"):
+        return True
+    if word not in _SUMMARIES:
+        return False
+    figures = {column: x for column, cell in enumerate(cells) if (x := _figure(cell))}
+    columns: dict[int, list[float]] = {column: [] for column in figures}
+    for row in above if figures else ():
+        for column, values in columns.items():
+            if column < len(row) and (value := _figure(row[column])) is not None:
+                values.append(value)
+    return any(_sums_up(figures[column], values, word) for column, values in columns.items())
+
+
+def _figure(cell: str) -> float | None:
+    with suppress(ValueError):
+        return parse_number(cell, ".") if len(cell) < 40 else None
+    return None
+
+
+def _sums_up(figure: float, values: list[float], word: str) -> bool:
+    if len(values) < 2 or figure in values:
+        return False
+    is_mean = not figure.is_integer() and abs(figure - fmean(values)) <= 0.00501
+    # An item may well be called "sum", and a few whole numbers add up by chance.
+    is_plain = word.startswith("total") or len(values) > 3
+    return is_mean or (is_plain and math.isclose(figure, sum(values)))
 
 
 def _keys(header: list[str], place: str) -> list[str]:

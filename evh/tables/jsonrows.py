@@ -1,7 +1,9 @@
 """Rows from JSON Lines and from JSON arrays."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
-from io import BytesIO
+from contextlib import suppress
+from io import SEEK_END, BytesIO
 from typing import Any, BinaryIO
 
 import msgspec
@@ -10,11 +12,19 @@ from evh import findings
 from evh.errors import EvhError
 from evh.phrases import listed
 from evh.tables.jsontext import parse_json
-from evh.tables.limits import MAX_ITEM_BYTES, MAX_NESTING, MIB, check_nesting, check_size
+from evh.tables.limits import (
+    MAX_ITEM_BYTES,
+    MAX_NESTING,
+    check_nesting,
+    check_size,
+    check_texts,
+)
+from evh.tables.nested import KEY, rows_advice, rows_at
 from evh.tables.table import Row, Table, folded
-from evh.tables.text import decode
+from evh.tables.text import blocks, decode
 
 _BOM = b"\xef\xbb\xbf"
+_TWO_OBJECTS = re.compile(rb"\s*+\{[^\r\n]*\}[ \t]*+[\r\n]\s*+\{")
 
 
 def read_jsonl(name: str, file: BinaryIO, wanted: Sequence[str]) -> Table:
@@ -44,17 +54,10 @@ def _spelled_alike(rows: Iterable[tuple[int, Row]]) -> Iterator[tuple[int, Row]]
 
 def _lines(name: str, file: BinaryIO) -> Iterator[tuple[int, Row]]:
     fast = msgspec.json.Decoder(dict[str, Any]).decode
-    number = offset = 0
-    while True:
-        # Each pass keeps its own offset, so that a search for a field can run beside another pass.
-        file.seek(offset)
-        block = file.read(MIB) + file.readline(MAX_ITEM_BYTES + 1)
-        if not block:
-            return
-        offset += len(block)
+    number = 0
+    for _, block in blocks(file, name):
         # readlines is several times as fast, but knows only \n.
         lines = block.splitlines() if b"\r" in block else BytesIO(block).readlines()
-        check_size(len(lines[-1]), f"{name} line {number + len(lines)}")
         for line in lines:
             number += 1
             try:
@@ -69,21 +72,69 @@ def _lines(name: str, file: BinaryIO) -> Iterator[tuple[int, Row]]:
 
 
 def read_json(name: str, file: BinaryIO, wanted: Sequence[str]) -> Table:
-    data = file.read().removeprefix(_BOM)
+    data = _whole(name, file)
     if not data.strip() or _is_json_lines(data):
         return Table(name, lambda: _spelled_alike(_lines(name, file)))
-    rows = _rows_in(parse_json(data, name), name, wanted)
+    rows = _rows_in(_parsed(data, name), name, wanted)
+    return _table(name, rows, len(data))
+
+
+def read_json_at(name: str, file: BinaryIO, wanted: Sequence[str], path: str) -> Table:
+    """The rows that a dotted path points at, in one JSON document."""
+    data = _whole(name, file)
+    if _is_json_lines(data):
+        message = f"--rows looks inside one JSON document, and {name} has one on each line"
+        raise EvhError(findings.USAGE, message, "drop --rows; dots in a field reach inside a row")
+    rows, is_keyed = rows_at(_parsed(data, name), path, name, wanted)
+    return _table(name, rows, len(data), key_field=KEY if is_keyed else None)
+
+
+def advice_on_rows(name: str, file: BinaryIO, wanted: Sequence[str]) -> str | None:
+    """Where rows may lie in a document that has none at its top."""
+    data = _whole(name, file)
+    if data.lstrip()[:1] != b"{" or _is_json_lines(data):
+        return None
+    return rows_advice(_parsed(data, name), wanted)
+
+
+def _whole(name: str, file: BinaryIO) -> bytes:
+    if file.seek(0, SEEK_END) > MAX_ITEM_BYTES:
+        file.seek(0)
+        check_texts(file, name)
+    file.seek(0)
+    return file.read().removeprefix(_BOM)
+
+
+def _parsed(data: bytes, name: str) -> Any:
+    with suppress(ValueError, RecursionError):  # The real parse says what is wrong.
+        _check_rows(data, name)
+    return parse_json(data, name)
+
+
+def _check_rows(data: bytes | msgspec.Raw, name: str) -> None:
+    """Measure a large document's rows as slices of it, before any becomes a value."""
+    if len(data) <= MAX_ITEM_BYTES:
+        return
+    parts = msgspec.json.decode(data, type=list[msgspec.Raw] | dict[str, msgspec.Raw])
+    if isinstance(parts, dict):
+        for part in parts.values():
+            _check_rows(part, name)
+    else:
+        for number, row in enumerate(parts, 1):
+            check_size(len(row), f"{name} row {number}")
+
+
+def _table(name: str, rows: list[Any], size: int, key_field: str | None = None) -> Table:
     for number, row in enumerate(rows, 1):
         place = f"{name} row {number}"
         check_nesting(_object(row, place), place)
-        if len(data) > MAX_ITEM_BYTES:
+        if size > MAX_ITEM_BYTES:
             check_size(len(msgspec.json.encode(row)), place)
-    return Table(name, lambda: _spelled_alike(enumerate(rows, 1)), unit="row")
+    return Table(name, lambda: _spelled_alike(enumerate(rows, 1)), unit="row", key_field=key_field)
 
 
 def _is_json_lines(data: bytes) -> bool:
-    first, _, rest = data.lstrip().partition(b"\n")
-    return first.startswith(b"{") and first.rstrip().endswith(b"}") and rest.lstrip()[:1] == b"{"
+    return _TWO_OBJECTS.match(data) is not None
 
 
 def _rows_in(document: Any, name: str, wanted: Sequence[str]) -> list[Any]:

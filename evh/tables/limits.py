@@ -1,6 +1,6 @@
 """Limits on what is read. They lie well above real use, so that past them a file is a mistake."""
 
-from typing import Any
+from typing import IO, Any
 
 from evh import findings
 from evh.errors import EvhError
@@ -8,6 +8,8 @@ from evh.errors import EvhError
 MIB = 1024 * 1024
 MAX_ITEM_BYTES = 32 * MIB
 """One row. A prompt of a million tokens is about 4 MiB."""
+MAX_LOG_TEXT_BYTES = 128 * MIB
+"""One text in a log, which may be a part of a transcript that no item keeps."""
 MAX_NESTING = 100
 """Lists and objects inside one another, in one row."""
 MAX_WORKBOOK_BYTES = 512 * MIB
@@ -23,10 +25,30 @@ def check_size(size: int, place: str) -> None:
         raise too_large(place)
 
 
-def too_large(place: str) -> EvhError:
+def check_texts(file: IO[bytes], name: str, limit: int = MAX_ITEM_BYTES, end: bytes = b'"') -> None:
+    """Refuse a JSON or XML file with a text past the limit, holding only a block at a time.
+
+    `end` is the byte that ends a text. A parser would need several times the text's size.
+    """
+    length, line = 0, 1
+    while block := file.read(MIB):
+        if (len(block) - len(block.rstrip(b"\\"))) % 2:  # An escape stays in one block.
+            block += file.read(1)
+        plain = block.replace(b"\\\\", b"..").replace(b'\\"', b"..") if b"\\" in block else block
+        first, last = plain.find(end), plain.rfind(end)
+        length += len(block) if first < 0 else first
+        if length > limit:
+            place = f"{name} line {line}" if end == b'"' else name
+            raise too_large(f"a text in {place}", limit)
+        if last >= 0:
+            length = len(block) - last - 1
+        line += block.count(b"\n")
+
+
+def too_large(place: str, limit: int = MAX_ITEM_BYTES) -> EvhError:
     return EvhError(
         findings.TOO_LARGE,
-        f"{place} is larger than {MAX_ITEM_BYTES // MIB} MiB, the limit for one item",
+        f"{place} is larger than {limit // MIB} MiB, the limit for one item",
         "keep large content in a file of its own, and put that file's path in the item",
     )
 

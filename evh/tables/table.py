@@ -32,8 +32,11 @@ class Table:
         header: Sequence[str] | None = None,
         unit: str = "line",
         decimal_mark: str = ".",
+        key_field: str | None = None,
     ) -> None:
         self.name = name
+        self.key_field = key_field
+        """Where the rows lay under keys of a JSON object: the field that holds each one's key."""
         self._rows = rows
         self._header = header
         self._unit = unit
@@ -156,6 +159,11 @@ def folded(name: str) -> str:
     """A field's name less what people do not see or mean: case, and stray or odd spaces."""
     seen = "".join(c for c in name if unicodedata.category(c) != "Cf")
     return "_".join(unicodedata.normalize("NFKC", seen).casefold().split())
+
+
+def composed(text: str) -> str:
+    """One spelling for text that Unicode can spell in several ways, as it can "é"."""
+    return unicodedata.normalize("NFC", text)
 
 
 def reach(value: Any, name: str) -> Any:

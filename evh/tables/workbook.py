@@ -12,7 +12,7 @@ from evh import findings
 from evh.errors import EvhError
 from evh.phrases import listed
 from evh.tables.grid import Record, find_header, grid_table, names_among, top_of
-from evh.tables.limits import MAX_WORKBOOK_BYTES, check_unpacked
+from evh.tables.limits import MAX_ITEM_BYTES, MAX_WORKBOOK_BYTES, check_texts, check_unpacked
 from evh.tables.table import Table
 
 _LAST_ROW = 1_048_576
@@ -23,7 +23,11 @@ def read_workbook(name: str, file: BinaryIO, wanted: Sequence[str]) -> Table:
     try:
         with zipfile.ZipFile(file) as archive:
             size = sum(member.file_size for member in archive.infolist())
-        check_unpacked(size, MAX_WORKBOOK_BYTES, name)
+            check_unpacked(size, MAX_WORKBOOK_BYTES, name)
+            for member in archive.infolist():
+                if member.file_size > MAX_ITEM_BYTES and member.filename.endswith(".xml"):
+                    with archive.open(member) as part:
+                        check_texts(part, name, end=b"<")
         # openpyxl warns of each feature that it would drop on saving, which is no concern here.
         with warnings.catch_warnings(action="ignore"):
             records = _read_sheet(name, file, wanted)
