@@ -10,11 +10,35 @@ _SECRET_NAME = (
     r"api[_-]?key|pass(?:word|wd|phrase)|secret|(?:secret|access|private|account)[_-]?key"
     r"|(?:access|refresh|auth|api|session|bearer|hf|github)[_-]?token"
 )
+_ORDINARY_NAME = (
+    r"(?i)\A(?:(?:is|has|needs?|requires?|contains|leaks|reveals|forgot)[_ -]"
+    r"|(?:trade|top|open)[_ -]?secret\Z)"
+)
+_STATUS_WORDS = frozenset(
+    {"yes", "no", "true", "false", "n/a", "unknown", "required", "not required", "optional"}
+    | {"approved", "denied", "granted", "pending", "missing", "expired", "valid", "invalid"}
+)
 
 
 @lru_cache(maxsize=4096)
 def names_secret(key: str) -> bool:
     return _finds(rf"(?i)(?:{_SECRET_NAME}|authorization|subscription-key|set-cookie)\Z", key)
+
+
+def is_secret_field(key: str, value: str) -> bool:
+    """For a key that `names_secret`: tells a credential from `prior_authorization: required`."""
+    if value.casefold() in _STATUS_WORDS:
+        return False
+    if _finds(r"(?i)authorization\Z", key):
+        is_header = _finds(
+            r"(?i)(?:\A|\Ax[_-].*|(?:proxy|http|headers?)[._-]?|\.)authorization\Z", key
+        )
+        return is_header or _has_random_word(value)
+    return not _finds(_ORDINARY_NAME, key) or _has_random_word(value)
+
+
+def _has_random_word(text: str) -> bool:
+    return any(_looks_random(word, 12) for word in text.split())
 
 
 _compiled = cache(re.compile)

@@ -11,7 +11,7 @@ from urllib.parse import quote, quote_plus
 
 from evh import findings
 from evh.errors import EvhError
-from evh.redaction.credentials import EMAIL, RULES, names_secret
+from evh.redaction.credentials import EMAIL, RULES, is_secret_field, names_secret
 
 REDACTED = "[REDACTED]"
 SHORTEST_SECRET = 8
@@ -44,19 +44,22 @@ class Redactor:
 
     def value(self, value: Any) -> Any:
         """Redact a JSON value, keys included. With nothing to redact, the very same object."""
-        return self._value(value, whole=False)
+        return self._value(value, None)
 
-    def _value(self, value: Any, whole: bool) -> Any:
+    def _value(self, value: Any, field: str | None) -> Any:
         if isinstance(value, str):
-            return REDACTED if whole and value not in ("", REDACTED) else self.text(value)
+            is_secret = field and value not in ("", REDACTED) and is_secret_field(field, value)
+            return REDACTED if is_secret else self.text(value)
         if isinstance(value, list | tuple):
-            items = [self._value(item, whole) for item in value]
+            items = [self._value(item, field) for item in value]
             return value if all(a is b for a, b in zip(items, value, strict=True)) else items
         if not isinstance(value, dict):
             return value
         renamed = self._renamed(value)
         entries = {
-            renamed.get(key, key): self._value(item, isinstance(key, str) and names_secret(key))
+            renamed.get(key, key): self._value(
+                item, key if isinstance(key, str) and names_secret(key) else None
+            )
             for key, item in value.items()
         }
         same = not renamed and all(entries[key] is item for key, item in value.items())
