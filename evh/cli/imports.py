@@ -35,9 +35,9 @@ def import_files(
             help="The goal. It is made if absent. Default: the task's or the file's name.",
         ),
     ] = None,
-    id_field: Annotated[
-        str | None,
-        _field("The item's id. Default: `id`, else a digest of the input.", "--id"),
+    ids: Annotated[
+        list[str] | None,
+        _field("The item's id; several make one. Default: `id` or `custom_id`.", "--id"),
     ] = None,
     inputs: Annotated[
         list[str] | None,
@@ -61,6 +61,10 @@ def import_files(
     ] = None,
     where: Annotated[
         list[str] | None, _field("Take only such rows. Repeatable.", "--where", "FIELD=VALUE")
+    ] = None,
+    rows: Annotated[
+        str | None,
+        _field("Where in a JSON document the rows are, listed or keyed by id.", "--rows", "PATH"),
     ] = None,
     arm_prefix: Annotated[
         str, Option(metavar="TEXT", help="Put this before each arm's name.")
@@ -88,9 +92,19 @@ def import_files(
     """Store outputs or scores that were made elsewhere. Dots in a field reach inside objects."""
     project = session.project()
     columns = Columns(
-        id_field, inputs or (), expected, context, meta or (), outputs or (), scores or (),
-        arm, arm_field, repeat_field, where or (),
-    )  # fmt: skip
+        ids=ids or (),
+        inputs=inputs or (),
+        expected=expected,
+        context=context,
+        meta=meta or (),
+        outputs=outputs or (),
+        scores=scores or (),
+        arm=arm,
+        arm_field=arm_field,
+        repeat_field=repeat_field,
+        where=where or (),
+        rows=rows,
+    )
     scorer = scorer and scorer_named(project, scorer, Path.cwd())
     with progress_bar() as progress:
         options = ImportOptions(

@@ -10,16 +10,16 @@ from evh import findings
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.phrases import hint, listed
-from evh.tables.table import Getter, Row, Table, folded
+from evh.tables.table import Getter, Row, Table, composed, folded
 
 _MOST_VALUES = 1000
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Columns:
     """Which fields hold what: outputs and scores as `[ARM=]FIELD`, `where` as `FIELD=VALUE`."""
 
-    id: str | None = None
+    ids: Sequence[str] = ()
     inputs: Sequence[str] = ()
     expected: str | None = None
     context: str | None = None
@@ -30,17 +30,19 @@ class Columns:
     arm_field: str | None = None
     repeat_field: str | None = None
     where: Sequence[str] = ()
+    rows: str | None = None
+    """Where in a JSON document the rows lie."""
 
     @property
     def wanted(self) -> list[str]:
-        named = [self.id, self.expected, self.context, self.arm_field, self.repeat_field]
+        named = [*self.ids, self.expected, self.context, self.arm_field, self.repeat_field]
         named += [
             *self.inputs,
             *self.meta,
             *(s.rpartition("=")[2] for s in (*self.outputs, *self.scores)),
             *(condition.partition("=")[0] for condition in self.where),
         ]
-        return [*filter(None, named), "id", "input", "expected", "output"]
+        return [*filter(None, named), "id", "custom_id", "input", "expected", "output"]
 
 
 @dataclass
@@ -168,4 +170,4 @@ def loosely(name: str) -> str:
 
 def _plain(text: str) -> str:
     """A spreadsheet saves `true` as `TRUE`."""
-    return text.lower() if text.lower() in ("true", "false") else text
+    return text.lower() if text.lower() in ("true", "false") else composed(text)

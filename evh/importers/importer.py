@@ -1,11 +1,11 @@
 """The interface of an importer: what it is given, and what it returns."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 
@@ -13,7 +13,7 @@ from evh import findings
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.importers.parsing import load_json
-from evh.importers.results import Case, ImportedArm
+from evh.importers.results import ID_SEPARATOR, Case, ImportedArm
 from evh.phrases import hint
 from evh.tables import MAX_ITEM_BYTES, parse_json, reach
 
@@ -22,6 +22,14 @@ LABEL_NAMES = frozenset(
     | {"ground_truth", "label", "reference", "solution", "target"}
 )
 """Fields that hold a label by convention, unless a prompt uses them."""
+
+
+class Attempt(NamedTuple):
+    """One try at a run, for a tool that writes a new log when it retries."""
+
+    run: str
+    is_complete: bool
+    started: str
 
 
 class Log(Struct, kw_only=True):
@@ -40,28 +48,31 @@ class Log(Struct, kw_only=True):
     labels: frozenset[str] = frozenset()
     """Fields of the inputs that are labels."""
     notes: list[Finding] = []
+    lower_is_better: frozenset[str] = frozenset()
+    aggregate: str | None = None
+    attempt: Attempt | None = None
 
 
 class ChosenFields(Struct, frozen=True):
     """The user's choice of id and input within a tool's record of a sample."""
 
-    id: str | None = None
+    ids: Sequence[str] = ()
     input: str | None = None
 
     def apply(self, case: Case, record: dict[str, Any], place: str) -> Case:
         if self.input is not None:
             case.input = _pick(record, self.input, place)
-        if self.id is not None:
-            value = _pick(record, self.id, place)
-            if isinstance(value, dict | list) or not str(value).strip():
-                raise EvhError(
-                    findings.BAD_CELL,
-                    f"{place}: {self.id} is not a text or a number, so it cannot be an id",
-                    "name another field with --id",
-                )
-            whole = isinstance(value, float) and value.is_integer()
-            case.id = str(int(value) if whole else value).strip()
+        if self.ids:
+            case.id = ID_SEPARATOR.join(_id_part(record, name, place) for name in self.ids)
         return case
+
+
+def _id_part(record: dict[str, Any], name: str, place: str) -> str:
+    value = _pick(record, name, place)
+    if isinstance(value, dict | list) or not str(value).strip():
+        message = f"{place}: {name} is not a text or a number, so it cannot be an id"
+        raise EvhError(findings.BAD_CELL, message, "name another field with --id")
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
 
 
 def _pick(record: dict[str, Any], name: str, place: str) -> Any:
@@ -79,14 +90,14 @@ class Candidate:
         with path.open("rb") as file:
             self.start = file.read(4096).removeprefix(b"\xef\xbb\xbf").lstrip()
 
-    def is_json(self, *, shape: Callable[[Any], bool], opening: bytes) -> bool:
+    def is_json(self, *, shape: Callable[[Any], bool], opening: bytes | None) -> bool:
         """Whether its JSON object has the shape.
 
         A file that cannot be parsed is judged by the pattern `opening`, so that a damaged log is
         reported and not passed over.
         """
         if self._document is None:
-            return re.match(opening, self.start) is not None
+            return opening is not None and re.match(opening, self.start) is not None
         return shape(self._document)
 
     @cached_property

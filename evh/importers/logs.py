@@ -18,6 +18,8 @@ from evh.importers.results import Case, ImportedTask, Result
 from evh.phrases import listed
 from evh.tables import check_size
 
+LOG_RETRIED = findings.declare("log-retried", "A log is passed over for the retry of its run.")
+
 _TOOLS = f"{', '.join(each.title for each in IMPORTERS[:-1])} or {IMPORTERS[-1].title}"
 
 
@@ -30,12 +32,12 @@ def is_log(path: Path) -> bool:
 def read_logs(
     paths: Sequence[Path],
     *,
-    id_field: str | None = None,
+    id_fields: Sequence[str] = (),
     input_field: str | None = None,
     redact: Callable[[str], str] = str,
 ) -> tuple[list[ImportedTask], list[Finding]]:
     """The tasks in some files and folders, and notes on the logs that held nothing."""
-    fields = ChosenFields(id_field, input_field)
+    fields = ChosenFields(id_fields, input_field)
     tasks: dict[str, list[Log]] = defaultdict(list)
     empty: list[EvhError] = []
     for path, importer in sorted(_log_files(paths, empty), key=itemgetter(0)):
@@ -66,9 +68,7 @@ def _log_files(paths: Sequence[Path], empty: list[EvhError]) -> Iterable[tuple[P
                         for log in importer.logs_of(file) if importer.logs_of else [file.path]:
                             found.setdefault(log.resolve(), (log, importer))
                 elif not path.is_dir():
-                    fix = (
-                        "import a table by itself, naming its fields with --output or --score"
-                    )
+                    fix = "import a table by itself, naming its fields with --output or --score"
                     raise EvhError(findings.NOT_A_LOG, f"{path} is not a log of {_TOOLS}", fix)
     return found.values()
 
@@ -112,7 +112,10 @@ def _same_run(one: Log, other: Log) -> bool:
 
 
 def _task(name: str, logs: list[Log], redact: Callable[[str], str]) -> ImportedTask:
+    retried = [log for log in logs if any(_is_retry(other, of=log) for other in logs)]
+    logs = [log for log in logs if not any(log is each for each in retried)]
     name_arms(logs, redact)
+    _note_other_aggregates(logs)
     # The arms of a tool lose the same fields, so that their inputs stay equal.
     labels: dict[str, frozenset[str]] = defaultdict(frozenset)
     for log in logs:
@@ -126,8 +129,36 @@ def _task(name: str, logs: list[Log], redact: Callable[[str], str]) -> ImportedT
         name=name,
         measures=list(dict.fromkeys(measure for log in logs for measure in log.measures)),
         arms=[log.arm for log in logs],
-        notes=[note for log in logs for note in log.notes],
+        notes=[*map(_retried, retried), *(note for log in logs for note in log.notes)],
+        lower_is_better=frozenset().union(*(log.lower_is_better for log in logs)),
+        aggregate=next((log.aggregate for log in logs if log.aggregate), None),
     )
+
+
+def _is_retry(log: Log, of: Log) -> bool:
+    if not log.attempt or not of.attempt or of.attempt.is_complete:
+        return False
+    return (log.attempt.run, log.arm.name) == (of.attempt.run, of.arm.name) and (
+        log.attempt > of.attempt
+    )
+
+
+def _retried(log: Log) -> Finding:
+    message = f"{log.path} is passed over, as another log is a retry of its run"
+    return Finding(LOG_RETRIED, message, "none is needed")
+
+
+def _note_other_aggregates(logs: list[Log]) -> None:
+    """A goal has one way to combine passes, and its logs may have had several."""
+    first = next((log for log in logs if log.aggregate), None)
+    for log in logs:
+        if first and log.aggregate != first.aggregate:
+            message = (
+                f"{log.path.name} combines its passes by {log.aggregate or 'their mean'}, and "
+                f"{first.path.name} by {first.aggregate}"
+            )
+            fix = "check the `aggregate` of the goal's axis"
+            log.arm.notes.append(Finding(findings.TOTALS_DIFFER, message, fix))
 
 
 def _without_labels(case: Case, labels: frozenset[str]) -> Case:

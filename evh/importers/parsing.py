@@ -8,13 +8,17 @@ import msgspec
 
 from evh import findings
 from evh.errors import EvhError
-from evh.tables import MAX_LOG_BYTES, check_unpacked, parse_json
+from evh.tables import MAX_LOG_BYTES, MAX_LOG_TEXT_BYTES, check_texts, check_unpacked, parse_json
 
 T = TypeVar("T")
 
 
 def load_json(path: Path) -> Any:
-    check_unpacked(path.stat().st_size, MAX_LOG_BYTES, str(path))
+    size = path.stat().st_size
+    check_unpacked(size, MAX_LOG_BYTES, str(path))
+    if size > MAX_LOG_TEXT_BYTES:
+        with path.open("rb") as file:
+            check_texts(file, str(path), MAX_LOG_TEXT_BYTES)
     return parse_json(path.read_bytes(), str(path))
 
 

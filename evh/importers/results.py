@@ -6,12 +6,18 @@ from msgspec import Struct
 
 from evh.findings import Finding
 
+ID_SEPARATOR = "/"
+"""Between the parts of an id that several fields make."""
+TRUNCATED = "truncated"
+
 
 class Case(Struct, kw_only=True):
     """One item as the tool recorded it."""
 
     id: str | None
     """None where the tool has no stable id: it is then derived from the input's digest."""
+    joins_by_input: bool = False
+    """Whether an item with this input will do, where the dataset lacks the id."""
     input: Any
     """None where the rows join the goal's dataset by id."""
     expected: Any = None
@@ -28,7 +34,8 @@ class Result(Struct, kw_only=True):
     output: Any = None
     has_output: bool = True
     error: str | None = None
-    """Why the system under test failed."""
+    """Why there is no output that another scorer could use. The tool may have scored it still."""
+    error_code: str = "adapter_error"
     measures: dict[str, float] = {}
     gaps: dict[str, str] = {}
     """For each measure that has no value, the reason."""
@@ -55,6 +62,8 @@ class ImportedArm(Struct, kw_only=True):
     """The tool's description of its scorer: equal for logs scored alike, None if unscored."""
     plain_name: str | None = None
     """For a log: its name before anything was added to tell it from others."""
+    notes: list[Finding] = []
+    """What is stored with the run, and shown in every view of it."""
 
 
 class ImportedTask(Struct, kw_only=True):
@@ -65,3 +74,8 @@ class ImportedTask(Struct, kw_only=True):
     """The first decides."""
     arms: list[ImportedArm]
     notes: list[Finding]
+    """What is said once, on import."""
+    lower_is_better: frozenset[str] = frozenset()
+    """The measures of which the tool says so."""
+    aggregate: str | None = None
+    """How the tool combines the passes of the first measure, where that is not by their mean."""

@@ -21,12 +21,14 @@ _LONGEST_NAME = 44
 def read_sources(
     paths: Sequence[Path], columns: Columns, goal: str | None, redact: Callable[[str], str]
 ) -> tuple[dict[str, ImportedTask], list[Finding]]:
-    if not any(path.is_dir() or is_log(path) for path in paths):
+    if not any(path.is_dir() or _is_read_as_log(path, columns) for path in paths):
         task = read_tables(list({path.resolve(): path for path in paths}.values()), columns)
         return {goal or _goal_name(None, redact(task.name)): task}, []
     input_field = columns.inputs[0] if columns.inputs else None
-    tasks, notes = read_logs(paths, id_field=columns.id, input_field=input_field, redact=redact)
-    if len(columns.inputs) > 1 or columns != Columns(columns.id, columns.inputs, arm=columns.arm):
+    tasks, notes = read_logs(paths, id_fields=columns.ids, input_field=input_field, redact=redact)
+    if len(columns.inputs) > 1 or columns != Columns(
+        ids=columns.ids, inputs=columns.inputs, arm=columns.arm
+    ):
         message = "a log names its own outputs, scores and labels"
         raise EvhError(
             findings.USAGE, message, "keep only --id, one --input, --arm and --arm-prefix"
@@ -45,6 +47,13 @@ def read_sources(
         names = chain([stem], (f"{stem}-{number}" for number in count(2)))
         named[next(name for name in names if name not in named)] = task
     return named, notes
+
+
+def _is_read_as_log(path: Path, columns: Columns) -> bool:
+    """A log of one row a line is a table too, for someone who names its fields."""
+    names_fields = columns.outputs or columns.scores
+    is_table = columns.rows or (names_fields and path.suffix.lower() in (".jsonl", ".ndjson"))
+    return not is_table and is_log(path)
 
 
 def _goal_name(prefix: str | None, task: str) -> str:

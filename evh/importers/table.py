@@ -1,19 +1,25 @@
 """Outputs and ready scores in a table: wide, with a column an arm, or long, with a row for each."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from evh import findings
 from evh.errors import EvhError
 from evh.importers.columns import ArmFields, Columns, RowFilter, arm_fields, loosely
-from evh.importers.results import Case, ImportedArm, ImportedTask, Result
+from evh.importers.promptfoo.layout import refuse_report
+from evh.importers.results import ID_SEPARATOR, Case, ImportedArm, ImportedTask, Result
 from evh.phrases import listed
 from evh.project.datasets import input_reader
 from evh.records.ids import digest
 from evh.records.rows import USAGE_MEASURES
-from evh.tables import read_table
+from evh.tables import composed, read_table
+from evh.tables.jsonrows import advice_on_rows, read_json_at
 from evh.tables.table import Getter, Row, Table
+
+_JSON = (".json", ".jsonl", ".ndjson")
 
 
 def read_tables(paths: Sequence[Path], columns: Columns) -> ImportedTask:
@@ -24,8 +30,8 @@ def read_tables(paths: Sequence[Path], columns: Columns) -> ImportedTask:
     measures: dict[str, list[str]] = {}
     wanted = RowFilter(columns.where)
     for path, file_name in zip(paths, _file_names(paths), strict=True):
-        with path.open("rb") as file:
-            table = read_table(str(path), file, columns.wanted)
+        with path.open("rb") as file, _with_advice(path, file, columns):
+            table = _open(path, file, columns)
             table.refuse_if_empty()
             fields = arm_fields(table, columns, file_name)
             for arm, source, repeat, result in _results(table, wanted.rows(table), columns, fields):
@@ -54,6 +60,34 @@ def read_tables(paths: Sequence[Path], columns: Columns) -> ImportedTask:
     return ImportedTask(
         name=paths[0].stem, measures=every, arms=arms, notes=[*wanted.near_misses()]
     )
+
+
+def _open(path: Path, file: BinaryIO, columns: Columns) -> Table:
+    if columns.rows is None:
+        return read_table(str(path), file, columns.wanted)
+    if path.suffix.lower() not in _JSON:
+        message = f"--rows looks inside a JSON document, and {path} is not one"
+        raise EvhError(findings.USAGE, message, "drop --rows")
+    return read_json_at(str(path), file, columns.wanted, columns.rows)
+
+
+@contextmanager
+def _with_advice(path: Path, file: BinaryIO, columns: Columns) -> Iterator[None]:
+    """A file that seems to lack its fields may have its rows further in, or be a tool's report."""
+    try:
+        yield
+    except EvhError as error:
+        finding, suffix = error.finding, path.suffix.lower()
+        if finding.code not in (findings.NO_FIELD, findings.BAD_TABLE) or columns.rows:
+            raise
+        if suffix in _JSON and (advice := advice_on_rows(str(path), file, columns.wanted)):
+            is_top = finding.code == findings.NO_FIELD
+            fix = f"{advice}, if the rows are there; else {finding.fix}" if is_top else advice
+            raise EvhError(finding.code, finding.message, fix) from None
+        file.seek(0)
+        if suffix == ".csv" and not (columns.outputs or columns.scores):
+            refuse_report(path, file.read(65536))
+        raise
 
 
 def _refuse_split_arms(passes: dict[str, dict[str, list[Result]]]) -> None:
@@ -94,8 +128,14 @@ def _results(
 
     case_of = _case_reader(table, columns)
     arm_of, repeat_of = text_of(columns.arm_field), text_of(columns.repeat_field)
+    listed_under_key: Counter[tuple[str, str, str]] = Counter()
     for line, row in rows:
-        case, own = case_of(row, line), arm_of(row, line)
+        case, own, repeat = case_of(row, line), arm_of(row, line), repeat_of(row, line)
+        if table.key_field and not columns.repeat_field and case.id:
+            # The rows that one key lists for one item are its passes.
+            item = row[table.key_field], own, case.id
+            listed_under_key[item] += 1
+            repeat = str(listed_under_key[item])
         for name, source in arms.items():
             output = source.output(row) if source.output else None
             result = Result(case=case, output=output, has_output=output is not None)
@@ -104,7 +144,7 @@ def _results(
             for measure, (field, get) in source.scores.items():
                 _record(result, measure, table.number(get(row), line, field), field)
             arm = f"{own}/{name}" if own and name else own or name
-            yield arm, source, repeat_of(row, line), result
+            yield composed(arm), source, repeat, result
 
 
 def _record(result: Result, measure: str, number: float | None, field: str) -> None:
@@ -118,13 +158,23 @@ def _record(result: Result, measure: str, number: float | None, field: str) -> N
         result.measures[measure] = number
 
 
+def _usual_id(table: Table, columns: Columns) -> list[str]:
+    # In the results of a batch API, `id` is the request's, and differs in every batch.
+    is_batch = table.has("custom_id") and (table.has("response") or table.has("result"))
+    keyed = [table.key_field] if table.key_field not in (None, columns.arm_field) else []
+    usual = ["custom_id"] if is_batch else ["id", "custom_id", *keyed]
+    return [name for name in usual if name and table.has(name)][:1]
+
+
 def _case_reader(table: Table, columns: Columns) -> Callable[[Row, int], Case]:
     def getter(given: str | None, usual: str) -> Getter | None:
         return table.field(given or usual) if given or table.has(usual) else None
 
-    get_id = getter(columns.id, "id")
+    id_fields = columns.ids or _usual_id(table, columns)
+    get_ids = [(name, table.field(name)) for name in id_fields]
+    joins_by_input = not columns.ids and id_fields == ["custom_id"]
     get_input = input_reader(table, columns.inputs) if columns.inputs else getter(None, "input")
-    if not get_id and not get_input:
+    if not get_ids and not get_input:
         message = f"nothing says which item a row of {table.name} is about"
         fix = f"add --input FIELD or --id FIELD; it has {listed(table.names, 12)}"
         raise EvhError(findings.NO_FIELD, message, fix)
@@ -147,7 +197,9 @@ def _case_reader(table: Table, columns: Columns) -> Callable[[Row, int], Case]:
         if isinstance(meta.get("meta"), dict):
             meta = meta.pop("meta") | meta
         return Case(
-            id=table.text(get_id(row), line, columns.id or "id") if get_id else None,
+            id=ID_SEPARATOR.join([table.text(get(row), line, name) for name, get in get_ids])
+            or None,
+            joins_by_input=joins_by_input,
             input=value,
             expected=get_expected(row) if get_expected else None,
             context=get_context(row) if get_context else None,

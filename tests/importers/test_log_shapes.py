@@ -59,7 +59,7 @@ def test_inspect_member_that_occurs_twice_counts_once(tmp_path):
 
 def test_inspect_run_that_was_killed(tmp_path):
     task = only_task(archive(tmp_path / "a.eval", [sample(1)], header="_journal/start.json"))
-    assert [note.code for note in task.notes] == ["log-unfinished"]
+    assert [note.code for note in task.arms[0].notes] == ["log-unfinished"]
 
 
 @pytest.mark.parametrize("limit", ["MAX_LOG_BYTES", "MAX_MEMBER_BYTES"])
@@ -75,7 +75,7 @@ def test_inspect_dict_scores_and_reported_totals(tmp_path):
     task = only_task(write(tmp_path / "a.json", HEADER | {"results": totals, "samples": samples}))
     assert task.measures == ["s.b", "s.a"]
     assert list(task.arms[0].passes[0][1].gaps) == ["s.b", "s.a"]
-    assert "s.b is 0.5 in the samples, but 0.9 is reported" in task.notes[0].message
+    assert "s.b is 0.5 in the samples, but 0.9 is reported" in task.arms[0].notes[0].message
 
 
 def test_inspect_messages_lose_their_ids_and_gain_their_attachments(tmp_path):
@@ -113,9 +113,9 @@ def test_arms_of_one_model_are_named_by_what_differs(tmp_path):
 def test_chosen_fields(tmp_path):
     samples = [sample(n, metadata={"key": n + 10.0, "same": "x"}) for n in (1, 2)]
     path = write(tmp_path / "a.json", HEADER | {"samples": samples})
-    assert [r.case.id for r in first_pass(path, id_field="metadata.key")] == ["11", "12"]
+    assert [r.case.id for r in first_pass(path, id_fields=["metadata.key"])] == ["11", "12"]
     with pytest.raises(EvhError, match="more than one sample with the id 'x'"):
-        first_pass(path, id_field="same")
+        first_pass(path, id_fields=["same"])
     with pytest.raises(EvhError, match="did you mean 'key'"):
         first_pass(path, input_field="kee")
 
@@ -204,7 +204,7 @@ def test_promptfoo_version_2(tmp_path):
     assert (one.name, other.name) == ("p A {{q}}", "p B {{q}}")
     assert [(r.error, r.case.expected) for r in one.passes[0]] == [("503", "A"), (None, "B")]
     assert [(r.error, r.measures["pass"]) for r in other.passes[0]] == [(None, 0), (None, 1)]
-    assert [note.code for note in task.notes] == ["totals-differ"]
+    assert [note.code for note in one.notes] == ["totals-differ"]
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,7 @@ def test_figures(name, sizes, totals, notes):
     (arm,) = task.arms
     assert [len(each) for each in arm.passes] == sizes
     assert [(measure, total(arm, measure)) for measure in task.measures] == list(totals.items())
-    assert [note.code for note in task.notes] == notes
+    assert [note.code for note in task.notes + arm.notes] == notes
     assert (arm.scorer is None) == (not totals)
     assert all(r.output and set(r.measures) == set(totals) for r in results(arm))
     assert "localhost" not in json.dumps(arm.config)
@@ -89,7 +89,7 @@ def test_outputs_can_be_scored_again():
 
 def test_three_tools_give_the_same_items():
     def items(name, input_field):
-        arm = task_of(name, id_field="id", input_field=input_field).arms[0]
+        arm = task_of(name, id_fields=["id"], input_field=input_field).arms[0]
         return [(r.case.id, r.case.input, r.case.expected) for r in arm.passes[0][:30]]
 
     inspect = items("inspect/snarks30-cot-epochs1.eval", "input")

@@ -54,7 +54,8 @@ def test_a_log_gives_its_tools_figures(box, name, items, passes, means, notes):
     assert codes(box.json("import", SHARED_DATA / name, "--goal", "g")["notes"]) == notes
     view = box.view()
     (arm,) = view["arms"]
-    assert (view["decides"], arm["passes"], view["notes"]) == (next(iter(means)), passes, [])
+    assert (view["decides"], arm["passes"]) == (next(iter(means)), passes)
+    assert codes(view["notes"]) == notes
     for measure, mean in means.items():
         found = arm["measures"][measure]
         assert (found["value"], found["n"], found["unscored"]) == (pytest.approx(mean), items, 0)

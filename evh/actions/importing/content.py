@@ -12,6 +12,7 @@ from evh.project.datasets import Dataset
 from evh.records.ids import hash_value
 from evh.records.rows import Call, Gap, OutputHead, OutputRow, ScoreRow
 from evh.records.runs import Run, Scorer
+from evh.records.score_values import same_scores
 from evh.redaction.redactor import Redactor
 from evh.running.output_rows import output_row
 from evh.scoring.measures import plain_number
@@ -37,9 +38,9 @@ class Content(NamedTuple):
                 return False
         if self.ready is None or self.ready.scorer is None:
             return True
-        lines = (line for blob in self.ready.blobs["scores"] for line in blob.splitlines())
-        held = (line for blob in run.blobs("scores") for line in blob.splitlines())
-        return self.ready.scorer.id == run.record.scorer_id and sorted(lines) == sorted(held)
+        return self.ready.scorer.id == run.record.scorer_id and same_scores(
+            self.ready.blobs["scores"], run.blobs("scores")
+        )
 
 
 def content_of(
@@ -55,7 +56,7 @@ def content_of(
             item,
             dataset.input_digest(item) or "",
             result.output if result.has_output else UNSET,
-            Gap("adapter_error", result.error) if result.error else None,
+            Gap(result.error_code, result.error) if result.error else None,
             _call(result),
         )
         for item in sorted(results, key=dataset.positions.__getitem__)

@@ -1,5 +1,6 @@
 """The goal that an import goes into, and the file that is written for a new one."""
 
+from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from msgspec.structs import replace
 from evh import findings
 from evh.errors import EvhError
 from evh.findings import Finding
+from evh.importers.results import ImportedTask
 from evh.phrases import listed
 from evh.project import rubrics
 from evh.project.config import toml_string
@@ -61,9 +63,27 @@ def scorer_named(project: Project, given: str | PathLike[str], start: Path) -> s
     return existing_file(project.tree, name, "the scorer's path")
 
 
-def goal_text(goal: Goal, measures: list[str], better: str | None, has_outputs: bool) -> bytes:
+def unlike_the_tool(goal: Goal, task: ImportedTask) -> Iterator[Finding]:
+    """Where the goal's file reads a measure otherwise than the tool that made it."""
+    for axis in goal.axes:
+        if axis.measure in task.lower_is_better and axis.sign > 0:
+            message = (
+                f"the log says that lower is better for {axis.measure}, and {goal.path} does not"
+            )
+            yield Finding(findings.LOWER_IS_BETTER, message, 'set better = "lower" on its axis')
+    if task.aggregate and all(axis.aggregate != task.aggregate for axis in goal.axes):
+        message = f"the log combines passes by {task.aggregate}, and no axis of {goal.path} does"
+        fix = f"set aggregate = {toml_string(task.aggregate)} on its axis"
+        yield Finding(findings.GOAL_UNCHANGED, message, fix)
+
+
+def goal_text(
+    goal: Goal, task: ImportedTask, measures: list[str], better: str | None, has_outputs: bool
+) -> bytes:
     is_rubric = has_outputs and (goal.scorer or "").endswith(rubrics.SUFFIXES)
     deciding = rubrics.TOTAL if is_rubric else next(iter(measures), "score")
+    is_tools = deciding in task.measures and not (goal.scorer and has_outputs)
+    usual = "lower" if is_tools and deciding in task.lower_is_better else "higher"
     lines = [f"dataset = {toml_string(goal.dataset)}"]
     if goal.scorer:
         lines.append(f"scorer = {toml_string(goal.scorer)}")
@@ -77,8 +97,11 @@ def goal_text(goal: Goal, measures: list[str], better: str | None, has_outputs: 
         "",
         "[[axis]]",
         f"measure = {toml_string(deciding)}",
-        f"better = {toml_string(better or 'higher')}",
+        f"better = {toml_string(better or usual)}",
     ]
-    if others := [toml_string(name) for name in measures if name != deciding]:
+    if is_tools and task.aggregate and deciding == task.measures[0]:
+        lines.append(f"aggregate = {toml_string(task.aggregate)}")
+    lower = dict.fromkeys(task.lower_is_better if is_tools else (), " (lower is better)")
+    if others := [toml_string(name) + lower.get(name, "") for name in measures if name != deciding]:
         lines += ["", f"# Also measured: {listed(others, 12)}"]
     return "\n".join([*lines, ""]).encode()

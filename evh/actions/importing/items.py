@@ -1,13 +1,19 @@
 """Joining imported cases to a goal's dataset, which is made, or added to, where it lacks them."""
 
+import re
+import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import chain
 from typing import Any
+
+import msgspec
 
 from evh import findings
 from evh.errors import EvhError
 from evh.findings import Finding
+from evh.importers.choices import in_order_of
 from evh.importers.results import Case, ImportedArm, Result
 from evh.phrases import counted, listed
 from evh.project.datasets import Dataset, read_dataset
@@ -17,9 +23,21 @@ from evh.project.project import Project
 from evh.records.codec import encode_rows
 from evh.records.ids import canonical, digest
 from evh.store.tree import MemoryTree
+from evh.tables import composed
+
+SIMILAR_ITEMS = findings.declare(
+    "similar-items", "Two items' ids or inputs differ only by spaces or case."
+)
+CHOICES_REORDERED = findings.declare(
+    "choices-reordered", "A log's choices were shuffled, and its letters were changed to match."
+)
+
+_INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff]")
 
 
 class ItemJoin:
+    """Finds each imported result's item, and gathers the items that the dataset lacks."""
+
     def __init__(self, project: Project, goal: Goal, name: str) -> None:
         self._project = project
         self._goal = goal
@@ -32,6 +50,13 @@ class ItemJoin:
         """A case that each id was found right for. A long table has it again for every arm."""
         self._relabelled: dict[str, None] = {}
         self._copies: dict[str, None] = {}
+        self._reordered = 0
+        self._first_forms: dict[str, str] = {}
+        """The digest of an input as it first came, by the least digest of its Unicode forms."""
+        self._spellings = {
+            composed(e): e for e in (known.positions if known else ()) if not e.isascii()
+        }
+        """Each id, by its composed Unicode form."""
         self._by_input: dict[str | None, list[str]] = defaultdict(list)
         if known:
             for item_id in known.positions:
@@ -42,7 +67,14 @@ class ItemJoin:
 
         Views read the items of the first pass. So an item that only a later pass has moves up.
         """
+        self._reordered = 0
         first, *later = (self._identify(arm, each) for each in arm.passes)
+        if self._reordered:
+            message = (
+                f"{arm.file}: the choices were in another order than the dataset's in "
+                f"{counted(self._reordered, 'sample')}; those answers' letters are changed to match"
+            )
+            arm.notes.append(Finding(CHOICES_REORDERED, message, "none is needed"))
         for results in later:
             first |= {item: results.pop(item) for item in list(results) if item not in first}
         return [first, *filter(None, later)]
@@ -52,8 +84,7 @@ class ItemJoin:
         derived = DerivedIds()
         for result in results:
             case, place = result.case, result.case.place or arm.file
-            given = case.id and self._redact_id(case.id.strip())
-            item_id = given or self._derived_id(case, derived, place)
+            item_id = self._given_id(case) or self._derived_id(case, derived, place)
             if item_id in found:
                 first = found[item_id].case.place or arm.file
                 message = f"{place} has item {item_id!r} of {arm.name} again, after {first}"
@@ -61,6 +92,9 @@ class ItemJoin:
                 raise EvhError(findings.DUPLICATE_ID, message, fix)
             checked = self._checked.get(item_id)
             if not checked or (checked.input, checked.expected) != (case.input, case.expected):
+                if reordered := self._in_kept_order(item_id, result):
+                    result, case = reordered, reordered.case
+                    self._reordered += 1
                 self._join(item_id, case, place)
                 self._checked[item_id] = case
             found[item_id] = result
@@ -75,6 +109,8 @@ class ItemJoin:
         lacks = f"{path} lacks {counted(len(self._new), 'item')} ({listed(self._new, 3)})"
         if known and len(self._new) == len(self._checked):
             fix = "choose the same --id and --input as before, or another --goal"
+            if near := next(self._near_misses(), None):
+                fix = f"{near.fix}: {near.message}"
             raise EvhError(
                 findings.NO_SHARED_ITEMS, f"{lacks}, which is all that were imported", fix
             )
@@ -114,6 +150,7 @@ class ItemJoin:
         if known and new:
             message = f"{path} gains {counted(len(new), 'item')}, on which earlier arms have gaps"
             yield Finding(findings.DATASET_GREW, message, "run or import those arms on them too")
+        yield from self._near_misses()
         if self._copies:
             message = (
                 f"{path} has {counted(len(self._copies), 'item')} with the input of an earlier "
@@ -133,14 +170,60 @@ class ItemJoin:
                     findings.NO_INPUT if part == "input" else findings.NO_EXPECTED, message, fix
                 )
 
+    def _near_misses(self) -> Iterator[Finding]:
+        """New items that may be other items, typed in another way."""
+        if not self._new:
+            return
+        ids: dict[str, str] = {}
+        inputs: dict[str, Item] = {}
+        twins: dict[str, list[tuple[Any, Any]]] = defaultdict(list)
+        by_input = any(not case.id for case in self._checked.values())
+        for item_id in chain(self._known.positions if self._known else (), self._new):
+            first_id = ids.setdefault(_loose(item_id), item_id)
+            if first_id != item_id and item_id in self._new:
+                twins["id"].append((first_id, item_id))
+        for item in chain(self._known or (), self._new.values()) if by_input else ():
+            first = inputs.setdefault(digest(_loose(item.input)), item)
+            if first.input != item.input and item.id in self._new:
+                twins["input"].append((first.input, item.input))
+        for part, pairs in twins.items():
+            one, other = pairs[0]
+            cause = "case" if _loose(one, str) != _loose(other, str) else "spaces"
+            message = (
+                f"the {part} {_glimpse(other)} differs from {_glimpse(one)} only by {cause}, "
+                "so they are two items"
+            )
+            if len(pairs) > 1:
+                message += f"; {counted(len(pairs) - 1, 'more pair')} alike"
+            yield Finding(SIMILAR_ITEMS, message, "if they are one item, spell them alike")
+
+    def _given_id(self, case: Case) -> str | None:
+        if not case.id:
+            return None
+        given, known = self._redact_id(case.id.strip()), self._known
+        if known and given in known:
+            return given
+        if case.joins_by_input and any(
+            each in self._by_input for each in self._digests(case.input)
+        ):
+            return None
+        return given if given.isascii() else self._spellings.setdefault(composed(given), given)
+
+    def _in_kept_order(self, item_id: str, result: Result) -> Result | None:
+        if not isinstance(result.case.input, dict) or "choices" not in result.case.input:
+            return None
+        known = self._known
+        kept = known[item_id] if known and item_id in known else self._new.get(item_id)
+        return in_order_of(result, kept.input) if kept else None
+
     def _derived_id(self, case: Case, derived: DerivedIds, place: str) -> str:
         """That of the dataset's item with this input, else the input's digest."""
         digests = self._digests(case.input)
-        item_id = derived.next(digests[-1])
+        item_id = derived.next(self._first_forms.setdefault(min(digests), digests[-1]))
         copy = int(item_id.partition("-")[2] or 1)
-        namesakes = [each for one in digests for each in self._by_input.get(one, ())]
-        if copy <= len(namesakes):
-            return namesakes[copy - 1]
+        same_input = [each for one in reversed(digests) for each in self._by_input.get(one, ())]
+        if copy <= len(same_input):
+            return same_input[copy - 1]
         if copy > 1:
             self._copies[place if case.place else item_id] = None
         return item_id
@@ -148,7 +231,8 @@ class ItemJoin:
     def _digests(self, value: Any) -> list[str]:
         """People's datasets hold their inputs as they are; those that evh wrote, redacted."""
         redacted = self._redact(value)
-        return [digest(value)] if redacted is value else [digest(value), digest(redacted)]
+        values = [value] if redacted is value else [value, redacted]
+        return [digest(each) for each in [*_other_forms(redacted), *values]]
 
     def _join(self, item_id: str, case: Case, place: str) -> None:
         known = self._known
@@ -175,12 +259,37 @@ class ItemJoin:
         value = item_id if case.input is None else case.input
         item = Item(item_id, *self._redact([value, case.expected, case.context, case.meta]))
         first = self._new.setdefault(item_id, item)
-        if canonical([first.input, first.expected]) != canonical([item.input, item.expected]):
-            part = "label" if canonical(first.input) == canonical(item.input) else "input"
+        if first is not item and _text([first.input, first.expected]) != _text(
+            [item.input, item.expected]
+        ):
+            part = "label" if _text(first.input) == _text(item.input) else "input"
             earlier = self._checked[item_id].place or "an earlier log"
             message = f"{place}: item {item_id!r} has another {part} than in {earlier}"
             fix = "make them agree, give each item an id of its own, or import them apart"
             raise EvhError(findings.OTHER_INPUT, message, fix)
+
+
+def _text(value: Any) -> str:
+    return composed(canonical(value).decode())
+
+
+def _other_forms(value: Any) -> list[Any]:
+    """The value with its accents composed, and with them apart."""
+    if isinstance(value, str) and value.isascii():
+        return []
+    text = msgspec.json.encode(value).decode()
+    forms = {unicodedata.normalize(form, text) for form in ("NFC", "NFD")} - {text}
+    return [msgspec.json.decode(each) for each in forms]
+
+
+def _loose(value: Any, fold: Callable[[str], str] = str.casefold) -> Any:
+    """Equal for values that differ only by their spaces or case."""
+    if isinstance(value, str):
+        seen = value if value.isascii() else _INVISIBLE.sub("", value)
+        return "".join(fold(seen).split())
+    if isinstance(value, dict):
+        return {key: _loose(each, fold) for key, each in value.items()}
+    return [_loose(each, fold) for each in value] if isinstance(value, list) else value
 
 
 def _holds(dataset: Dataset, item: Item) -> bool:
@@ -190,7 +299,7 @@ def _holds(dataset: Dataset, item: Item) -> bool:
 def _spelled(label: Any) -> str:
     """A CSV file has only text, so its `7` and `TRUE` are the `7` and `true` of JSON."""
     text = label if isinstance(label, str) else canonical(label).decode()
-    return text.lower() if text.lower() in ("true", "false") else text
+    return text.lower() if text.lower() in ("true", "false") else composed(text)
 
 
 def _glimpse(value: Any) -> str:

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
+import msgspec
 from msgspec import Struct
 
 from evh import findings
 from evh.actions import measuring
 from evh.actions.importing.content import Content, content_of
-from evh.actions.importing.goal import goal_text
+from evh.actions.importing.goal import goal_text, unlike_the_tool
 from evh.actions.importing.items import ItemJoin
 from evh.actions.options import ScoringOptions
 from evh.actions.rescore_plan import RescorePlan
@@ -28,6 +30,7 @@ from evh.records.runs import Instrument, Run, Scored
 from evh.scoring.pipeline import Scoring
 from evh.scoring.scores import Scores
 from evh.store.entry import Entry
+from evh.tables import composed
 from evh.version import VERSION
 
 
@@ -65,7 +68,7 @@ class ImportPlan:
     """The records and files that importing one task adds to one goal. `write` stores them."""
 
     def __init__(self, scoring: Scoring, task: ImportedTask, options: ImportOptions) -> None:
-        self.scoring, self._options = scoring, options
+        self.scoring, self._task, self._options = scoring, task, options
         project, goal = scoring.project, scoring.goal
         self._ledger = project.store.ledger(goal.name).sound()
         self._round = round_to_write_in(self._ledger, options.round)
@@ -97,13 +100,16 @@ class ImportPlan:
             store.write(self._dataset.path, self._dataset_file)
             created.append(self._dataset.path)
         if not project.tree.is_file(goal.path):
-            text = goal_text(goal, self._measures(), self._options.better, self._has_outputs)
+            text = goal_text(
+                goal, self._task, self._measures(), self._options.better, self._has_outputs
+            )
             store.write(goal.path, text)
             created.append(goal.path)
         for each in self._drafts:
             store.add(each)
         rescored = self._rescores.write().moved if self._rescores else []
         project.forget()
+        self.notes += unlike_the_tool(project.goal(goal.name), self._task)
         deciding = project.goal(goal.name).deciding
         return ImportedGoal(
             goal=goal.name,
@@ -124,6 +130,7 @@ class ImportPlan:
         self._kept += stored.values()
         if all(number in stored for number in range(1, len(passes) + 1)):
             self._unchanged.append(name)
+            self.notes += arm.notes  # No view is shown, and an earlier evh stored none.
         for number, (rows, ready) in enumerate(passes, 1):
             if number not in stored:
                 outputs = measuring.output_blobs(rows)
@@ -141,7 +148,7 @@ class ImportPlan:
                     instrument=Instrument(
                         kind="import",
                         adapter=self._redactor.text(arm.file),
-                        settings={"tool": arm.tool},
+                        settings=self._settings(arm, number),
                         evh=VERSION,
                         python=PYTHON,
                     ),
@@ -151,8 +158,17 @@ class ImportPlan:
                 stored[number] = self.scoring.project.store.draft(record, blobs)
                 yield stored[number]
 
+    def _settings(self, arm: ImportedArm, pass_number: int) -> dict[str, Any]:
+        notes = self._redactor.value(msgspec.to_builtins(arm.notes)) if pass_number == 1 else []
+        return {"tool": arm.tool} | ({"notes": notes} if notes else {})
+
     def _named(self, arm: str) -> str:
-        return self._redactor.text(self._options.arm_prefix + arm)
+        """In the Unicode form that the store has it in, if it does."""
+        name = self._redactor.text(self._options.arm_prefix + arm)
+        if name.isascii() or name in self._current:
+            return name
+        name = composed(name)
+        return next((each for each in self._current if composed(each) == name), name)
 
     def _name_for(self, arm: ImportedArm, first: Content) -> str:
         """A log's name depends on the logs beside it. Once stored, it keeps the one that it got."""
@@ -182,6 +198,9 @@ class ImportPlan:
             return stored if same and not diverged and not outside else {}
         if not same:
             message = f"{name} is in goal {goal} already, with other content than {arm.file} has"
+            made_by = current.record.instrument
+            if arm.notes and made_by.adapter == arm.file and "notes" not in made_by.settings:
+                message += "; if it is the same file, an earlier evh read less of it"
             fix = "add --replace, or give it another name with --arm or --arm-prefix"
             raise EvhError(findings.ARM_EXISTS, message, fix)
         if is_retired(self._ledger, name):

@@ -11,7 +11,15 @@ from msgspec import Struct, field
 from evh.errors import EvhError
 from evh.importers.importer import Candidate, has_keys
 from evh.importers.parsing import bad_log, load_json, shaped
-from evh.tables import MAX_LOG_BYTES, MAX_MEMBER_BYTES, check_nesting, check_unpacked, parse_json
+from evh.tables import (
+    MAX_LOG_BYTES,
+    MAX_LOG_TEXT_BYTES,
+    MAX_MEMBER_BYTES,
+    check_nesting,
+    check_texts,
+    check_unpacked,
+    parse_json,
+)
 
 if sys.version_info >= (3, 14):
     import zipfile
@@ -30,6 +38,23 @@ class Scorer(Struct):
     options: Object | None = None
 
 
+class Headline(Struct):
+    scorer: str | None = None
+    score: str | None = None
+    metric: str | None = None
+    reducer: str | None = None
+
+
+class Settings(Struct):
+    epochs: int | None = None
+    epochs_reducer: list[str] | None = None
+    score_on_error: bool | None = None
+
+
+class Dataset(Struct):
+    sample_ids: list[Any] | None = None
+
+
 class Spec(Struct):
     task: str
     model: str
@@ -40,6 +65,9 @@ class Spec(Struct):
     model_generate_config: Object = {}
     model_roles: Object | None = None
     scorers: list[Scorer] | None = None
+    headline_metric: Headline | None = None
+    config: Settings = field(default_factory=Settings)
+    dataset: Dataset = field(default_factory=Dataset)
 
 
 class Step(Struct):
@@ -63,6 +91,8 @@ class Total(Struct):
 class Totals(Struct):
     total_samples: int | None = None
     scores: list[Total] = []
+    headline: Headline | None = None
+    early_stopping: Any = None
     scorer: Total | None = None
     """Version 1 of the format has one scorer, with its metrics beside it."""
     metrics: dict[str, Object] = {}
@@ -75,13 +105,20 @@ class Header(Struct):
     results: Totals | None = None
 
 
+class ToolCall(Struct):
+    function: Any = None
+    arguments: Any = None
+
+
 class Message(Struct):
     role: str = "assistant"
     content: str | list[Object] | None = None
+    tool_calls: list[ToolCall] | None = None
 
 
 class Choice(Struct):
     message: Message
+    stop_reason: str | None = None
 
 
 class Usage(Struct):
@@ -101,6 +138,9 @@ class Output(Struct):
 
 class Score(Struct):
     value: Any = None
+    explanation: Any = None
+    reason: Any = None
+    history: list[Any] | None = None
 
 
 class Failure(Struct):
@@ -120,6 +160,8 @@ class Sample(Struct):
     score: Score | None = None
     """Version 1 of the format."""
     error: Failure | None = None
+    invalidation: Object | None = None
+    limit: Object | None = None
     model_usage: dict[str, Usage] = {}
     total_time: float | None = None
     working_time: float | None = None
@@ -170,6 +212,9 @@ def _load_archive(path: Path) -> tuple[Header, list[Sample]]:
         def read(name: str) -> tuple[Any, str]:
             place, size = f"{path} member {name!r}", members[name].file_size
             check_unpacked(size, MAX_MEMBER_BYTES, place)
+            if size > MAX_LOG_TEXT_BYTES:
+                with _damage_reported(path), archive.open(members[name]) as member:
+                    check_texts(member, place, MAX_LOG_TEXT_BYTES)
             with _damage_reported(path), archive.open(members[name]) as member:
                 return parse_json(member.read(size), place), place
 
@@ -186,11 +231,13 @@ def _header(value: Any, place: str) -> Header:
 
 def _sample(value: Any, place: str) -> Sample:
     sample = shaped(_without_bulk(value, place), Sample, place)
-    # Attachments hold the whole transcript; only those of the input are needed.
-    if isinstance(sample.input, str) and not sample.input.startswith("attachment://"):
+    # Attachments hold the whole transcript; only those of the input and output are needed.
+    calls_tools = any(choice.message.tool_calls for choice in sample.output.choices)
+    is_plain = isinstance(sample.input, str) and not sample.input.startswith("attachment://")
+    if is_plain and not calls_tools:
         sample.attachments = {}
     for message in sample.messages:
-        message.content = None
+        message.content = message.tool_calls = None
     return sample
 
 

@@ -7,16 +7,15 @@ from typing import Any
 
 from evh import findings
 from evh.findings import Finding
-from evh.importers.importer import ChosenFields, Importer, Log
-from evh.importers.inspect.layout import Header, Message, Output, Sample, Total, is_log, load_log
-from evh.importers.parsing import finite, no_samples
+from evh.importers.importer import Attempt, ChosenFields, Importer, Log
+from evh.importers.inspect.layout import Header, Message, Output, Sample, is_log, load_log
+from evh.importers.inspect.scores import Scores
+from evh.importers.parsing import no_samples
 from evh.importers.portable import portable, portable_text, settings_of
-from evh.importers.results import Case, ImportedArm, Result
-from evh.importers.totals import compare_total, mean
-from evh.phrases import counted
+from evh.importers.results import TRUNCATED, Case, ImportedArm, Result
+from evh.importers.totals import CUT_OFF, cut_off
+from evh.phrases import counted, listed
 
-_GRADES = {"C": 1.0, "I": 0.0, "P": 0.5, "N": 0.0}
-_WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 _ENDINGS = {"cancelled": "was cancelled", "error": "ended in an error"}
 _PACING = {"max_connections", "max_retries", "timeout", "attempt_timeout"}
 
@@ -25,18 +24,17 @@ def _read(path: Path, fields: ChosenFields) -> list[Log]:
     header, samples = load_log(path)
     if not samples:
         raise no_samples(path, "run the task again without --no-log-samples")
-    spec, totals = header.eval, _totals(header)
+    spec = header.eval
     latest = {(sample.epoch, str(sample.id)): sample for sample in samples}
     ordered = [latest[key] for key in sorted(latest, key=lambda key: (key[0], _natural(key[1])))]
-    for sample in ordered:
-        if sample.score and not sample.scores:
-            sample.scores = {totals[0].name if totals else "score": sample.score}
-    measures = _measures(totals, ordered)
+    scores = Scores(header, ordered)
     epochs: dict[int, list[Result]] = defaultdict(list)
     for sample in ordered:
-        result = _result(sample, _case(sample, fields, path), measures)
+        result = _result(sample, _case(sample, fields, path))
+        scores.add_to(result, sample)
         _add_usage(result, sample, spec.model)
         epochs[sample.epoch].append(result)
+    results = [result for each in epochs.values() for result in each]
     given = spec.model_generate_config | header.plan.config
     generate = {key: value for key, value in given.items() if key not in _PACING}
     config = settings_of(
@@ -52,17 +50,26 @@ def _read(path: Path, fields: ChosenFields) -> list[Log]:
         passes=list(epochs.values()),
         tool="inspect",
         file=path.name,
-        scorer=_scorer(header, totals, measures),
+        scorer=scores.scorer(),
+        notes=[
+            *_unfinished(path, header, len(results)),
+            *scores.notes(path, results),
+            *cut_off(path, results),
+            *_limits(path, ordered),
+        ],
     )
+    has_losses = any(each.error or each.invalidation is not None for each in ordered)
+    is_complete = header.status == "success" and not has_losses
     log = Log(
         task=spec.task.rpartition("/")[2],
         arm=arm,
-        measures=list(measures),
+        measures=list(scores.measures),
         path=path,
         run=f"{spec.task_id} {spec.created}",
         variant="+".join(step.solver.rpartition("/")[2] for step in header.plan.steps),
         settings=portable(generate | spec.model_args | spec.task_args),
-        notes=_notes(path, header, totals, arm),
+        aggregate=scores.aggregate(results),
+        attempt=Attempt(spec.task_id, is_complete, spec.created) if spec.task_id else None,
     )
     return [log]
 
@@ -72,60 +79,19 @@ def _natural(text: str) -> list[str]:
     return [*(part.zfill(20) for part in re.split(r"(\d+)", text)), text]
 
 
-def _totals(header: Header) -> list[Total]:
-    if header.results is None:
-        return []
-    if only := header.results.scorer:
-        return [Total(only.name, params=only.params, metrics=header.results.metrics)]
-    return header.results.scores
-
-
-def _values(sample: Sample) -> list[tuple[str, str, Any]]:
-    """Each measure, its scorer and its value. A score may be a dict of several."""
-    values: list[tuple[str, str, Any]] = []
-    for scorer, score in (sample.scores or {}).items():
-        if isinstance(score.value, dict):
-            values += ((f"{scorer}.{key}", scorer, each) for key, each in score.value.items())
-        else:
-            values.append((scorer, scorer, score.value))
-    return values
-
-
-def _measure_of(total: Total) -> str:
-    return total.name if total.scorer in (None, total.name) else f"{total.scorer}.{total.name}"
-
-
-def _measures(totals: list[Total], samples: list[Sample]) -> dict[str, str]:
-    """Each measure's scorer, in the order in which Inspect reports them."""
-    found = {name: scorer for sample in samples for name, scorer, _ in _values(sample)}
-    # A scorer of dicts gives one bare NaN for a sample that it could not score.
-    split = {scorer for name, scorer in found.items() if name != scorer}
-    order = [*map(_measure_of, totals), *found]
-    return {name: found[name] for name in order if name in found and name not in split}
-
-
-def _number(value: Any) -> float | None:
-    if isinstance(value, str):
-        return _GRADES.get(value, _WORDS.get(value.lower(), finite(value)))
-    return finite(value)
-
-
-def _result(sample: Sample, case: Case, measures: dict[str, str]) -> Result:
-    output = _completion(sample.output)
+def _result(sample: Sample, case: Case) -> Result:
+    output: Any = _completion(sample.output)
+    last = sample.output.choices[0] if sample.output.choices else None
+    if last and last.message.tool_calls and not (output or "").strip():
+        output = _attached(_tool_calls(last.message), sample.attachments)
     result = Result(case=case, output=output, has_output=output is not None)
-    if sample.error:
+    if sample.invalidation is not None:
+        result.error_code = "invalidated"
+        result.error = str(sample.invalidation.get("reason") or "the sample was invalidated")
+    elif sample.error:
         result.error = portable_text(sample.error.message) or "the sample failed"
-        result.gaps = dict.fromkeys(measures, "the sample failed")
-        return result
-    values = {name: value for name, _, value in _values(sample)}
-    for name, scorer in measures.items():
-        value = values.get(name)
-        if (number := _number(value)) is not None:
-            result.measures[name] = number
-        elif value is not None:
-            result.gaps[name] = f"Inspect's score is not a number: {value!r:.60}"
-        elif name in values or scorer in values or scorer not in (sample.scores or {}):
-            result.gaps[name] = "Inspect did not score it"
+    elif last and last.stop_reason in ("max_tokens", "model_length", "length"):
+        result.error_code, result.error = TRUNCATED, "the token limit cut the reply off"
     return result
 
 
@@ -160,16 +126,25 @@ def _case(sample: Sample, fields: ChosenFields, path: Path) -> Case:
 
 def _message(message: Message) -> dict[str, Any]:
     """Without its id, which is drawn anew for each run."""
-    return {"role": message.role, "content": message.content}
+    return {"role": message.role, "content": message.content} | _tool_calls(message)
 
 
-def _attached(value: Any, attachments: dict[str, str]) -> Any:
+def _tool_calls(message: Message) -> dict[str, Any]:
+    calls = [{"name": c.function, "arguments": c.arguments} for c in message.tool_calls or ()]
+    return {"tool_calls": calls} if calls else {}
+
+
+def _attached(value: Any, attachments: dict[str, str], *, keep_nulls: bool = False) -> Any:
     if isinstance(value, str) and value.startswith("attachment://"):
         return attachments.get(value.removeprefix("attachment://"), value)
     if isinstance(value, list):
-        return [_attached(each, attachments) for each in value]
+        return [_attached(each, attachments, keep_nulls=keep_nulls) for each in value]
     if isinstance(value, dict):
-        return {k: _attached(each, attachments) for k, each in value.items() if each is not None}
+        return {
+            key: _attached(each, attachments, keep_nulls=keep_nulls or key == "tool_calls")
+            for key, each in value.items()
+            if keep_nulls or each is not None
+        }
     return value
 
 
@@ -188,41 +163,28 @@ def _add_usage(result: Result, sample: Sample, model: str) -> None:
         result.cost_usd = usage.total_cost
 
 
-def _scorer(header: Header, totals: list[Total], measures: dict[str, str]) -> Any:
-    if not measures:
-        return None
-    options = {scorer.name: scorer.options or {} for scorer in header.eval.scorers or []}
-    options |= {total.scorer or total.name: total.params for total in totals}
-    scorers = {name: options.get(name, {}) for name in sorted(set(measures.values()))}
-    grader = (header.eval.model_roles or {}).get("grader")
-    return settings_of(tool="inspect", scorers=list(map(list, scorers.items())), grader=grader)
+def _unfinished(path: Path, header: Header, count: int) -> list[Finding]:
+    if header.status == "success":
+        return []
+    code = findings.LOG_CANCELLED if header.status == "cancelled" else findings.LOG_UNFINISHED
+    planned = len(header.eval.dataset.sample_ids or ()) * (header.eval.config.epochs or 1)
+    held = f"{count:,} of {planned:,} samples" if planned > count else counted(count, "sample")
+    ending = _ENDINGS.get(header.status, "did not finish")
+    fix = "finish it with `inspect eval-retry`, and import the new log with --replace"
+    return [Finding(code, f"{path.name}: the run {ending}; it holds {held}", fix)]
 
 
-def _notes(path: Path, header: Header, totals: list[Total], arm: ImportedArm) -> list[Finding]:
-    results = [result for each in arm.passes for result in each]
-    notes = []
-    if header.status != "success":
-        ending = _ENDINGS.get(header.status, "did not finish")
-        notes.append(
-            Finding(
-                findings.LOG_CANCELLED if header.status == "cancelled" else findings.LOG_UNFINISHED,
-                f"{path}: the run {ending}; it holds {counted(len(results), 'sample')}",
-                "finish it with `inspect eval-retry`, and import the new log",
-            )
-        )
-    if header.results and header.results.total_samples:
-        notes += compare_total(path, "the count", len(results), header.results.total_samples)
-    for total in totals:
-        name = _measure_of(total)
-        reported = total.metrics.get("accuracy") or total.metrics.get("mean") or {}
-        by_item: dict[str | None, list[float]] = defaultdict(list)
-        for result in results:
-            if name in result.measures:
-                by_item[result.case.id].append(result.measures[name])
-        found = mean(sum(values) / len(values) for values in by_item.values())
-        what = name if total.reducer in (None, "mean") else f"{name} (by mean, not {total.reducer})"
-        notes += compare_total(path, what, found, reported.get("value"))
-    return notes
+def _limits(path: Path, samples: list[Sample]) -> list[Finding]:
+    kinds = [str(each.limit.get("type")) for each in samples if each.limit]
+    message = (
+        f"{path.name}: Inspect's {listed(sorted(set(kinds)))} limit stopped "
+        f"{counted(len(kinds), 'sample')}; each is scored as it stood"
+    )
+    return (
+        [Finding(CUT_OFF, message, "raise the limit, unless it is part of the task")]
+        if kinds
+        else []
+    )
 
 
 INSPECT = Importer(title="Inspect", recognises=is_log, read=_read)

@@ -52,9 +52,22 @@ class Line(Struct):
     doc: Object
     resps: list[Any]
     target: Any = None
-    arguments: dict[str, Object] | list[list[Any]] = []
+    arguments: dict[str, Object] | list[Any] = []
     filter: str | None = None
     metrics: list[str] | None = None
+    acc: Any = None
+
+    @property
+    def requests(self) -> list[list[Any]]:
+        """Each request's context and continuation, from any version's layout."""
+        if isinstance(self.arguments, dict):
+            return [list(each.values()) for each in self.arguments.values()]
+        is_nested = all(isinstance(each, list) for each in self.arguments)
+        return self.arguments if is_nested else [self.arguments]
+
+    @property
+    def is_multiple_choice(self) -> bool:
+        return len(self.resps) > 1
 
 
 def is_log(file: Candidate) -> bool:

@@ -1,5 +1,7 @@
 """What promptfoo's assertions say: the expected value, the scores and the scorer."""
 
+import csv
+import math
 import re
 from typing import Any
 
@@ -7,8 +9,8 @@ import msgspec
 
 from evh.importers.parsing import finite
 from evh.importers.portable import portable_text, settings_of
-from evh.importers.promptfoo.layout import Object, Response, Row
-from evh.importers.results import Case, Result
+from evh.importers.promptfoo.layout import Grading, Object, Response, Row
+from evh.importers.results import TRUNCATED, Case, Result
 
 _ERROR = 2
 """The `failureReason` of a row that broke. One that failed an assertion has `error` set too."""
@@ -17,8 +19,19 @@ _COMPARISONS = re.compile(
     r"|rouge-n|bleu|gleu|meteor"
 )
 _VARIABLE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
-# Versions that do not mark a grader's failure have only these words to show for it.
+_MODEL_GRADED = re.compile(
+    r"(not-)?([\w-]+-rubric|model-graded-.*|context-.*|factuality|answer-relevance|g-eval|similar.*"
+    r"|classifier|moderation|select-best|conversation-relevance|trajectory:goal-success)"
+)
+# Where a grader's failure is not marked, its reason is the provider's error.
 _OUTAGE = re.compile(r"API (call )?error|Could not extract JSON|[\w-]+ produced malformed response")
+_MODEL_OUTAGE = re.compile(
+    r"(Rate limit|Quota) exceeded(:|$)|No (output|embedding)$|Embedding not found$"
+    r"|Could not perform remote grading|Error parsing output|Unknown error fetching"
+    r"|Invalid (select-best verdict|similarity score)|Request (failed after|timed out)"
+    r"|(\w+ )?API (invoke model |response )?error|\w*Error: "
+)
+_NETWORK_FAULT = re.compile(r"\b(HTTP|[Ss]tatus( code)?):? [45]\d\d\b|\bE(CONN[A-Z]+|TIMEDOUT)\b")
 
 
 def assertions(row: Row) -> list[Object]:
@@ -36,7 +49,29 @@ def label_variables(row: Row) -> list[str]:
 
 
 def expected(row: Row, variables: Object) -> Any:
-    value = (comparison(row) or {}).get("value")
+    """None where the test requires several texts: evh's graders read a list as alternatives."""
+    first = comparison(row) or {}
+    kind, value = str(first.get("type")), _rendered(first.get("value"), variables)
+    if isinstance(value, str) and kind.endswith(("-all", "-any")) and "," in value:
+        value = [
+            each.strip()
+            for each in next(csv.reader([" ".join(value.splitlines())], skipinitialspace=True))
+        ]
+    if kind.endswith("-all") and isinstance(value, list) and len(value) > 1:
+        return None
+    required = [
+        each
+        for each in assertions(row)
+        if "contains" in str(each.get("type")) and _COMPARISONS.fullmatch(str(each.get("type")))
+    ]
+    return None if "contains" in kind and len(required) > 1 else value
+
+
+def _rendered(value: Any, variables: Object) -> Any:
+    """None for a value that needs more than its variables filled in."""
+    if isinstance(value, list):
+        parts = [_rendered(each, variables) for each in value]
+        return None if parts.count(None) > value.count(None) else parts
     if not isinstance(value, str):
         return value
     if whole := _VARIABLE.fullmatch(value.strip()):
@@ -72,16 +107,19 @@ def result_of(row: Row, case: Case, measures: list[str]) -> Result:
         # promptfoo writes 0 for a cost that it does not know.
         cost_usd=row.cost or response.cost,
     )
-    broke = row.failure_reason == _ERROR or bool(row.error and not row.grading_result)
+    broke = _broke(row)
+    if response.finish_reason == "length":
+        result.error_code, result.error = TRUNCATED, "the token limit cut the reply off"
     metrics = [_measure(str(each["metric"])) for each in assertions(row) if "metric" in each]
     applying = [name for name in measures if name in ("pass", "score", *metrics)]
     if broke and (response.error or not result.has_output):
+        result.error_code = "adapter_error"
         result.error = _first_line(row.error or response.error or "the provider failed")
         result.gaps = dict.fromkeys(applying, "the provider failed")
     elif broke:
         result.gaps = dict.fromkeys(applying, f"grading failed: {_first_line(row.error)}")
     elif measures:
-        values = {_measure(name): value for name, value in (row.named_scores or {}).items()}
+        values = {_measure(name): _named_score(row, name) for name in row.named_scores or {}}
         values = {"pass": row.success, "score": row.score} | values
         result.gaps = {name: why for name, why in _outages(row).items() if name in values}
         for name, value in values.items():
@@ -92,12 +130,50 @@ def result_of(row: Row, case: Case, measures: list[str]) -> Result:
     return result
 
 
+def _broke(row: Row) -> bool:
+    if row.failure_reason == _ERROR:
+        return True
+    if not row.error or row.grading_result:
+        return False
+    # Early versions have no grading result: `error` is why the output failed its assertion.
+    response = row.response or Response()
+    return response.output is None or bool(response.error or _OUTAGE.match(str(row.error)))
+
+
+def _named_score(row: Row, metric: str) -> Any:
+    """Versions that log no weights give the sum over the metric's assertions, not their mean."""
+    value, grading = (row.named_scores or {})[metric], row.grading_result
+    if grading is None or metric in (grading.named_score_weights or {}):
+        return value
+    scores = [
+        finite(part.score) or 0
+        for part in grading.component_results or ()
+        if part and _rendered((part.assertion or {}).get("metric"), row.vars or {}) == metric
+    ]
+    is_sum = len(scores) > 1 and math.isclose(sum(scores), finite(value) or 0)
+    return sum(scores) / len(scores) if is_sum else value
+
+
+def _gave_no_verdict(part: Grading) -> bool:
+    if (part.metadata or {}).get("graderError"):
+        return True
+    reason = str(part.reason)
+    if part.passed:
+        return False
+    if _OUTAGE.match(reason):
+        return True
+    if not _MODEL_GRADED.fullmatch(str((part.assertion or {}).get("type"))):
+        return False
+    # A grader's own words may be about an error too, but those took tokens.
+    replied = (part.tokens_used or {}).get("total") or (part.tokens_used or {}).get("cached")
+    return bool(_MODEL_OUTAGE.match(reason) or (not replied and _NETWORK_FAULT.search(reason)))
+
+
 def _outages(row: Row) -> dict[str, str]:
     """The measures that rest on a grader that gave no verdict."""
     gaps: dict[str, str] = {}
     for part in row.grading_result.parts() if row.grading_result else []:
-        marked = (part.metadata or {}).get("graderError")
-        if marked or (not part.passed and _OUTAGE.match(str(part.reason))):
+        if _gave_no_verdict(part):
             metric = _measure(str((part.assertion or {}).get("metric", "")))
             why = f"the grader failed: {_first_line(part.reason)}"
             gaps |= dict.fromkeys(("pass", "score", metric), why)

@@ -1,13 +1,16 @@
 """The parts of promptfoo's results, versions 2 and 3, that evh uses."""
 
+import re
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct, field
 
+from evh import findings
+from evh.errors import EvhError
 from evh.importers.importer import Candidate, has_keys
 from evh.importers.parsing import load_json, shaped
-from evh.tables import check_nesting
+from evh.tables import check_nesting, read_table
 
 Object = dict[str, Any]
 
@@ -18,6 +21,8 @@ class Prompt(Struct, rename="camel"):
     display: str | None = None
     """What early versions called the label."""
     provider: str | None = None
+    metrics: Object | None = None
+    """The totals of this prompt's column."""
 
 
 class Provider(Struct):
@@ -36,11 +41,15 @@ class Response(Struct, rename="camel"):
     token_usage: Usage | None = None
     cost: float | None = None
     cached: bool | None = None
+    finish_reason: Any = None
 
 
 class Grading(Struct, rename="camel"):
     passed: bool | None = field(default=None, name="pass")
+    score: Any = None
     reason: Any = None
+    tokens_used: Object | None = None
+    named_score_weights: Object | None = None
     assertion: Object | None = None
     metadata: Object | None = None
     component_results: "list[Grading | None] | None" = None
@@ -108,9 +117,17 @@ class Export(Struct, rename="camel"):
 
 
 def is_log(file: Candidate) -> bool:
-    return file.is_json(
+    return _holds_rows(file) or file.is_json(
         shape=_is_export, opening=rb'\{\s*("evalId":[^,]*,\s*)?"results":\s*\{\s*"version":'
     )
+
+
+def _holds_rows(file: Candidate) -> bool:
+    """`--output results.jsonl` writes the rows alone."""
+    if file.path.suffix.lower() == ".json":
+        return False
+    keys = ("success", "promptIdx", "testIdx", "prompt", "provider")
+    return file.is_json(shape=lambda row: has_keys(row, *keys), opening=None)
 
 
 def _is_export(document: Object) -> bool:
@@ -118,7 +135,20 @@ def _is_export(document: Object) -> bool:
     return any(has_keys(each, "version", "results", "stats") for each in summaries)
 
 
+def refuse_report(path: Path, start: bytes) -> None:
+    """`--output results.csv` is for reading: it has lost the assertions, and mixes its cells."""
+    header, _, rows = start.partition(b"\n")
+    if re.search(rb'(^|,)"?\[[^]]+\] ', header) and re.search(rb"\b(PASS|FAIL|ERROR)\b", rows):
+        message = f"{path} is promptfoo's table for reading, which lacks what an import needs"
+        fix = "export JSON: `promptfoo export eval latest --output results.json`, and import that"
+        raise EvhError(findings.NOT_A_LOG, message, fix)
+
+
 def load_export(path: Path) -> Export:
+    if _holds_rows(Candidate(path)):
+        with path.open("rb") as file:
+            table = read_table(str(path.with_suffix(".jsonl")), file)
+            return Export(Summary([shaped(row, Row, table.place(line)) for line, row in table]))
     document = shaped(load_json(path), Object, str(path))
     check_nesting(document, str(path))
     # The Node API gives the summary alone, and the command line wraps it.

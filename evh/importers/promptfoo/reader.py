@@ -26,7 +26,8 @@ from evh.importers.promptfoo.layout import (
     load_export,
 )
 from evh.importers.results import Case, ImportedArm, Result
-from evh.importers.totals import compare_total
+from evh.importers.totals import check_count, check_figure, cut_off, mean
+from evh.phrases import counted
 
 _RUNTIME_VARIABLES = re.compile(r"__\w+|_conversation|sessionIds?")
 
@@ -42,19 +43,27 @@ def _read(path: Path, fields: ChosenFields) -> list[Log]:
     cases = _cases(path, rows, fields)
     measures = grades.measures_of(rows)
     scorer = grades.scorer_of(rows) if measures else None
-    labels = frozenset() if fields.input else _labels(rows, prompts)
+    labels = frozenset() if fields.input else _labels(rows, prompts, is_bare=not summary.stats)
     repeats = _repeats(export, columns)
     logs = []
     for number, column in enumerate(columns, 1):
         provider, prompt = column[0].provider, _prompt(column[0], prompts)
-        settings = portable(_provider_config(config, column[0]))
+        twins = sum(_heading(other[0]) == _heading(column[0]) for other in columns[: number - 1])
+        settings = portable(_provider_config(config, column[0], twins))
+        passes = _passes(column, cases, measures, repeats)
+        results = [result for each in passes for result in each]
         arm = ImportedArm(
             name=portable_text(provider.label or provider.id or "promptfoo"),
             config=settings_of(provider=provider.id, config=settings, prompt=prompt),
-            passes=_passes(column, cases, measures, repeats),
+            passes=passes,
             tool="promptfoo",
             file=path.name,
             scorer=scorer,
+            notes=[
+                *(_against_stats(path, summary) or _against_column(path, column, prompts)),
+                *_ungraded(path, column, results),
+                *cut_off(path, results),
+            ],
         )
         logs.append(
             Log(
@@ -67,7 +76,7 @@ def _read(path: Path, fields: ChosenFields) -> list[Log]:
                 variant=re.sub(r"(?s)(\.\w+): .*", r"\1", _label(column[0].prompt)),
                 settings=settings,
                 labels=labels,
-                notes=_notes(path, summary) if number == 1 else [],
+                notes=[_no_totals(path)] if number == 1 and not summary.stats else [],
             )
         )
     return logs
@@ -94,18 +103,24 @@ def _columns(path: Path, rows: list[Row], prompts: list[Prompt]) -> list[list[Ro
         )
     columns: dict[tuple[int, str], list[Row]] = defaultdict(list)
     for row in rows:
-        names = f"{row.provider.label} {row.provider.id} {_label(row.prompt)}"
-        columns[(0, names) if row.prompt_idx is None else (row.prompt_idx, "")].append(row)
+        columns[(0, _heading(row)) if row.prompt_idx is None else (row.prompt_idx, "")].append(row)
     return [columns[key] for key in sorted(columns)]
 
 
-def _provider_config(config: Config, row: Row) -> Object:
-    providers = config.providers if isinstance(config.providers, list) else []
-    named = row.provider.label or row.provider.id
-    same = [
-        p for p in providers if isinstance(p, dict) and (p.get("label") or p.get("id")) == named
-    ]
-    found = same[0].get("config") if len(same) == 1 else None
+def _heading(row: Row) -> str:
+    return f"{row.provider.label} {row.provider.id} {_label(row.prompt)}"
+
+
+def _provider_config(config: Config, row: Row, earlier_twins: int) -> Object:
+    """Providers of one name come in the same order in the config and in the columns."""
+    same = []
+    for entry in config.providers if isinstance(config.providers, list) else []:
+        given = entry if isinstance(entry, dict) else {"id": entry}
+        if len(given) == 1 and isinstance(inner := next(iter(given.values())), dict):
+            given = {"id": next(iter(given))} | inner  # The form {"openai:gpt": {"config": ...}}
+        if (given.get("label") or given.get("id")) == (row.provider.label or row.provider.id):
+            same.append(given.get("config"))
+    found = same[earlier_twins % len(same)] if same else None
     return found if isinstance(found, dict) else {}
 
 
@@ -136,8 +151,10 @@ def _cases(path: Path, rows: list[Row], fields: ChosenFields) -> dict[bytes, Cas
     return cases
 
 
-def _labels(rows: list[Row], prompts: list[Prompt]) -> frozenset[str]:
-    templates = " ".join(str(prompt.raw) for prompt in prompts)
+def _labels(rows: list[Row], prompts: list[Prompt], *, is_bare: bool) -> frozenset[str]:
+    # Bare rows have no list of prompts, but a prompt's label is its template by default.
+    labels = {_label(row.prompt) for row in rows} if is_bare else ()
+    templates = " ".join([*(str(prompt.raw) for prompt in prompts), *labels])
     code = " ".join(re.findall(r"\{[{%](.*?)[%}]\}", templates, re.DOTALL)) or templates
     compared = {name for row in rows for name in grades.label_variables(row)}
     return (LABEL_NAMES | compared) - set(re.findall(r"\w+", code))
@@ -148,7 +165,13 @@ def _repeats(export: Export, columns: list[list[Row]]) -> int:
     for options in (export.runtime_options, export.config and export.config.evaluate_options):
         if options and isinstance(stated := options.get("repeat"), int) and stated > 0:
             return stated
-    return math.gcd(*(n for column in columns for n in Counter(map(_test, column)).values()))
+    counts = (Counter(_test(row) for row in each if not _own_repeats(row)) for each in columns)
+    return math.gcd(*(n for each in counts for n in each.values())) or 1
+
+
+def _own_repeats(row: Row) -> int | None:
+    stated = (row.test_case.options or {}).get("repeat")
+    return stated if isinstance(stated, int) and stated > 0 else None
 
 
 def _passes(
@@ -158,19 +181,48 @@ def _passes(
     seen: Counter[bytes] = Counter()
     for row in column:
         test = _test(row)
-        turn = seen[test] % repeats if row.repeat_index is None else row.repeat_index
+        turn = row.repeat_index
+        if turn is None:
+            turn = seen[test] % (_own_repeats(row) or repeats)
         seen[test] += 1
         passes[turn].append(grades.result_of(row, cases[test], measures))
     return [passes[turn] for turn in sorted(passes)]
 
 
-def _notes(path: Path, summary: Summary) -> list[Finding]:
-    passed = sum(row.success for row in summary.results)
-    notes = compare_total(path, "the count of passes", passed, summary.stats.get("successes"))
+def _against_stats(path: Path, summary: Summary) -> list[Finding]:
     counts = [summary.stats.get(key) for key in ("successes", "failures", "errors")]
-    if stated := [count for count in counts if isinstance(count, int)]:
-        notes += compare_total(path, "the count", len(summary.results), sum(stated))
-    return notes
+    return _against_counts(path, summary.results, counts, "")
+
+
+def _against_column(path: Path, column: list[Row], prompts: list[Prompt]) -> list[Finding]:
+    index = column[0].prompt_idx
+    totals = prompts[index].metrics if index is not None and 0 <= index < len(prompts) else None
+    counts = [(totals or {}).get(f"test{kind}Count") for kind in ("Pass", "Fail", "Error")]
+    return _against_counts(path, column, counts, " in this arm's column")
+
+
+def _against_counts(path: Path, rows: list[Row], counts: list[Any], scope: str) -> list[Finding]:
+    """`counts` are the reported passes, failures and errors."""
+    stated = [count for count in counts if isinstance(count, int)]
+    passed = sum(row.success for row in rows)
+    edited = "a verdict was changed after the run, as in promptfoo's viewer"
+    return check_count(path, len(rows), sum(stated) if stated else None, f"the count{scope}") or (
+        check_count(path, passed, counts[0], f"the count of passes{scope}", edited)
+    )
+
+
+def _ungraded(path: Path, column: list[Row], results: list[Result]) -> list[Finding]:
+    count = sum("pass" in each.gaps and each.has_output for each in results)
+    if not count:
+        return []
+    found = mean(each.measures["pass"] for each in results if "pass" in each.measures)
+    cause = f"promptfoo counts as failed {counted(count, 'output')} that its grader did not grade"
+    return check_figure(path, "pass", found, mean(row.success for row in column), [cause])
+
+
+def _no_totals(path: Path) -> Finding:
+    message = f"{path} holds rows alone, with no totals to check them against and no config"
+    return Finding(findings.NO_TOTALS, message, "prefer `promptfoo eval --output results.json`")
 
 
 PROMPTFOO = Importer(title="promptfoo", recognises=is_log, read=_read)
