@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
 USAGE = {"prompt_tokens": 1000, "completion_tokens": 100, "total_tokens": 1100}
-HANG, CUT = "hang", "cut"
+HANG, CUT, TRICKLE = "hang", "cut", "trickle"
 
 
 class Request(NamedTuple):
@@ -15,6 +15,7 @@ class Request(NamedTuple):
     body: dict
     key: str | None
     at: float
+    headers: dict
 
     @property
     def prompt(self):
@@ -29,10 +30,10 @@ class Reply(NamedTuple):
     headers: dict | None = None
 
 
-def says(text, finish="stop", usage=USAGE):
+def says(text, finish="stop", usage=USAGE, **message):
     choice = {
         "index": 0,
-        "message": {"role": "assistant", "content": text},
+        "message": {"role": "assistant", "content": text, **message},
         "finish_reason": finish,
     }
     return Reply({"choices": [choice]} | ({"usage": usage} if usage else {}))
@@ -49,7 +50,8 @@ def fails(status, message="no", **headers):
 def embeds(request):
     """A text's vector counts its letters a and b."""
     vectors = ([text.count("a"), text.count("b")] for text in request.prompt)
-    return Reply({"data": [{"index": n, "embedding": v} for n, v in enumerate(vectors)]})
+    data = [{"index": n, "embedding": v} for n, v in enumerate(vectors)]
+    return Reply({"data": data, "usage": {"prompt_tokens": 10, "total_tokens": 10}})
 
 
 class ModelServer(ThreadingHTTPServer):
@@ -61,6 +63,8 @@ class ModelServer(ThreadingHTTPServer):
         self.answer = lambda request: says("yes")
         self.requests = []
         self.closing = threading.Event()
+        self.trickling, self.hung_up = threading.Semaphore(0), threading.Semaphore(0)
+        """Released as each endless reply begins, and as its client goes away."""
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def tries(self, prompt):
@@ -78,11 +82,15 @@ class ModelServer(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        request = Request(self.path, body, self.headers["Authorization"], time.monotonic())
+        sent = {name.lower(): value for name, value in self.headers.items()}
+        request = Request(self.path, body, sent.get("authorization"), time.monotonic(), sent)
         self.server.requests.append(request)
         reply = self.server.answer(request)
         if reply == HANG:
             self.server.closing.wait()
+            return
+        if reply == TRICKLE:
+            self._trickle()
             return
         whole = says("yes") if reply == CUT else reply
         data = whole.body if isinstance(whole.body, bytes) else json.dumps(whole.body).encode()
@@ -92,6 +100,17 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(data[:10] if reply == CUT else data)
+
+    def _trickle(self):
+        """Spaces without end, as a gateway sends them to keep a connection alive."""
+        self.send_response(200)
+        self.end_headers()
+        self.server.trickling.release()
+        try:
+            while not self.server.closing.wait(0.02):
+                self.wfile.write(b" ")
+        except OSError:
+            self.server.hung_up.release()
 
     def log_message(self, *arguments):
         pass

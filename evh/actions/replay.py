@@ -16,8 +16,7 @@ from evh.findings import Finding
 from evh.identity.instruments import Instruments
 from evh.phrases import counted
 from evh.project.project import Project
-from evh.providers.embeddings import cosine_from
-from evh.providers.output import Output
+from evh.providers.embeddings import embedding_model
 from evh.records.ids import as_text, canonical
 from evh.records.rows import Gap, InputRow, OutputRow, ScoreRow, Value
 from evh.records.runs import Run
@@ -201,15 +200,21 @@ def _add_cosines(
     fix, why = "check [embeddings] in the goal file", ""
     try:
         if unequal:
-            cosine = cosine_from(goal.embeddings, caller.pace.timeout)
-            runner = Runner(
-                lambda item: Output(cosine(*texts_of(item))),
-                keep,
-                caller.pace,
-                progress=caller.scoring.progress,
-            )
-            runner.run("embedding", (item.id for item in unequal))
-            why = redact(runner.fatal.reason) if runner.fatal else ""
+            budget = caller.budget if goal.embeddings.is_remote else Budget()
+            with embedding_model(goal.embeddings, caller.pace.timeout) as cosine:
+                runner = Runner(
+                    lambda item: cosine(*texts_of(item)),
+                    keep,
+                    caller.pace,
+                    goal.prices,
+                    budget,
+                    caller.scoring.progress,
+                )
+                finished = runner.run("embedding", (item.id for item in unequal))
+            if runner.fatal:
+                why = redact(runner.fatal.reason)
+            elif not finished:
+                fix, why = budget.why_stopped().fix, budget.why_stopped().message
     except EvhError as error:
         fix, why = error.finding.fix, error.finding.message
     lacking = [item for item in unequal if item.cosine is None]

@@ -1,58 +1,83 @@
 """The cosine between two texts' embeddings, from an endpoint or from a model on this machine."""
 
 import math
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 from functools import cache
 from typing import Any
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
 
 from evh import findings
 from evh.errors import EvhError, missing_extra
 from evh.project.endpoints import LOCAL_EMBEDDINGS, Embeddings
-from evh.providers.client import client_for
+from evh.providers.client import ModelClient
 from evh.providers.failures import CallFailure, from_exception
+from evh.providers.output import Output
+from evh.providers.usage import model_output
 
-Cosine = Callable[[str, str], float]
+
+class _Embedding(Struct):
+    embedding: list[float]
 
 
-def cosine_from(settings: Embeddings, timeout: float = 300) -> Cosine:
-    """Raises EvhError where the model is unavailable; the function raises CallFailure."""
-    embed = _remote(settings, timeout) if settings.is_remote else _local(settings.model)
+@contextmanager
+def embedding_model(settings: Embeddings, timeout: float) -> Iterator[Callable[[str, str], Output]]:
+    """From two texts to their cosine, with what it cost.
+
+    Raises EvhError where the model is unavailable. The function raises CallFailure.
+    """
+    if not settings.is_remote:
+        cosine = cosine_from(settings)
+        yield lambda one, other: Output(cosine(one, other))
+        return
+    with closing(ModelClient(settings, "embeddings", timeout)) as client:
+
+        def call(one: str, other: str) -> Output:
+            reply = client.post({"input": _texts(one, other), "encoding_format": "float"})
+            try:
+                rows = msgspec.convert(reply.get("data"), tuple[_Embedding, _Embedding])
+            except msgspec.ValidationError:
+                raise client.unreadable(reply, "two embeddings") from None
+            output = model_output(_cosine(row.embedding for row in rows), reply, settings)
+            sent = output.tokens if output.input_tokens is None else output.input_tokens
+            return replace(output, input_tokens=sent, output_tokens=None if sent is None else 0)
+
+        yield call
+
+
+def cosine_from(settings: Embeddings) -> Callable[[str, str], float]:
+    """The same, for a model on this machine, which is free and holds no connection."""
+    model = _local(settings.model)
 
     def cosine(one: str, other: str) -> float:
-        if not (one.strip() and other.strip()):
-            raise CallFailure("empty_text", "an empty text has no embedding")
         try:
-            first, second = ([float(x) for x in vector] for vector in embed([one, other]))
-            dot = math.fsum(a * b for a, b in zip(first, second, strict=True))
-            value = dot / (math.hypot(*first) * math.hypot(*second))
+            return _cosine(model.embed(_texts(one, other)))
         except Exception as error:
             raise from_exception(error) from None
-        if math.isnan(value):
-            raise CallFailure("bad_reply", "the embeddings are not numbers")
-        return round(value, 6)  # Later digits differ between processors.
 
     return cosine
 
 
-def _remote(settings: Embeddings, timeout: float) -> Callable[[list[str]], Sequence[Any]]:
-    create = client_for(settings, timeout).embeddings.create
+def _texts(*texts: str) -> list[str]:
+    if not all(text.strip() for text in texts):
+        raise CallFailure("empty_text", "an empty text has no embedding")
+    return list(texts)
 
-    def embed(texts: list[str]) -> Sequence[Any]:
-        # The SDK would ask for base64, which not every compatible server knows.
-        reply = create(
-            model=settings.model,
-            input=texts,
-            encoding_format="float",
-            extra_body=settings.parameters,
-        )
-        return [each.embedding for each in reply.data]
 
-    return embed
+def _cosine(vectors: Iterable[Iterable[float]]) -> float:
+    first, second = ([float(x) for x in vector] for vector in vectors)
+    with suppress(ValueError, ArithmeticError):
+        dot = math.fsum(a * b for a, b in zip(first, second, strict=True))
+        if math.isfinite(value := dot / (math.hypot(*first) * math.hypot(*second))):
+            return round(value, 6)  # Later digits differ between processors.
+    raise CallFailure("bad_reply", "the embeddings are zero, not numbers, or of two lengths")
 
 
 @cache
-def _local(name: str) -> Callable[[list[str]], Sequence[Any]]:
+def _local(name: str) -> Any:
     try:
         from fastembed import TextEmbedding
         from fastembed.common.model_description import ModelSource, PoolingType
@@ -62,10 +87,9 @@ def _local(name: str) -> Callable[[list[str]], Sequence[Any]]:
         with suppress(ValueError):  # It is known already.
             TextEmbedding.add_custom_model(name, PoolingType.MEAN, True, ModelSource(hf=name), 384)
     try:
-        model = TextEmbedding(name)
+        return TextEmbedding(name)
     except Exception as error:
         message = f"the embedding model {name} could not be loaded: {error}"
         raise EvhError(
             findings.NO_EMBEDDINGS, message, "check the model's name and the network"
         ) from None
-    return lambda texts: list(model.embed(texts))

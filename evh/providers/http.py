@@ -8,7 +8,7 @@ import asyncio
 import ssl
 import threading
 from collections.abc import Mapping
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import httpx
 
@@ -29,8 +29,6 @@ class Response(NamedTuple):
 
 
 class HttpClient:
-    """Leaving its `with` block closes every connection, those of calls in flight too."""
-
     def __init__(self, url: str, headers: Mapping[str, str], timeout: float) -> None:
         self._url, self._timeout = url, timeout
         usual = httpx.Headers({"Content-Type": "application/json", "User-Agent": f"evh/{VERSION}"})
@@ -43,12 +41,10 @@ class HttpClient:
         )
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
-
-    def __enter__(self) -> Self:
         self._thread.start()
-        return self
 
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
+        """Closes every connection, those of calls in flight too."""
         asyncio.run_coroutine_threadsafe(self._cancel_all(), self._loop).result()
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()

@@ -1,10 +1,12 @@
-"""Buying what a scorer asked a judge or an embedding model. Any failure becomes a typed skip."""
+"""Asks a judge or an embedding model what a scorer wants to know. A failure becomes a gap."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from evh import findings
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.identity.scorers import ScorerSource
@@ -13,17 +15,21 @@ from evh.project.goals import Goal
 from evh.project.project import Project
 from evh.providers.chat import ChatModel
 from evh.providers.client import check_models_allowed
-from evh.providers.embeddings import cosine_from
+from evh.providers.embeddings import embedding_model
+from evh.providers.failures import CallFailure
 from evh.providers.output import Output
 from evh.records.ids import as_text
 from evh.records.rows import Gap, ReplyRow
 from evh.running.budget import Budget
 from evh.running.runner import REMOTE_CONCURRENCY, Outcome, Runner
+from evh.running.stopping import CALLS_FAIL, stop_error
 from evh.running.worker_calls import python_function
 from evh.scoring.questions import Kind, Question
 from evh.usercode.call_pool import CallPools
 
 _LONGEST_REASON = 500
+_NO_VERDICT = ("truncated", "filtered", "refused")
+"""The model replied, and asking again would only pay for the same, or until it gives in."""
 
 
 @dataclass
@@ -38,8 +44,14 @@ class ReplyFetcher:
     notes: list[Finding] = field(default_factory=list)
     failure: Gap | None = None
     """The provider's latest failure."""
-    was_stopped: bool = False
-    """By a failure that no other call would escape, such as a wrong key."""
+    stop: Finding | None = None
+    """A failure that no other call would escape, such as a wrong key, and its fix."""
+    _stopped: dict[Kind, Gap] = field(default_factory=dict)
+    _answered: set[Kind] = field(default_factory=set)
+
+    @property
+    def was_stopped(self) -> bool:
+        return self.stop is not None
 
     def __call__(
         self, source: ScorerSource, questions: Sequence[Question], keep: Callable[[ReplyRow], None]
@@ -47,7 +59,7 @@ class ReplyFetcher:
         for kind in dict.fromkeys(each.kind for each in questions):
             waiting = {each.key: each for each in questions if each.kind == kind}
             try:
-                why_not = self._ask(source, kind, waiting, keep)
+                why_not = self._stopped.get(kind) or self._ask(source, kind, waiting, keep)
             except EvhError as error:
                 why_not = self._gap("not_configured", error.finding.message)
                 self.notes.append(Finding(error.finding.code, why_not.reason, error.finding.fix))
@@ -62,14 +74,17 @@ class ReplyFetcher:
         keep: Callable[[ReplyRow], None],
     ) -> Gap:
         """Takes each question that gets an outcome out of `waiting`. Returns why any are left."""
-        call, asked, goal = self._model(source, kind), dict(waiting), self.goal
+        asked, goal = dict(waiting), self.goal
         redact = self.project.redactor(goal).text
 
         def settle(outcome: Outcome) -> None:
             question, failure = asked[outcome.key], outcome.failure
-            code = "unparseable" if failure and failure.code == "truncated" else "judge_error"
+            replied = outcome.output and (not failure or failure.code in _NO_VERDICT)
+            code = "unparseable" if replied else "judge_error"
             error = self._gap(code, failure.reason) if failure else None
-            if error and code == "judge_error":
+            if replied:
+                self._answered.add(kind)
+            else:
                 self.failure = error
             text = redact(as_text(outcome.output.value)) if outcome.output else ""
             # A failure's seconds would make each try at a dead judge a new record.
@@ -81,37 +96,49 @@ class ReplyFetcher:
         pace = replace(
             goal.run, concurrency=goal.run.concurrency or (1 if is_code else REMOTE_CONCURRENCY)
         )
-        # Embeddings come with no price, and must not stop a budget that is meant for the judge.
-        budget = self.budget if kind == "judge" else Budget()
-        runner = Runner(
-            lambda key: call(*asked[key].texts),
-            settle,
-            pace,
-            goal.prices,
-            budget,
-            self.progress,
-            stops_hung_calls=bool(is_code),
-        )
-        finished = runner.run("judging" if kind == "judge" else "embedding", asked)
+        with self._model(source, kind) as call:
+            runner = Runner(
+                lambda key: call(*asked[key].texts),
+                settle,
+                pace,
+                goal.prices,
+                self.budget,
+                self.progress,
+                has_worked=kind in self._answered,
+                stops_hung_calls=True,
+            )
+            finished = runner.run("judging" if kind == "judge" else "embedding", asked)
         if runner.fatal:
-            self.failure, self.was_stopped = self._gap("judge_error", runner.fatal.reason), True
-            return self.failure
+            return self._stop(kind, runner.fatal)
         if not finished:
-            self.notes.append(budget.why_stopped())
+            self.notes.append(self.budget.why_stopped())
         return Gap("not_configured", "the budget ended before this call")
 
-    def _model(self, source: ScorerSource, kind: Kind) -> Callable[..., Output]:
+    def _stop(self, kind: Kind, fatal: CallFailure) -> Gap:
+        who = f"the {'judge' if kind == 'judge' else 'embedding model'} of {self.goal.name}"
+        cause = stop_error(who, fatal, str).finding
+        self.failure = self._gap("judge_error", fatal.reason)
+        message = f"{who} was stopped: {self.failure.reason}"
+        self.stop = Finding(findings.JUDGE_FAILED, message, cause.fix)
+        self.notes.append(self.stop)
+        if cause.code != CALLS_FAIL:  # Else the next arm's outputs may fare better.
+            self._stopped[kind] = self.failure
+        return self.failure
+
+    @contextmanager
+    def _model(self, source: ScorerSource, kind: Kind) -> Iterator[Callable[..., Output]]:
         goal, timeout = self.goal, self.goal.run.timeout
         if kind == "cosine":
-            cosine = cosine_from(goal.embeddings, timeout)
-            return lambda one, other: Output(cosine(one, other))
-        if code := source.grading.judge_code:
+            with embedding_model(goal.embeddings, timeout) as cosine:
+                yield cosine
+        elif code := source.grading.judge_code:
             check_models_allowed()
             pool = self.pools.get("judge", self.project.root, (code.entry, code.id))
-            return python_function(pool, code, "judge(prompt)", timeout)
-        assert goal.judge
-        model = ChatModel(goal.judge, timeout)
-        return lambda prompt: model.reply([{"role": "user", "content": prompt}])
+            yield python_function(pool, code, "judge(prompt)", timeout)
+        else:
+            assert goal.judge
+            with closing(ChatModel(goal.judge, timeout)) as model:
+                yield lambda prompt: model.reply([{"role": "user", "content": prompt}])
 
     def _gap(self, code: str, reason: str) -> Gap:
         clean = self.project.redactor(self.goal).text(self.project.without_places(reason))

@@ -19,12 +19,13 @@ LONGEST_WAIT = 300
 _SUSPICIOUS_ITEMS = 5
 _ALIKE = "alike"
 _NEVER_THE_ITEMS_FAULT = ("connection_error", "rate_limited")
+_NEVER_THE_SET_UPS_FAULT = ("truncated", "filtered", "refused", "empty_text")
 _GO_ON = "then run the same command; it goes on from here"
 _ERRORS = {
     _ALIKE: (CALLS_FAIL, f"fix that, {_GO_ON}"),
     "out_of_credit": (findings.OUT_OF_CREDIT, f"add credit or raise the spending limit, {_GO_ON}"),
     "rate_limited": (RATE_LIMITED, f"wait until the daily quota is renewed, {_GO_ON}"),
-    "redirected": (REDIRECTED, "if that address is right, write it in the goal file"),
+    "redirected": (REDIRECTED, "if that address is right, use it in place of the old one"),
     "rejected": (findings.REJECTED, f"fix the model's name or the address, {_GO_ON}"),
     "unauthorized": (findings.UNAUTHORIZED, f"fix the key, {_GO_ON}"),
 }
@@ -62,12 +63,12 @@ class FirstCalls:
     def _counts(self, failure: CallFailure) -> bool:
         if self._has_worked:
             return failure.code in _NEVER_THE_ITEMS_FAULT
-        return failure.code not in ("truncated", "filtered", "refused")  # These are findings.
+        return failure.code not in _NEVER_THE_SET_UPS_FAULT
 
 
 def stop_error(who: str, failure: CallFailure, redact: Callable[[str], str]) -> EvhError:
     """The error for a runner's `fatal` failure. `who` is the arm's name, or "the judge"."""
-    code, fix = _ERRORS.get(failure.code, (findings.ADAPTER_ERROR, f"fix the arm, {_GO_ON}"))
+    code, fix = _ERRORS.get(failure.code, (findings.ADAPTER_ERROR, f"fix that, {_GO_ON}"))
     cause = ":" if failure.code == _ALIKE else f" by {failure.code}:"
     if failure.retry_after:
         code, fix = RATE_LIMITED, f"wait until {_time_after(failure.retry_after)}, {_GO_ON}"

@@ -12,24 +12,14 @@ from evh.running.prompts import check_template, fill
 
 class ChatAdapter(Adapter):
     is_remote = True
+    stops_hung_calls = True
 
     def __init__(self, setup: ArmSetup) -> None:
         super().__init__(setup)
-        arm, root, place = setup.arm, setup.root, setup.place
-        prompt = arm.prompt or "{input}"
-        if arm.prompt_file:
-            try:
-                prompt = (root / arm.prompt_file).read_text(encoding="utf-8-sig")
-            except UnicodeDecodeError:
-                raise EvhError(
-                    findings.BAD_PROMPT, f"{arm.prompt_file} is not UTF-8", "save it as UTF-8"
-                ) from None
-        templates = {
-            role: text for role, text in (("system", arm.system), ("user", prompt)) if text
-        }
-        check_template(list(templates.values()), place)
-        self._templates = templates
-        self._model = ChatModel(arm.endpoint, setup.timeout)
+        by_role = {"system": setup.arm.system, "user": _prompt(setup)}
+        self._templates = {role: text for role, text in by_role.items() if text}
+        check_template(list(self._templates.values()), setup.place, setup.inputs)
+        self._model = ChatModel(setup.arm.endpoint, setup.timeout)
 
     def __call__(self, item: InputRow) -> Output:
         templates = self._templates.items()
@@ -41,6 +31,19 @@ class ChatAdapter(Adapter):
             if failure.code == "truncated" and self.setup.arm.keep_truncated and failure.paid:
                 return failure.paid
             raise
+
+    def close(self) -> None:
+        self._model.close()
+
+
+def _prompt(setup: ArmSetup) -> str:
+    file = setup.arm.prompt_file
+    if not file:
+        return setup.arm.prompt or "{input}"
+    try:
+        return (setup.root / file).read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise EvhError(findings.BAD_PROMPT, f"{file} is not UTF-8", "save it as UTF-8") from None
 
 
 ADAPTER = ChatAdapter
