@@ -35,9 +35,10 @@ def python_function(
     return lambda *arguments: output_of(pool.call, arguments, timeout)
 
 
-def output_of(call: Callable[[Any, float], Any], request: object, timeout: float) -> Output:
+def output_of(
+    call: Callable[[Any, float], Output | CallFailure], request: object, timeout: float
+) -> Output:
     """The handler's Output. Whatever else happens is raised as a CallFailure."""
-    answer: Output | CallFailure
     try:
         answer = call(request, timeout)
     except CallTimedOut:

@@ -84,7 +84,7 @@ class CallPool:
             with self._starting:
                 if self._closed:
                     raise WorkerDied("evh is stopping")
-                worker = _CallWorker(self._root, self.used.loaded, self._note)
+                worker = _CallWorker(self._root, self.used.loaded.copy(), self._note)
                 self._workers = [each for each in self._workers if not each.has_ended] + [worker]
         if worker.loaded is not self._load:
             worker.load(self._load)
@@ -92,7 +92,7 @@ class CallPool:
 
     def _note(self, more: UsedFiles) -> None:
         with self._noting:
-            self.used |= more  # A new object, since another thread may be reading the old.
+            self.used.update(more)
 
 
 class CallPools:

@@ -51,10 +51,11 @@ def serve(channel: Channel) -> None:
             channel.send((number, answer, watch.news()))
 
     threads = _Threads(reply)
+    handler: Any = None
     while message := channel.receive():
         number, request = message
         if not isinstance(request, Load):
-            threads.start(number, handler, request)  # noqa: F821
+            threads.start(number, handler, request)
             continue
         watch.start_over()
         try:  # On the main thread, where an import may set signal handlers.
@@ -83,13 +84,16 @@ class _Threads:
     def _serve(self) -> None:
         try:
             while True:
-                number, handler, request = self._work.get()
-                try:
-                    answer = handler(request)
-                except TimeoutError:
-                    answer = Cancelled(may_have_children())
-                self._idle.release()
-                self._reply(number, answer)
+                # Held by an idle thread, the user's module would not close its files at exit.
+                self._answer(*self._work.get())
         except BaseException:  # Dying reports the call at once; silence would take its time-out.
             sys.excepthook(*sys.exc_info())
             os._exit(1)
+
+    def _answer(self, number: int, handler: Callable[[Any], Any], request: Any) -> None:
+        try:
+            answer = handler(request)
+        except TimeoutError:
+            answer = Cancelled(may_have_children())
+        self._idle.release()
+        self._reply(number, answer)

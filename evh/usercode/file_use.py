@@ -3,17 +3,19 @@
 import os
 import sys
 import threading
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import CodeType
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
 _NOT_THE_PROJECTS = {".git", "__pycache__", "site-packages", "dist-packages"}
 _MOST_COMMANDS = 100
+_LISTINGS = {"os.listdir", "os.scandir", "pathlib.Path.glob", "pathlib.Path.rglob"}
+_EVENTS = {"open", "os.rename", "sqlite3.connect", "subprocess.Popen", "os.system", *_LISTINGS}
 _EVH = Path(__file__).resolve().parent.parent
 
 
@@ -26,17 +28,40 @@ class UsedFiles(Struct):
     """Files that were read, and that the code had not written itself."""
     started: list[tuple[str, ...]] = []
     """The first hundred different command lines that it ran."""
+    sought: set[str] = set()
+    """Folders that it listed, and files that it tried to open and did not find."""
 
     def __bool__(self) -> bool:
-        return bool(self.loaded or self.opened or self.started)
+        return bool(self.loaded or self.opened or self.started or self.sought)
 
-    def __or__(self, other: "UsedFiles") -> "UsedFiles":
-        started = list(dict.fromkeys(self.started + other.started))[:_MOST_COMMANDS]
-        return UsedFiles(other.loaded | self.loaded, self.opened | other.opened, started)
+    def update(self, more: "UsedFiles") -> None:
+        for path, source in more.loaded.items():
+            self.loaded.setdefault(path, source)
+        self.opened |= more.opened
+        self.sought |= more.sought
+        if more.started:
+            self.started = list(dict.fromkeys(self.started + more.started))[:_MOST_COMMANDS]
 
     def without(self, known: Collection[str]) -> "UsedFiles":
-        loaded = {path: source for path, source in self.loaded.items() if path not in known}
-        return UsedFiles(loaded, self.opened.difference(known, loaded), self.started)
+        """A copy, less the files that are known already."""
+        loaded = {path: source for path, source in self.loaded.copy().items() if path not in known}
+        return UsedFiles(
+            loaded, self.opened.difference(known, loaded), self.started, {*self.sought}
+        )
+
+    def sought_files(self, root: Path, declared: Collection[str]) -> Iterator[str]:
+        """The files under `root` that it looked for, also on a cluster that was not sent them.
+
+        A listing counts only where no data file of the folder is declared: the rest may be files
+        that the code passes over, such as a README.
+        """
+        for path in self.sought:
+            if (root / path).is_file():
+                yield path
+            elif (root / path).is_dir():
+                data = (f for f in (root / path).iterdir() if f.is_file() and f.suffix != ".py")
+                files = [Path(path, file.name).as_posix() for file in data]
+                yield from () if any(file in declared for file in files) else files
 
 
 class FileWatch:
@@ -56,7 +81,7 @@ class FileWatch:
         self._resident: set[str] = set()
         """Loaded by Python's own finders, and so kept when the project's code is loaded anew."""
         self._written: set[str] = set()
-        self._seen: set[str] = set()
+        self._seen: set[tuple[str, str]] = set()
         self._started: set[tuple[str, ...]] = set()
         self._news = UsedFiles()
         self._lock = threading.RLock()
@@ -104,17 +129,20 @@ class FileWatch:
         SourceFileLoader.get_code = get_code  # type: ignore[method-assign,assignment]
 
     def _on_event(self, event: str, details: tuple[Any, ...]) -> None:
+        if event not in _EVENTS:
+            return
         if event == "open":
-            if not isinstance(details[0], int):
-                self._on_open(details[0], creates=bool(details[2] & os.O_CREAT))
+            self._on_path(details[0], "write" if details[2] & os.O_CREAT else "read")
         elif event == "os.rename":
-            self._on_open(details[1], creates=True)
+            self._on_path(details[1], "write")
         elif event == "sqlite3.connect":
-            self._on_open(details[0], creates=False)
+            self._on_path(details[0], "read")
         elif event == "subprocess.Popen":
             self._on_start(details[1] if isinstance(details[1], list) else [details[1]])
         elif event == "os.system":
             self._on_start(["sh", "-c", details[0]])
+        elif "importlib" not in _caller():  # Imports list every folder on their path.
+            self._on_path(details[0] or ".", "list")
 
     def _on_start(self, words: list[Any]) -> None:
         with self._lock, suppress(TypeError):
@@ -123,20 +151,25 @@ class FileWatch:
                 self._started.add(command)
                 self._news.started.append(command)
 
-    def _on_open(self, file: Any, *, creates: bool) -> None:
+    def _on_path(self, file: Any, use: Literal["read", "write", "list"]) -> None:
         try:
             location = os.path.abspath(os.fsdecode(file))  # noqa: PTH100
-            if location in self._seen or not (creates or Path(location).is_file()):
+            if (location, use) in self._seen or (path := self._path_of(location)) is None:
                 return
-            self._seen.add(location)
-            path = self._path_of(location)
-        except (OSError, TypeError, ValueError):  # The open itself is about to say so.
+            is_found = Path(location).is_file()
+        except (OSError, RuntimeError, TypeError, ValueError):  # A descriptor, or no valid path.
             return
         with self._lock:
-            if path and creates:
+            self._seen.add((location, use))
+            if use == "write":
                 self._written.add(path)
-            elif path and path not in self._written and path not in self._sources:
+                self._news.sought.discard(path)
+            elif path in self._written or path in self._sources:
+                return
+            elif use == "read" and is_found:
                 self._news.opened.add(path)
+            elif use == "list" or not Path(location).is_dir():
+                self._news.sought.add(path)
 
     def _path_of(self, location: str) -> str | None:
         """None for a file outside the repository, or in an environment that is kept inside it."""
@@ -150,3 +183,9 @@ class FileWatch:
         ):
             return None
         return Path(os.path.relpath(file, self._root)).as_posix()
+
+
+def _caller() -> str:
+    """The file of the code that caused the audit event in hand."""
+    frame = sys._getframe(1).f_back
+    return frame.f_code.co_filename if frame else ""

@@ -73,7 +73,7 @@ class _Finder(MetaPathFinder):
             if not is_installed_name(top) and self._hashed([join(root, top) for root in roots]):
                 del sys.modules[name]
         sys.meta_path.insert(0, self)
-        hook = _ChildHook(self._root / self.code.entry)
+        hook = _ChildHook(_EVH / "<project>")
         hook.finder = self
         sys.path.append(hook)
         return hook

@@ -8,7 +8,7 @@ import time
 import pytest
 from sandbox import right, values_of
 
-MISDEEDS = {
+FAULTS = {
     "hangs": ("while True: pass", "no answer within 0.4 s"),
     "exits": ("sys.exit(3)", "SystemExit: 3"),
     "dies": ("os._exit(7)", "exited with status 7"),
@@ -20,7 +20,7 @@ MISDEEDS = {
 }
 
 
-def misbehave(box, deed):
+def misbehave(box, fault):
     box.goal(items=40, settings='scorer_timeout = 0.4\n[[axis]]\nmeasure = "correct"\n')
     box.answer("a", right(20, 40))
     box.write(
@@ -29,16 +29,17 @@ def misbehave(box, deed):
         import os, sys
         def score(item, output):
             if item.id in ("i7", "i30"):
-                {deed}
+                {fault}
             return {{"correct": output == item.expected}}
         """,
     )
 
 
-@pytest.mark.parametrize("name", MISDEEDS)
+@pytest.mark.sweep
+@pytest.mark.parametrize("name", FAULTS)
 def test_it_is_pinned_on_the_item(box, name):
-    deed, said = MISDEEDS[name]
-    misbehave(box, deed)
+    fault, said = FAULTS[name]
+    misbehave(box, fault)
     before = box.files("data/r*/**/*")
     message = box.error("rescore")["message"]
     assert "on item i7 of a" in message
@@ -50,12 +51,13 @@ def test_it_is_pinned_on_the_item(box, name):
     assert (arm["measures"]["correct"]["hits"], arm["gaps"]) == (19, {"evaluation_error": 2})
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
-    "deed", ["while True: pass", "import os; os._exit(1)", "import nothing_such"]
+    "fault", ["while True: pass", "import os; os._exit(1)", "import nothing_such"]
 )
-def test_a_scorer_that_does_not_load_stops_even_keep_going(box, deed):
+def test_a_scorer_that_does_not_load_stops_even_keep_going(box, fault):
     misbehave(box, "pass")
-    box.write("scorers/g.py", deed)
+    box.write("scorers/g.py", fault)
     assert "could not be loaded" in box.error("rescore", "--keep-going")["message"]
 
 

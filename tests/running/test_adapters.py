@@ -24,6 +24,7 @@ def test_an_adapter_sees_id_and_input_and_never_the_labels(box, keyword):
     assert rows(box)["i0"]["output"] == ["i0", "q0", False]
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("body", "code"),
     [

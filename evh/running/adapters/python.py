@@ -21,12 +21,13 @@ class PythonAdapter(Adapter):
         code, executor, root = setup.state.code, setup.executor, setup.root
         assert code
         self._pool: CallPool | None = None
+        self._on_cluster = UsedFiles()
         if isinstance(executor, Cluster):
             self.is_remote = True
             declared = {path: (root / path).read_bytes() for path in setup.state.instrument.files}
             code = replace(code, files=declared | code.files)
             load = function_load(code, _SIGNATURE, setup.timeout)
-            self._call = executor.caller(code, load, setup.timeout)
+            self._call = executor.caller(code, load, setup.timeout, self._on_cluster)
         else:
             self._pool = executor.pools.get("adapter", root, (code.entry, code.id))
             load_function(self._pool, code, _SIGNATURE, setup.timeout)
@@ -37,7 +38,11 @@ class PythonAdapter(Adapter):
 
     @property
     def used(self) -> UsedFiles:
-        return self._pool.used.without(set(self.setup.state.files)) if self._pool else UsedFiles()
+        declared = set(self.setup.state.files)
+        if self._pool:
+            return self._pool.used.without(declared)
+        unsent = self._on_cluster.without(()).sought_files(self.setup.root, declared)
+        return UsedFiles(opened=set(unsent) - declared)
 
 
 ADAPTER = PythonAdapter

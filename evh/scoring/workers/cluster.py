@@ -17,12 +17,15 @@ from typing import Any
 
 from evh import findings
 from evh.errors import EvhError, missing_extra
+from evh.findings import Finding
 from evh.identity.scorers import ScorerSource
 from evh.scoring.batch import Batch, BatchScores
 from evh.scoring.workers.supervisor import Supervisor
+from evh.scoring.workers.undeclared import UndeclaredFiles
 from evh.usercode.call_pool import CallPool, CallPools, CallTimedOut, WorkerDied
 from evh.usercode.call_service import Load, LoadFailed
 from evh.usercode.code import Code
+from evh.usercode.file_use import UsedFiles
 
 NO_WORKERS = findings.declare("no-workers", "The Dask scheduler has no worker, and none came.")
 
@@ -30,7 +33,8 @@ _CALL_ERRORS = (CallTimedOut, LoadFailed, WorkerDied)
 
 
 class Cluster:
-    def __init__(self, address: str) -> None:
+    def __init__(self, root: Path, address: str) -> None:
+        self._undeclared = UndeclaredFiles(root)
         self.pools = CallPools()
         self._address = address
         self._client = _connect(address)
@@ -42,12 +46,17 @@ class Cluster:
         for batch in batches:
             pending.append(self._client.submit(_score, source, batch, pure=False))
             if len(pending) > ahead:
-                yield self._result(pending.popleft(), source.timeout)
+                yield self._scores(source, pending.popleft())
         while pending:
-            yield self._result(pending.popleft(), source.timeout)
+            yield self._scores(source, pending.popleft())
 
-    def caller(self, code: Code, load: Load, patience: float) -> Callable[[Any, float], Any]:
-        """Like `CallPool.call`. A call's time starts when a worker takes it from the queue."""
+    def caller(
+        self, code: Code, load: Load, patience: float, used: UsedFiles
+    ) -> Callable[[Any, float], Any]:
+        """Like `CallPool.call`. A call's time starts when a worker takes it from the queue.
+
+        `used` learns what the calls looked for.
+        """
         # Sent once. As bytes, since Dask would look inside tuples and dicts for tasks.
         parcel = self._client.submit(bytes, pickle.dumps((code, load)), pure=False)
         self._wait(parcel, patience)
@@ -55,16 +64,27 @@ class Cluster:
 
         def call(request: Any, timeout: float) -> Any:
             arguments = (key, parcel, pickle.dumps(request), timeout)
-            answer = self._result(self._client.submit(_call, *arguments, pure=False), patience)
+            future = self._client.submit(_call, *arguments, pure=False)
+            answer, sought = self._result(future, patience)
+            used.sought |= sought
             if isinstance(answer, _CALL_ERRORS):
                 raise answer
             return answer
 
         return call
 
+    def notes(self) -> list[Finding]:
+        return self._undeclared.notes()
+
     def close(self) -> None:
         self._client.close()
         self.pools.close()
+
+    def _scores(self, source: ScorerSource, future: Any) -> BatchScores:
+        scores: BatchScores
+        scores, used = self._result(future, source.timeout)
+        self._undeclared.add(source, used)
+        return scores
 
     def _result(self, future: Any, patience: float) -> Any:
         self._wait(future, patience)
@@ -126,17 +146,18 @@ def _unpacked(code: Code) -> tempfile.TemporaryDirectory[str]:
 _on_this_thread = threading.local()
 
 
-def _score(source: ScorerSource, batch: Batch) -> BatchScores:
+def _score(source: ScorerSource, batch: Batch) -> tuple[BatchScores, UsedFiles]:
     """Each thread keeps one watched process, for the scorer that it last used."""
     held = _on_this_thread.__dict__
     if held.get("source") != source:
         if "supervisor" in held:
             held["supervisor"].close()
         folder = _unpacked(source.code)
-        held.update(source=source, folder=folder, supervisor=Supervisor(Path(folder.name)))
+        supervisor = Supervisor(Path(folder.name), lambda _, more: held["used"].update(more))
+        held.update(source=source, folder=folder, supervisor=supervisor)
         atexit.register(held["supervisor"].close)
-    scores: BatchScores = held["supervisor"].score(held["source"], batch)
-    return scores
+    held["used"] = UsedFiles()
+    return held["supervisor"].score(held["source"], batch), held["used"]
 
 
 class _HeldPool:
@@ -158,7 +179,7 @@ _held: dict[str, _HeldPool] = {}
 _holding = threading.Lock()
 
 
-def _call(key: str, parcel: bytes, request: bytes, timeout: float) -> Any:
+def _call(key: str, parcel: bytes, request: bytes, timeout: float) -> tuple[Any, set[str]]:
     try:
         with _holding:
             if key not in _held:  # Another user's arm may be in the middle of a call.
@@ -168,9 +189,9 @@ def _call(key: str, parcel: bytes, request: bytes, timeout: float) -> Any:
             held = _held[key]
             held.calls += 1
         try:
-            return held.pool.call(pickle.loads(request), timeout)
+            return held.pool.call(pickle.loads(request), timeout), {*held.pool.used.sought}
         finally:
             with _holding:
                 held.calls -= 1
     except _CALL_ERRORS as error:
-        return error
+        return error, set()

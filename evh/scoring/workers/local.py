@@ -8,9 +8,11 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
+from evh.findings import Finding
 from evh.identity.scorers import ScorerSource
 from evh.scoring.batch import Batch, BatchScores
 from evh.scoring.workers.supervisor import Supervisor
+from evh.scoring.workers.undeclared import UndeclaredFiles
 from evh.usercode.call_pool import CallPools
 
 # Each further process loads the scorer again, which work shorter than this does not repay.
@@ -28,6 +30,7 @@ class Processes:
     def __init__(self, root: Path, jobs: int | None = None) -> None:
         self.pools = CallPools()
         self._root = root
+        self._undeclared = UndeclaredFiles(root)
         self._jobs = jobs or usable_cores()
         self._threads = ThreadPoolExecutor(self._jobs)
         self._workers: list[Supervisor] = []
@@ -45,6 +48,9 @@ class Processes:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+    def notes(self) -> list[Finding]:
+        return self._undeclared.notes()
 
     def close(self) -> None:
         self._closed = True
@@ -70,5 +76,5 @@ class Processes:
             self._idle.put(worker)
 
     def _new_worker(self) -> Supervisor:
-        self._workers.append(worker := Supervisor(self._root))
+        self._workers.append(worker := Supervisor(self._root, self._undeclared.add))
         return worker

@@ -5,6 +5,7 @@ import sys
 import tempfile
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from evh.records.rows import Gap, OutputHead
 from evh.scoring.batch import EVALUATION_ERROR, Batch, BatchScores, Failure
 from evh.scoring.workers import SERVICE, scorer_environment
 from evh.usercode.channel import ChannelClosed
+from evh.usercode.file_use import UsedFiles
 from evh.usercode.worker import Worker
 
 _STARTING = -2
@@ -25,8 +27,9 @@ _SECONDS_TO_EXIT = 1
 class Supervisor:
     """It starts a worker for the first batch, and another after each that dies."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, on_use: Callable[[ScorerSource, UsedFiles], None]) -> None:
         self._root = root
+        self._on_use = on_use
         handle, name = tempfile.mkstemp(prefix="evh-")
         os.close(handle)
         self._marker = Path(name)
@@ -73,10 +76,13 @@ class Supervisor:
         self._busy = True
         try:
             worker.channel.send((None if source is self._loaded else source, batch))
-            answer: BatchScores = worker.channel.receive()
+            reply: tuple[BatchScores, UsedFiles | None] = worker.channel.receive()
         finally:
             self._busy = False
             answered.set()
+        answer, used = reply
+        if used:
+            self._on_use(source, used)
         self._loaded = None if answer.failure else source
         return answer
 
