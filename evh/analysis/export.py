@@ -9,7 +9,9 @@ from msgspec import UNSET
 from evh.analysis.arm_scores import ArmScores
 from evh.analysis.leaderboard import Leaderboard
 from evh.analysis.view import ArmView
+from evh.analysis.warnings.measures import ItemWarnings
 from evh.records.rows import NOT_RUN, USAGE_MEASURES, Classes, Gap, InputRow, OutputRow, ScoreRow
+from evh.stats import DEFAULT_AGGREGATE
 
 Row = dict[str, Any]
 
@@ -28,7 +30,10 @@ _SUMMARY: dict[str, type] = {
     **{"decides": bool, "standing": str, "recommended": bool, "provisional": bool},
     **{"wins": int, "losses": int, "p": float, "p_holm": float, "passes": int},
     **_SOURCE,
+    **{"warnings": list, "bounds_low": float, "bounds_high": float},
+    **{"rank_best": int, "rank_worst": int},
 }
+_WARNINGS = "score_warnings"
 
 
 class ExportRows(NamedTuple):
@@ -47,17 +52,20 @@ def item_rows(
 
 def summary_rows(leaderboard: Leaderboard, arms: Sequence[str] = ()) -> ExportRows:
     view, rows = leaderboard.view, []
-    aggregates = {axis.measure: axis.aggregate for axis in view.axes}
+    aggregates = {axis.name: axis.aggregate for axis in view.axes}
     for arm in _arms(leaderboard, arms):
         for name, measure in arm.measures.items():
             test = arm.vs_leader if name == view.decides else None
             cells = (
-                *(view.goal, arm.arm, name, aggregates.get(name, "mean")),
+                *(view.goal, arm.arm, name, aggregates.get(name, DEFAULT_AGGREGATE)),
                 *(measure.value, *(measure.ci or (None, None)), measure.n, measure.unscored),
                 *(name == view.decides, arm.standing, arm.arm == view.decision.recommendation),
                 view.decision.provisional,
                 *((test.wins, test.losses, test.p, test.p_holm) if test else [None] * 4),
                 *(arm.passes, arm.run, arm.scorer, arm.read_from),
+                [each.code for each in measure.warnings] or None,
+                *(measure.bounds or (None, None)),
+                *((arm.rank if name == view.decides else None) or (None, None)),
             )
             rows.append(dict(zip(_SUMMARY, cells, strict=True)))
     return ExportRows(_SUMMARY, rows)
@@ -70,6 +78,8 @@ def _arms(leaderboard: Leaderboard, names: Sequence[str]) -> list[ArmView]:
 
 
 class _Items:
+    """The columns of an export by item, and each arm's rows."""
+
     def __init__(self, leaderboard: Leaderboard, each_pass: bool) -> None:
         self._leaderboard, self._each_pass = leaderboard, each_pass
         self._facts = _item_facts(leaderboard)
@@ -92,6 +102,8 @@ class _Items:
         self.columns |= _AFTER
         self.columns |= {key: object for facts in self._facts.values() for key in facts}
         self.columns |= _SOURCE
+        if any(map(ItemWarnings, leaderboard.arms.values())):
+            self.columns[_WARNINGS] = list
 
     def rows_of(self, arm: str) -> Iterator[Row]:
         whole = self._leaderboard.arms[arm]
@@ -119,6 +131,7 @@ class _Items:
             "scorer": arm_scores.scored.record.scorer_id,
             "read_from": "measured" if arm_scores.scored.id == arm_scores.run.id else "rescored",
         }
+        warnings = ItemWarnings(arm_scores)
         for item in items:
             row, score, unscored = blank | self._facts[item], scores.get(item), []
             for name, column in self._measures.items():
@@ -133,6 +146,8 @@ class _Items:
             if score:
                 row["status"] = score.status
                 row["output"] = None if outputs[item] is UNSET else outputs[item]
+                if codes := warnings.codes(item):
+                    row[_WARNINGS] = codes
             if unscored:
                 gap = _OTHER_INPUT if item in arm_scores.dropped else _gap_in(score, unscored)
                 row |= {"unscored": unscored, "gap": gap.code, "gap_reason": gap.reason}
@@ -156,7 +171,7 @@ def _gap_in(score: ScoreRow | None, measures: list[str]) -> Gap:
 
 
 def _column_for(measure: str) -> str:
-    taken = measure in {*_BEFORE, "pass_number", *_AFTER, *_SOURCE}
+    taken = measure in {*_BEFORE, "pass_number", *_AFTER, *_SOURCE, _WARNINGS}
     return f"measure.{measure}" if taken or measure.startswith(("meta.", "measure.")) else measure
 
 

@@ -11,18 +11,19 @@ from evh.analysis.reader import Reader
 from evh.analysis.rounds import Round
 from evh.analysis.score_matrix import ScoreMatrix
 from evh.analysis.selection import Selection, select
-from evh.analysis.view import ArmView, AxisView, View
+from evh.analysis.view import ArmView, AxisView, Decision, View
 from evh.analysis.warnings.arms import check_arms
 from evh.analysis.warnings.axes import about_axes
 from evh.analysis.warnings.gaps import about_gaps
 from evh.analysis.warnings.scorer_faults import scorer_faults
 from evh.analysis.warnings.uncertainty import about_uncertainty
+from evh.analysis.warnings.unreadable import unreadable_replies
 from evh.findings import Finding
 from evh.project.goals import Axis, Goal
 from evh.records.ids import slug
 from evh.records.runs import Rescore, Run
 from evh.store.entry import DamagedError, Entry
-from evh.store.ledger import Ledger
+from evh.store.layout import arm_slug_in
 
 
 @dataclass
@@ -38,7 +39,7 @@ class Leaderboard:
 
     def deciding_values(self, arm: str) -> dict[str, float]:
         """Each scored item's deciding measure. For classes, whether the prediction is right."""
-        return self.arms[arm].numbers.get(self.view.decides, {})
+        return self.arms[arm].numbers.get(self.view.axes[0].measure, {})
 
 
 def leaderboard_of(reader: Reader, chosen: Round | None = None) -> Leaderboard:
@@ -69,12 +70,15 @@ def build_leaderboard(reader: Reader, selection: Selection) -> Leaderboard:
             arm.standing, arm.carried = "baseline", False
     arms = [views[each.run.id] for each in scored_arms.values()]
     decision = decide(arms, scored_arms, matrix, goal)
+    if reader.ledger.is_too_new:
+        decision = _undecided(arms)
 
     notes = [
         *damaged,
         *checks.notes,
         *about_axes(reader, selection, matrix),
         *faults,
+        *unreadable_replies(goal, selection, [scored_arms[arm.arm] for arm in arms]),
         *about_gaps(goal.name, selection, list(views.values())),
         *about_uncertainty(goal, selection, matrix, arms),
     ]
@@ -85,7 +89,7 @@ def build_leaderboard(reader: Reader, selection: Selection) -> Leaderboard:
         question=goal.question,
         dataset=selection.dataset,
         round=selection.round.name if selection.round else None,
-        decides=goal.deciding.measure,
+        decides=goal.deciding.key,
         axes=[_axis_view(axis, promoted) for axis in goal.axes],
         min_coverage=goal.min_coverage,
         baseline=promoted,
@@ -100,24 +104,29 @@ def build_leaderboard(reader: Reader, selection: Selection) -> Leaderboard:
 
 def _read_whole(reader: Reader, runs: list[Entry[Run]]) -> tuple[list[ArmScores], list[Finding]]:
     """An arm with a damaged file is left out: older scores must not stand in unnoticed."""
-    causes = [damage.finding for damage in reader.ledger.damage]
-    suspect = _damaged_slugs(reader.ledger)
+    notes = reader.ledger.notes()
+    suspect = {arm_slug_in(damage.path) for damage in reader.ledger.damage}
     scored_arms = []
     for run in runs:
         if slug(run.record.arm) not in suspect:
             try:
                 scored_arms.append(reader.read(run))
             except DamagedError as error:
-                causes.append(error.finding)
-    return scored_arms, [Finding(findings.DAMAGED, cause.message, cause.fix) for cause in causes]
+                notes.append(Finding(findings.DAMAGED, error.finding.message, error.finding.fix))
+    return scored_arms, notes
 
 
-def _damaged_slugs(ledger: Ledger) -> set[str]:
-    return {damage.path.rpartition("/")[2].rpartition("-")[0] for damage in ledger.damage}
+def _undecided(arms: list[ArmView]) -> Decision:
+    """A record that cannot be read might change any arm's standing."""
+    for arm in arms:
+        arm.rank = arm.vs_leader = None
+        if arm.eligible:
+            arm.standing = "not-contender"
+    return Decision()
 
 
 def _arm_view(arm_scores: ArmScores, matrix: ScoreMatrix, goal: Goal) -> ArmView:
-    axes = {axis.measure: axis for axis in goal.axes}
+    axes = {axis.key: axis for axis in goal.axes}
     axes |= {name: Axis(measure=name) for name in matrix.measures if name not in axes}
     summaries = [each.scored.record.summary for each in arm_scores.passes]
     gaps = sum((Counter(summary.gaps) for summary in summaries), Counter[str]())
@@ -140,7 +149,7 @@ def _arm_view(arm_scores: ArmScores, matrix: ScoreMatrix, goal: Goal) -> ArmView
 
 def _axis_view(axis: Axis, baseline: str | None) -> AxisView:
     return AxisView(
-        name=axis.measure,
+        name=axis.key,
         measure=axis.measure,
         better="higher" if axis.sign > 0 else "lower",
         aggregate=axis.aggregate,

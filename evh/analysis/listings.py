@@ -6,12 +6,13 @@ from datetime import datetime
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from evh import findings
 from evh.analysis.overview import each_goal
 from evh.analysis.reader import Reader
 from evh.analysis.selection import scores_of, select_goal, with_repeats
+from evh.analysis.view import MeasureWarning
+from evh.analysis.warnings.measures import summary_warnings
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.phrases import command
@@ -40,6 +41,8 @@ class RunRow(Struct, kw_only=True):
     decides: str
     tally: Tally | None
     """The deciding measure of this pass alone."""
+    warnings: list[MeasureWarning]
+    """On the tally."""
     committed: bool | None
     """None outside a repository."""
 
@@ -88,7 +91,7 @@ def runs(project: Project, only: str | None = None, arm: str | None = None) -> R
 
     def rows(reader: Reader) -> list[RunRow]:
         ledger, measure = reader.ledger, reader.goal.deciding.measure
-        damage.extend(replace(each.finding, code=findings.DAMAGED) for each in ledger.damage)
+        damage.extend(ledger.notes())
         selection = select_goal(ledger, reader.goal.dataset)
         current = set(with_repeats(ledger, list(selection.runs.values())))
         rescores = Counter(each.record.derived.run for each in ledger.of(Rescore))
@@ -111,6 +114,7 @@ def runs(project: Project, only: str | None = None, arm: str | None = None) -> R
                 rescores=rescores[run.id],
                 decides=measure,
                 tally=None if ledger.damage else scored.record.summary.measures.get(measure),
+                warnings=summary_warnings(scored.record, measure),
                 committed=is_committed(run.path, pending),
             )
             for run in ledger.of(Run)

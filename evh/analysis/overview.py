@@ -10,24 +10,29 @@ from evh import findings
 from evh.analysis.leaderboard import leaderboard_of
 from evh.analysis.reader import Reader
 from evh.analysis.rounds import Round, rounds_named, rounds_of, several_open
+from evh.analysis.shifts import ShiftView, shift_views
 from evh.analysis.view import View
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.project.project import Project
-from evh.records.steps import RoundClose, Shift, Verdict
+from evh.records.steps import RoundClose, Verdict
 
 T = TypeVar("T")
 
 
 class ScoringEntry(Struct, kw_only=True):
+    """One re-score of a round."""
+
     at: datetime
     scorer: str | None
     why: str | None
     written: list[str]
-    shifts: tuple[Shift, ...]
+    shifts: list[ShiftView]
 
 
 class Concluded(Struct, kw_only=True):
+    """What a round was closed with."""
+
     at: datetime
     conclusion: str
     scorers: tuple[str, ...]
@@ -35,6 +40,8 @@ class Concluded(Struct, kw_only=True):
 
 
 class RoundView(Struct, kw_only=True):
+    """A round's history, and its arms as they are read now."""
+
     goal: str
     round: str
     id: str
@@ -45,7 +52,7 @@ class RoundView(Struct, kw_only=True):
     opened_with: str | None
     carried: list[str]
     changes: tuple[str, ...]
-    shifts: tuple[Shift, ...]
+    shifts: list[ShiftView]
     """The carried arms before and after the scoring change that it opened with."""
     scoring: list[ScoringEntry]
     rescored: int
@@ -95,14 +102,14 @@ def round_view(reader: Reader, chosen: Round, view: View | None = None) -> Round
         opened_with=chosen.opened_with,
         carried=sorted(opened.carried),
         changes=opened.changes,
-        shifts=opened.shifts,
+        shifts=shift_views(reader, chosen, opened.at, opened.shifts),
         scoring=[
             ScoringEntry(
                 at=entry.at,
                 scorer=entry.scorer,
                 why=entry.why,
                 written=[by_id[each].path for each in entry.written if each in by_id],
-                shifts=entry.shifts,
+                shifts=shift_views(reader, chosen, entry.at, entry.shifts),
             )
             for entry in (scoring.record for scoring in chosen.scorings)
         ],

@@ -1,4 +1,4 @@
-"""The evidence that pages draw."""
+"""What `evh report` draws of one goal: its leaderboard with slices, and that of each round."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

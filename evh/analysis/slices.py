@@ -122,7 +122,7 @@ def _slices(leaderboard: Leaderboard, field: str, groups: Groups) -> Iterator[Sl
             arms = [
                 ArmSlice(
                     arm=arm.arm,
-                    measures={a.measure: part.measure(leaderboard.arms[arm.arm], a) for a in axes},
+                    measures={a.key: part.measure(leaderboard.arms[arm.arm], a) for a in axes},
                 )
                 for arm in leaderboard.view.arms
             ]

@@ -170,3 +170,7 @@ class View(Struct, kw_only=True):
 
     def arm(self, name: str) -> ArmView | None:
         return next((arm for arm in self.arms if arm.arm == name), None)
+
+    def covers(self, measure: Measure) -> bool:
+        """Whether enough of the measure's items are scored for it to be held against others."""
+        return measure.coverage >= self.min_coverage - 1e-12

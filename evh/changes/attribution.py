@@ -9,7 +9,7 @@ from msgspec import Struct
 from evh.analysis.arm_scores import ArmScores
 from evh.analysis.reader import CURRENT, Reader
 from evh.analysis.score_matrix import ScoreMatrix
-from evh.changes.log import scored_like
+from evh.analysis.scorings import scored_like
 from evh.project.goals import Axis
 from evh.records.rows import USAGE_MEASURES
 from evh.records.runs import Run

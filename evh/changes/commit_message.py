@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from evh.analysis.numerals import tally
+from evh.analysis.warnings.measures import rescore_warnings, summary_warnings
 from evh.changes.headlines import headline, reasons, scorers_of
 from evh.phrases import counted, one_line
 from evh.records.base import Record
@@ -40,10 +41,13 @@ def commit_message(records: Sequence[Record], measures: dict[str, str]) -> str:
 def _moves(records: Sequence[Record], measures: dict[str, str]) -> Iterator[str]:
     for record in records:
         if isinstance(record, Scored) and (measure := measures.get(record.goal)):
-            moved = tally(record.summary.measures.get(measure))
+            after = record.summary.measures.get(measure)
             if isinstance(record, Rescore):
-                before = tally(record.before.measures.get(measure))
-                moved = f"{before} -> {moved}, {counted(record.changed, 'item')} changed"
+                was = tally(record.before.measures.get(measure))
+                now = tally(after, rescore_warnings(record, measure))
+                moved = f"{was} -> {now}, {counted(record.changed, 'item')} changed"
+            else:
+                moved = tally(after, summary_warnings(record, measure))
             repeat = (
                 f", pass {record.pass_number}" if isinstance(record, Run) and record.repeats else ""
             )

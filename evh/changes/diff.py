@@ -8,7 +8,9 @@ from msgspec import Struct
 from evh import findings
 from evh.analysis.arm_scores import ArmScores
 from evh.analysis.compare import Flip, flips
+from evh.analysis.eligibility import same_value
 from evh.analysis.leaderboard import Leaderboard, leaderboard_of
+from evh.analysis.movement import Movement, movement
 from evh.analysis.reader import Reader
 from evh.analysis.score_matrix import ScoreMatrix, versus
 from evh.analysis.view import Measure, Versus, View
@@ -18,17 +20,25 @@ from evh.changes.log import Event, events
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.phrases import command, hint, listed
+from evh.project.goals import Axis
 from evh.project.project import Project
+from evh.records.rows import USAGE_MEASURES
 
 Status = Literal["new", "changed", "removed", "unchanged"]
 
+_LEAST_USAGE_CHANGE = 0.25
+
 
 class MeasureChange(Struct, kw_only=True):
+    """One measure of one arm, on both sides."""
+
     before: Measure | None
     after: Measure | None
     test: Versus | None = None
     """After against before, on the items that both have."""
     parts: Parts | None = None
+    movement: Movement | None = None
+    """None where a side has no value."""
 
 
 class ArmChange(Struct, kw_only=True):
@@ -36,6 +46,8 @@ class ArmChange(Struct, kw_only=True):
     status: Status
     measures: dict[str, MeasureChange]
     """The goal's axes."""
+    others: dict[str, MeasureChange] = {}
+    """Measures that are no axis, where they moved; time and tokens only if doubled or halved."""
     flipped: list[Flip] = []
     needs_rescore: bool = False
     """Telling scoring from outputs takes a re-score of the old run, which is not stored."""
@@ -138,15 +150,13 @@ def _arm_changes(before: Leaderboard | None, after: Leaderboard | None) -> Itera
         elif after and name in new_arms:
             measures = new_arms[name].measures
             changes = {
-                a.measure: MeasureChange(before=None, after=measures[a.measure])
-                for a in after.view.axes
+                a.name: MeasureChange(before=None, after=measures[a.name]) for a in after.view.axes
             }
             yield ArmChange(arm=name, status="new", measures=changes)
         elif before:
             measures = old_arms[name].measures
             changes = {
-                a.measure: MeasureChange(before=measures[a.measure], after=None)
-                for a in before.view.axes
+                a.name: MeasureChange(before=measures[a.name], after=None) for a in before.view.axes
             }
             yield ArmChange(arm=name, status="removed", measures=changes)
 
@@ -154,18 +164,13 @@ def _arm_changes(before: Leaderboard | None, after: Leaderboard | None) -> Itera
 def _change(name: str, before: Leaderboard, after: Leaderboard) -> ArmChange:
     """Both sides are measured on today's axes, so that a changed aggregate is no moved number."""
     old, new, axes = before.arms[name], after.arms[name], after.reader.goal.axes
-    measures = {
-        axis.measure: MeasureChange(
-            before=before.matrix.measure(old, axis), after=after.matrix.measure(new, axis)
-        )
-        for axis in axes
-    }
+    measures = {axis.key: measure_change(name, before, after, axis, axis.sign) for axis in axes}
     if _records(old) == _records(new):
         return ArmChange(arm=name, status="unchanged", measures=measures)
     pair, why = ScoreMatrix([new, old]), Attribution(old, before.reader, new, after.reader)
     for axis in axes:
-        measures[axis.measure].test = versus(pair.paired(pair.arms[0], pair.arms[1], axis), axis)
-        measures[axis.measure].parts = why.parts(axis)
+        measures[axis.key].test = versus(pair.paired(pair.arms[0], pair.arms[1], axis), axis)
+        measures[axis.key].parts = why.parts(axis)
     was, now = (each.numbers.get(axes[0].measure, {}) for each in (old, new))
     flipped = [
         flip for flip in flips(was, now) if old.inputs.get(flip.id) == new.inputs.get(flip.id)
@@ -174,9 +179,37 @@ def _change(name: str, before: Leaderboard, after: Leaderboard) -> ArmChange:
         arm=name,
         status="changed",
         measures=measures,
+        others=other_changes(name, before, after),
         flipped=flipped,
         needs_rescore=why.needs_rescore,
     )
+
+
+def measure_change(
+    arm: str, before: Leaderboard, after: Leaderboard, axis: Axis, sign: int | None
+) -> MeasureChange:
+    old, new = before.arms[arm], after.arms[arm]
+    was, now = before.matrix.measure(old, axis), after.matrix.measure(new, axis)
+    return MeasureChange(before=was, after=now, movement=movement(old, new, was, now, axis, sign))
+
+
+def other_changes(arm: str, before: Leaderboard, after: Leaderboard) -> dict[str, MeasureChange]:
+    of_axes = {axis.measure for axis in after.view.axes}
+    found = {}
+    for name in (name for name in after.matrix.measures if name not in of_axes):
+        was, now = (side.arms[arm].numbers.get(name) for side in (before, after))
+        if was and now and _is_worth_showing(name, *(sum(c.values()) / len(c) for c in (was, now))):
+            sign = -1 if name in USAGE_MEASURES else None
+            found[name] = measure_change(arm, before, after, Axis(measure=name), sign)
+    return found
+
+
+def _is_worth_showing(measure: str, before: float, after: float) -> bool:
+    """Time and tokens differ a little between any two runs."""
+    if measure not in ("seconds", "tokens"):
+        return not same_value(before, after)
+    low, high = sorted((before, after))
+    return high >= 2 * low and high - low >= _LEAST_USAGE_CHANGE
 
 
 def _records(arm_scores: ArmScores) -> list[str]:

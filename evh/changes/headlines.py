@@ -1,4 +1,4 @@
-"""What some records did, in one line: for commit subjects, `evh log` and `evh diff`."""
+"""A one-line summary of some records: for commit subjects, `evh log` and `evh diff`."""
 
 from collections.abc import Sequence
 
@@ -28,11 +28,13 @@ def reasons(records: Sequence[Record]) -> list[str]:
     return list(dict.fromkeys(said))
 
 
-def headline(records: Sequence[Record]) -> str:
+def headline(records: Sequence[Record], round_name: str | None = None) -> str:
     """Such as "triage r2: re-score 14 arms with cd35dc1ffccc"."""
     lead = _lead(records)
     goals = list(dict.fromkeys(record.goal for record in records))
-    scope = listed(goals, 3) + (f" {lead.round}" if lead.round and len(goals) == 1 else "")
+    scope = listed(goals, 3) + (
+        f" {round_name or lead.round}" if lead.round and len(goals) == 1 else ""
+    )
     return f"{scope}: {_what_happened(lead, records)}"
 
 

@@ -1,4 +1,4 @@
-"""A goal's story in order. The order comes from the records; Git only says who brought each."""
+"""A goal's history in order. The order comes from the records; Git only says who brought each."""
 
 import heapq
 from collections import defaultdict
@@ -9,12 +9,12 @@ from itertools import groupby, islice
 from msgspec import Struct
 
 from evh import findings
-from evh.analysis.arm_scores import ArmScores, Pass
-from evh.analysis.items.details import scorings_of
 from evh.analysis.overview import each_goal
 from evh.analysis.reader import Reader
+from evh.analysis.rounds import rounds_of
 from evh.analysis.score_matrix import ScoreMatrix
-from evh.analysis.selection import repeats_of, scores_of
+from evh.analysis.scorings import scores_under, scorings_of
+from evh.analysis.selection import scores_of
 from evh.analysis.view import Measure
 from evh.changes.headlines import headline, reasons, scorers_of
 from evh.errors import EvhError
@@ -32,6 +32,8 @@ from evh.store.ledger import Ledger
 
 
 class Event(Struct, kw_only=True):
+    """One step in a goal's history, such as a round opened or a change of scoring."""
+
     kind: str
     goal: str
     round: str | None
@@ -54,6 +56,8 @@ class ArmScoring(Struct, kw_only=True):
     record: str
     at: datetime
     scorer: str | None
+    changed: list[str]
+    """For a re-score, which of `scorer` and `labels` differ from the scoring before it."""
     why: str | None
     is_read: bool
     decides: str
@@ -75,10 +79,7 @@ def log(project: Project, only: str | None, arm: str | None) -> Log:
     scorings: list[ArmScoring] = []
 
     def read(reader: Reader) -> list[Event]:
-        notes.extend(
-            Finding(findings.DAMAGED, d.finding.message, d.finding.fix)
-            for d in reader.ledger.damage
-        )
+        notes.extend(reader.ledger.notes())
         if arm is not None:
             scorings.extend(_scorings(reader, arm, brought))
         entries = (
@@ -106,7 +107,8 @@ def events(
         same = (record.scorer_id, record.why) if isinstance(record, Rescore) else entry.id
         return same, commits.get(entry.path)
 
-    return [_event(ledger, list(group), commits) for _, group in groupby(told, key=occasion)]
+    rounds = {each.id: each.name for each in rounds_of(ledger)}
+    return [_event(ledger, list(group), commits, rounds) for _, group in groupby(told, occasion)]
 
 
 def in_causal_order(ledger: Ledger) -> Iterator[Entry[Record]]:
@@ -131,22 +133,18 @@ def in_causal_order(ledger: Ledger) -> Iterator[Entry[Record]]:
                 heapq.heappush(ready, (ledger.by_id[follower].record.at, follower))
 
 
-def scored_like(reader: Reader, run: Entry[Run], model: Pass) -> Pass | None:
-    """The run under the model's scorer and labels, if the store has that, current or not."""
-    stored = [scores_of(reader.ledger, run), *reversed(scorings_of(reader, run))]
-    same_scorer = (s for s in stored if s.record.scorer_id == model.scored.record.scorer_id)
-    passes = (reader.pass_of(run, scored) for scored in same_scorer)
-    return next((each for each in passes if reader.scored_alike(model, each)), None)
-
-
 def _is_event(record: Record) -> bool:
     if isinstance(record, Scored):
         return isinstance(record, Rescore) and record.role == "result"
     return True
 
 
-def _event(ledger: Ledger, group: list[Entry[Record]], commits: dict[str, Commit]) -> Event:
+def _event(
+    ledger: Ledger, group: list[Entry[Record]], commits: dict[str, Commit], rounds: dict[str, str]
+) -> Event:
+    """`rounds` has each round's name by its id, since two branches can use one label."""
     first = group[0].record
+    round_name = rounds.get(first.round_id or group[0].id, first.round)
     written = first.written if isinstance(first, RoundScoring) else ()
     group = group + [ledger.by_id[each] for each in written if each in ledger.by_id]
     records, commit = [entry.record for entry in group], commits.get(group[0].path)
@@ -154,9 +152,9 @@ def _event(ledger: Ledger, group: list[Entry[Record]], commits: dict[str, Commit
     return Event(
         kind=kind_of(first),
         goal=first.goal,
-        round=first.round,
+        round=round_name,
         at=first.at,
-        summary=headline(records),
+        summary=headline(records, round_name),
         reasons=reasons(records),
         scorer=scorers[0] if len(scorers) == 1 else None,
         records=[entry.id for entry in group],
@@ -176,10 +174,7 @@ def _scorings(reader: Reader, arm: str, brought: dict[str, Commit]) -> Iterator[
         )
     for run in sorted((run for run in runs if run.record.arm == arm), key=lambda run: run.rank):
         for scored in (each for each in scorings_of(reader, run) if each.record.role == "result"):
-            first = reader.pass_of(run, scored)
-            repeats = (scored_like(reader, repeat, first) for repeat in repeats_of(ledger, run))
-            passes = [first, *filter(None, repeats)]
-            matrix = ScoreMatrix([ArmScores(passes, clusters=reader.clusters(run))])
+            matrix = ScoreMatrix([scores_under(reader, run, scored)])
             commit = brought.get(scored.path)
             yield ArmScoring(
                 goal=goal.name,
@@ -188,13 +183,24 @@ def _scorings(reader: Reader, arm: str, brought: dict[str, Commit]) -> Iterator[
                 record=scored.id,
                 at=scored.record.at,
                 scorer=scored.record.scorer_id,
+                changed=_what_changed(scored.record),
                 why=scored.record.why,
                 is_read=scored is scores_of(ledger, run),
-                decides=goal.deciding.measure,
-                measures={a.measure: matrix.measure(matrix.arms[0], a) for a in goal.axes},
+                decides=goal.deciding.key,
+                measures={a.key: matrix.measure(matrix.arms[0], a) for a in goal.axes},
                 commit=commit.id if commit else None,
                 author=commit.author if commit else None,
             )
+
+
+def _what_changed(scored: Scored) -> list[str]:
+    if not isinstance(scored, Rescore):
+        return []
+    differs = {
+        "scorer": scored.before.scorer != scored.scorer_id,
+        "labels": scored.before.reference.digest != scored.reference.digest,
+    }
+    return [what for what, holds in differs.items() if holds]
 
 
 def _commits(project: Project) -> tuple[dict[str, Commit], list[Finding]]:

@@ -1,4 +1,4 @@
-"""Diffs and logs."""
+"""Draws diffs and logs."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -10,10 +10,13 @@ from evh.changes.log import ArmScoring, Log
 from evh.findings import Finding
 from evh.phrases import counted, listed, one_line
 from evh.records.ids import short
+from evh.records.rows import USAGE_MEASURES
 from evh.render import words
 from evh.render.doc import Doc, Row
 from evh.render.scoring import draw_decisions, draw_flips, draw_rule_changes
 from evh.render.views import draw_decision
+
+_MOST_OTHER_CHANGES = 20
 
 
 def draw_diff(reply: Diff) -> Doc:
@@ -73,7 +76,8 @@ def _draw_goal(doc: Doc, goal: GoalDiff) -> None:
     draw_rule_changes(doc, "Changed in the goal file:", goal.rule_changes)
     view = goal.after or goal.before
     for axis in view.axes if view else ():
-        _draw_axis(doc, axis, [arm for arm in moved if axis.measure in arm.measures])
+        _draw_axis(doc, axis, [arm for arm in moved if axis.name in arm.measures])
+    draw_other_changes(doc, moved)
     if view:
         sign = 1 if view.axes[0].better == "higher" else -1
         draw_flips(doc, {arm.arm: arm.flipped for arm in moved}, sign)
@@ -83,20 +87,17 @@ def _draw_axis(doc: Doc, axis: AxisView, arms: Sequence[ArmChange]) -> None:
     if not arms:
         return
     doc.heading(f"{words.axis_name(axis)} ({axis.better} is better)")
-    changes = {arm.arm: arm.measures[axis.measure] for arm in arms}
-    size = words.size_of(m.value for c in changes.values() for m in (c.before, c.after) if m)
+    changes = {arm.arm: arm.measures[axis.name] for arm in arms}
     steady = [name for name, change in changes.items() if _is_steady(change)]
     rows = []
     for arm in (arm for arm in arms if arm.arm not in steady):
         change = changes[arm.arm]
         sides = (change.before, change.after)
-        before, after = (side.value if side else None for side in sides)
-        moved = "" if before is None or after is None else words.signed(after - before, size)
+        moved = words.change_between(*sides, change.movement)
         p = words.p_value(change.test.p) if change.test and change.test.n else ""
-        shown = (words.with_gaps(side, size) if side else arm.status for side in sides)
-        rows.append(
-            Row([arm.arm, *shown, moved, p, *_parts(change.parts if moved else None, size)])
-        )
+        shown = (words.with_warnings(side) if side else arm.status for side in sides)
+        parts = _parts(change.parts if moved else None, words.scale_of(*sides))
+        rows.append(Row([arm.arm, *shown, moved, p, *parts]))
     doc.table(
         ["arm", ">before", ">after", ">change", ">p", ">= scoring", ">+ outputs", ">+ items"], rows
     )
@@ -104,13 +105,44 @@ def _draw_axis(doc: Doc, axis: AxisView, arms: Sequence[ArmChange]) -> None:
         doc.line(f"The same on every item: {listed(steady)}.")
 
 
+def draw_other_changes(doc: Doc, arms: Sequence[ArmChange]) -> None:
+    changes = other_changes_in_order(arms)
+    if not changes:
+        return
+    doc.heading("Measures that are no axis").table(
+        ["arm", "measure", ">before", ">after", ">change", ">that is"],
+        (
+            Row(
+                [
+                    arm,
+                    name,
+                    *(words.with_warnings(side) for side in (each.before, each.after) if side),
+                    words.change_between(each.before, each.after, each.movement),
+                    words.factor(name, each.before, each.after),
+                ]
+            )
+            for arm, name, each in changes[:_MOST_OTHER_CHANGES]
+        ),
+    )
+    if len(changes) > _MOST_OTHER_CHANGES:
+        doc.line(f"--json has the other {len(changes) - _MOST_OTHER_CHANGES:,}.")
+
+
+def other_changes_in_order(arms: Sequence[ArmChange]) -> list[tuple[str, str, MeasureChange]]:
+    """Each arm, measure and change. Cost and time come first, as a scorer did not cause them."""
+    found = [(arm.arm, name, change) for arm in arms for name, change in arm.others.items()]
+    return sorted(found, key=lambda each: each[1] not in USAGE_MEASURES)
+
+
 def _is_steady(change: MeasureChange) -> bool:
     """A scoring change touches every arm's record, and often moves only a few of them."""
-    test, parts = change.test, change.parts
-    if test is None or parts is None or test.wins or test.losses:
+    before, after, test, parts = change.before, change.after, change.test, change.parts
+    if not (before and after and test and parts) or test.wins or test.losses:
+        return False
+    if set(after.warnings) - set(before.warnings) or (change.movement and change.movement.warnings):
         return False
     # Scoring and outputs can cancel out, and that is worth a row.
-    return change.before == change.after and parts.scoring == 0
+    return before.value == after.value and parts.scoring == 0
 
 
 def _parts(parts: Parts | None, size: float) -> list[str]:
@@ -126,13 +158,14 @@ def _draw_scorings(doc: Doc, scorings: Sequence[ArmScoring]) -> None:
     measures = list(scorings[0].measures)
     doc.heading(f"{scorings[0].arm} under each scorer")
     doc.table(
-        ["run", "scorer", *(f">{name}" for name in measures), "commit", "read"],
+        ["run", "scorer", *(f">{name}" for name in measures), "what changed", "commit", "read"],
         (
             Row(
                 [
                     short(each.run),
                     words.scorer_name(each.scorer),
-                    *(words.with_gaps(each.measures[name]) for name in measures),
+                    *(words.with_warnings(each.measures[name]) for name in measures),
+                    _changed(each) if any("labels" in one.changed for one in scorings) else "",
                     (each.commit or "")[:8],
                     "now" if each.is_read else "",
                 ],
@@ -141,3 +174,7 @@ def _draw_scorings(doc: Doc, scorings: Sequence[ArmScoring]) -> None:
             for each in scorings
         ),
     )
+
+
+def _changed(scoring: ArmScoring) -> str:
+    return "only the labels" if scoring.changed == ["labels"] else " and ".join(scoring.changed)

@@ -1,21 +1,9 @@
-"""What a reply says, apart from how it is set: a terminal and Markdown each lay these out."""
+"""A reply as headings, lines and tables, which the terminal and Markdown each lay out."""
 
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 Tone = Literal["plain", "strong", "good", "bad", "faint"]
-
-
-class Figure(str):
-    """A number with its warnings. It reads as both, and a layout may set the two apart."""
-
-    number: str
-    warnings: Sequence[str]
-
-    def __new__(cls, number: str, warnings: Sequence[str]) -> "Figure":
-        figure = super().__new__(cls, f"{number} ({', '.join(warnings)})" if warnings else number)
-        figure.number, figure.warnings = number, warnings
-        return figure
 
 
 class Heading(NamedTuple):

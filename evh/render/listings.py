@@ -15,7 +15,6 @@ def draw_runs(reply: Runs) -> Doc:
     doc = Doc()
     for goal in dict.fromkeys(run.goal for run in reply.runs):
         runs = [run for run in reply.runs if run.goal == goal]
-        size = words.size_of(run.tally.mean for run in runs if run.tally)
         doc.heading(goal).table(
             ["arm", "run", "round", f">mean {runs[0].decides}", ">items", "scorer", "state"],
             (
@@ -24,7 +23,7 @@ def draw_runs(reply: Runs) -> Doc:
                         run.arm,
                         short(run.run),
                         run.round or "",
-                        words.tally(run.tally, size),
+                        words.tally(run.tally, run.warnings),
                         f"{run.items:,}",
                         words.scorer_name(run.scorer),
                         _state(run),

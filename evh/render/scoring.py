@@ -7,12 +7,14 @@ from evh.actions.preview import Preview
 from evh.actions.rescore_plan import RescoreResult
 from evh.analysis.compare import Flip
 from evh.analysis.view import ArmView, Decision, View
+from evh.analysis.warnings.measures import STALE
 from evh.changes.goal_file import RuleChange
 from evh.phrases import command, counted, listed
 from evh.render import words
 from evh.render.doc import Doc, Row
 
 _MOST_ARMS_WITH_FLIPS = 20
+_COVERAGE_FLIPS = ("now unscored", "newly scored")
 
 
 def draw_preview(reply: Preview) -> Doc:
@@ -91,7 +93,6 @@ def draw_rescored(reply: RescoreResult) -> Doc:
         doc.line(f"Nothing changed, so no re-score was written: {reason}.")
         return _with_entry(doc, reply)
     doc.heading(f"{reply.goal}: re-scored {counted(len(reply.written), 'run')}{with_scorer}")
-    size = words.size_of(each.after.mean for each in reply.moved if each.after)
     doc.table(
         ["arm", ">pass", f">mean {reply.moved[0].measure} before", ">after", ">items changed"],
         (
@@ -99,8 +100,8 @@ def draw_rescored(reply: RescoreResult) -> Doc:
                 [
                     each.arm,
                     str(each.pass_number) if each.pass_number > 1 else "",
-                    words.tally(each.before, size),
-                    words.tally(each.after, size),
+                    words.tally(each.before),
+                    words.tally(each.after),
                     f"{each.changed:,}",
                 ]
             )
@@ -118,6 +119,7 @@ def _with_entry(doc: Doc, reply: RescoreResult) -> Doc:
 
 
 def _draw_arms(doc: Doc, reply: Preview, sign: int) -> None:
+    """What a preview replaces is stale as a matter of course, so that goes unsaid."""
     before, after = reply.before, reply.after
     pairs = [(old, new) for new in after.arms if (old := before.arm(new.arm))]
     has_limits = any(axis.limit is not None for axis in (*before.axes, *after.axes))
@@ -126,26 +128,31 @@ def _draw_arms(doc: Doc, reply: Preview, sign: int) -> None:
     def row(old: ArmView, new: ArmView) -> Row:
         ways = sort_flips(reply.changed[new.arm], sign)
         was, now = ("within" if arm.within_limits else "outside" for arm in (old, new))
-        measures = (arm.measures.get(after.decides) for arm in (old, new))
+        first, second = old.measures.get(after.decides), new.measures[after.decides]
         cells = [
             new.arm,
-            *(words.with_count(measure) if measure else words.NONE for measure in measures),
+            words.with_count(first, said=[STALE]) if first else words.NONE,
+            words.with_count(second),
             *(str(len(ways[way])) for way in ("better", "worse")),
+            *(str(len(ways[way]) or "") for way in _COVERAGE_FLIPS),
             _moved(was, now) if has_limits else "",
-            *(_shift(old, new, axis.measure) for axis in limited),
+            *(_shift(old, new, axis.name) for axis in limited),
         ]
         return Row(cells, "strong" if any(ways.values()) or was != now else "plain")
 
     header = ["arm", f">{words.axis_name(after.axes[0])} before", ">after", ">better", ">worse"]
-    header += ["limits", *(f">{words.axis_name(axis)}" for axis in limited)]
+    header += [*(f">{way}" for way in _COVERAGE_FLIPS), "limits"]
+    header += [f">{words.axis_name(axis)}" for axis in limited]
     doc.table(header, (row(old, new) for old, new in pairs))
 
 
 def _shift(old: ArmView, new: ArmView, measure: str) -> str:
     """Empty where the measure stays, which leaves room for those that move."""
-    before = old.measures[measure].value if measure in old.measures else None
-    after = new.measures[measure].value
-    return "" if before == after else f"{words.number(before)} -> {words.number(after)}"
+    before, after = old.measures.get(measure), new.measures[measure]
+    if (before.value if before else None) == after.value:
+        return ""
+    was = words.with_warnings(before, said=[STALE]) if before else words.NONE
+    return f"{was} -> {words.with_warnings(after)}"
 
 
 def _moved(old: str, new: str) -> str:

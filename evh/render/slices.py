@@ -29,12 +29,16 @@ def slice_name(part: Slice) -> str:
 
 
 def best_in(view: View, part: Slice, axis: AxisView) -> set[str]:
-    """The eligible arms with the best value, unless they all have it."""
-    eligible = {arm.arm for arm in view.arms if arm.eligible}
+    """The arms with the best value, of those that are eligible and cover the slice.
+
+    None is best where they all have that value, or where the view itself names no leader.
+    """
+    eligible = {arm.arm for arm in view.arms if arm.eligible and view.decision.leader}
+    measures = {arm.arm: arm.measures[axis.name] for arm in part.arms if arm.arm in eligible}
     values = {
-        arm.arm: value
-        for arm in part.arms
-        if arm.arm in eligible and (value := arm.measures[axis.measure].value) is not None
+        arm: measure.value
+        for arm, measure in measures.items()
+        if measure.value is not None and view.covers(measure)
     }
     best = (max if axis.better == "higher" else min)(values.values(), default=0)
     arms = {arm for arm, value in values.items() if same_value(value, best)}
@@ -44,22 +48,23 @@ def best_in(view: View, part: Slice, axis: AxisView) -> set[str]:
 def _draw_slice(doc: Doc, view: View, part: Slice) -> None:
     deciding, *others = view.axes
     best = best_in(view, part, deciding)
-    ruled_out = {arm.arm: words.standing(arm) for arm in view.arms if not arm.eligible}
-    doc.heading(f"{part.field} = {slice_name(part)}: {counted(part.items, 'item')}")
-    sizes = {
-        a.measure: words.size_of(arm.measures[a.measure].value for arm in part.arms)
-        for a in view.axes
+    ruled_out = {
+        arm.arm: "low coverage here"
+        for arm in part.arms
+        if (measure := arm.measures[deciding.name]).unscored and not view.covers(measure)
     }
+    ruled_out |= {arm.arm: words.standing(arm) for arm in view.arms if not arm.eligible}
+    doc.heading(f"{part.field} = {slice_name(part)}: {counted(part.items, 'item')}")
     rows = []
     for arm in part.arms:
-        measure = arm.measures[deciding.measure]
+        measure = arm.measures[deciding.name]
         cells = [
             arm.arm,
-            words.with_gaps(measure, sizes[deciding.measure]),
-            words.interval(measure.ci, beside=sizes[deciding.measure]),
+            words.with_warnings(measure),
+            words.interval_of(measure),
             words.count(measure),
             "best here" if arm.arm in best else ruled_out.get(arm.arm, ""),
-            *(words.with_gaps(arm.measures[a.measure], sizes[a.measure]) for a in others),
+            *(words.with_warnings(arm.measures[a.name], said=measure.warnings) for a in others),
         ]
         tone: Tone = "good" if arm.arm in best else "faint" if arm.arm in ruled_out else "plain"
         rows.append(Row(cells, tone))

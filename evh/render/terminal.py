@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from evh.analysis.numerals import Figure
 from evh.phrases import one_line
 from evh.render.doc import Block, Doc, Heading, Line, Quote, TextTable, Tone
 
@@ -59,15 +60,16 @@ def _wrapped(text: str, width: int, first: str, later: str) -> list[str]:
 
 def _table(table: TextTable, width: int | None) -> Iterator[tuple[str, Tone]]:
     header = [one_line(name.removeprefix(">")) for name in table.header]
-    rows = [header, *([one_line(cell) for cell in row.cells] for row in table.rows)]
+    columns = zip(header, *(row.cells for row in table.rows), strict=True)
+    rows = list(zip(*map(_numbers_aligned, columns), strict=True))
     tones: list[Tone] = ["faint", *(row.tone for row in table.rows)]
     widths = [max(map(_cells, column)) for column in zip(*rows, strict=True)]
-    for part, columns in enumerate(_fitting(widths, width)):
+    for part, kept in enumerate(_fitting(widths, width)):
         if part:
             yield "", "plain"
         # What did not fit is often about a few rows only, and the others need not come again.
-        shown = [n for n, cells in enumerate(rows) if not part or any(cells[c] for c in columns)]
-        rest = sum(widths[column] + len(_GUTTER) for column in columns)
+        shown = [n for n, cells in enumerate(rows) if not part or any(cells[c] for c in kept)]
+        rest = sum(widths[column] + len(_GUTTER) for column in kept)
         names = max(_cells(rows[n][0]) for n in shown)
         first = names if width is None else min(names, max(width - rest, 0))
         for cells, tone in ((rows[n], tones[n]) for n in shown):
@@ -75,8 +77,18 @@ def _table(table: TextTable, width: int | None) -> Iterator[tuple[str, Tone]]:
             if _cells(name) > first:  # A long name takes a line of its own.
                 yield name, tone
                 name = ""
-            padded = (_padded(cells[n], widths[n], table.header[n][0] == ">") for n in columns)
+            padded = (_padded(cells[n], widths[n], table.header[n][0] == ">") for n in kept)
             yield _GUTTER.join([_padded(name, first, False), *padded]).rstrip(), tone
+
+
+def _numbers_aligned(column: Sequence[str]) -> list[str]:
+    """Warnings are padded to one width, so that the numbers before them stand in line."""
+    tails = [cell[len(cell.number) :] if isinstance(cell, Figure) else "" for cell in column]
+    widest = max(map(_cells, tails))
+    return [
+        one_line(cell) + " " * (widest - _cells(tail)) if cell else ""
+        for cell, tail in zip(column, tails, strict=True)
+    ]
 
 
 def _fitting(widths: Sequence[int], width: int | None) -> list[list[int]]:

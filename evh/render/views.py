@@ -1,13 +1,14 @@
-"""Goals and rounds."""
+"""Draws goals and rounds."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 
 from evh.analysis.overview import Concluded, Goals, Rounds, RoundView, ScoringEntry
+from evh.analysis.shifts import ShiftView
 from evh.analysis.view import ArmView, AxisView, View
 from evh.phrases import counted, listed
 from evh.records.ids import short
-from evh.records.steps import Shift, Verdict
+from evh.records.steps import Verdict
 from evh.render import words
 from evh.render.doc import Doc, Row, Tone
 
@@ -43,35 +44,30 @@ def _table_arms(view: View) -> list[ArmView]:
 
 
 def _draw_arms(doc: Doc, view: View) -> None:
-    arms = _table_arms(view)
-    others = {axis.measure: words.axis_name(axis) for axis in view.axes[1:]}
+    others = {axis.name: words.axis_name(axis) for axis in view.axes[1:]}
     if view.decides != "cost_usd" and any("cost_usd" in arm.measures for arm in view.arms):
         others.setdefault("cost_usd", "cost_usd")
-    sizes = {name: _size_of(arms, name) for name in (view.decides, *others)}
-    any_gaps = any(arm.measures[view.decides].unscored for arm in arms)
+    ranked = words.shows_ranks(view)
 
     def row(arm: ArmView) -> Row:
-        measure, size = arm.measures[view.decides], sizes[view.decides]
+        measure = arm.measures[view.decides]
         differ = f", {arm.disagreement:.0%} differ" if arm.disagreement else ""
         cells = [
             arm.arm,
-            words.number(measure.value, size),
-            words.interval(measure.ci, beside=size),
+            words.with_warnings(measure),
+            words.interval_of(measure),
             words.count(measure),
-            str(measure.unscored) if any_gaps else "",
+            words.rank(arm) if ranked else "",
             words.standing(arm),
-            *(words.with_gaps(arm.measures[name], sizes[name]) for name in others),
+            *(words.with_warnings(arm.measures[name], said=measure.warnings) for name in others),
+            words.bounds(measure),
             f"{arm.passes}{differ}" if arm.passes > 1 else "",
         ]
         return Row(cells, _TONES.get(arm.standing, "plain"))
 
-    header = ["arm", f">{words.axis_name(view.axes[0])}", ">95% interval", ">n", ">gaps"]
-    header += ["standing", *(f">{name}" for name in others.values()), "passes"]
-    doc.table(header, map(row, arms))
-
-
-def _size_of(arms: Sequence[ArmView], measure: str) -> float:
-    return words.size_of(arm.measures[measure].value for arm in arms)
+    header = ["arm", f">{words.axis_name(view.axes[0])}", ">95% interval", ">n", ">rank"]
+    header += ["standing", *(f">{name}" for name in others.values()), ">gaps allow", "passes"]
+    doc.table(header, map(row, _table_arms(view)))
 
 
 def _draw_scorers(doc: Doc, view: View) -> None:
@@ -105,7 +101,7 @@ def _draw_eligibility(doc: Doc, view: View) -> None:
 
 def _draw_against_baseline(doc: Doc, view: View, axis: AxisView) -> None:
     """Such a limit passes anything when n is small, so its interval is always in sight."""
-    size = _size_of(view.arms, axis.measure)
+    size = words.scale_of(*(arm.measures[axis.name] for arm in view.arms))
     rows = (
         Row(
             [
@@ -119,7 +115,7 @@ def _draw_against_baseline(doc: Doc, view: View, axis: AxisView) -> None:
         )
         for arm in view.arms
         for check in arm.limits
-        if check.measure == axis.measure and (test := check.vs_baseline)
+        if check.measure == axis.name and (test := check.vs_baseline)
     )
     doc.table(["arm", ">less baseline", ">95% interval", ">p", "limit"], rows)
 
@@ -171,19 +167,16 @@ def _closing_words(concluded: Concluded) -> str:
     return f"Concluded {concluded.at:%Y-%m-%d} under {under}, {verdict_words(concluded.decision)}."
 
 
-def draw_shifts(doc: Doc, shifts: Sequence[Shift]) -> None:
-    if not shifts:
-        return
-    size = words.size_of(value for shift in shifts for value in (shift.before, shift.after))
-
-    def row(shift: Shift) -> Row:
-        values = (words.number(value, size) for value in (shift.before, shift.after))
+def draw_shifts(doc: Doc, shifts: Sequence[ShiftView]) -> None:
+    def row(shift: ShiftView) -> Row:
+        before, after, change = words.shift_sides(shift)
         scorers = map(words.scorer_name, (shift.scorer_before, shift.scorer_after))
         tone: Tone = "plain" if shift.before == shift.after else "strong"
-        return Row([shift.arm, *values, *scorers], tone)
+        return Row([shift.arm, before, after, change if change.warnings else "", *scorers], tone)
 
-    header = ["carried arm", f">{shifts[0].measure} before", ">after", "old scorer", "new scorer"]
-    doc.table(header, map(row, shifts))
+    if shifts:
+        header = ["carried arm", f">{shifts[0].measure} before", ">after", ">change"]
+        doc.table([*header, "old scorer", "new scorer"], map(row, shifts))
 
 
 def verdict_words(verdict: Verdict) -> str:

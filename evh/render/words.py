@@ -1,28 +1,23 @@
 """Numbers and decisions in words, the same in every form of output."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from evh import findings
-from evh.analysis.view import ArmView, AxisView, Interval, Measure, Unsettled, View
+from evh.analysis.movement import Movement
+from evh.analysis.numerals import NONE as NONE
+from evh.analysis.numerals import Figure, figure
+from evh.analysis.numerals import number as number
+from evh.analysis.numerals import tally as tally
+from evh.analysis.shifts import ShiftView
+from evh.analysis.view import ArmView, AxisView, Interval, Measure, MeasureWarning, Unsettled, View
+from evh.analysis.warnings.uncertainty import TOO_FEW_CLUSTERS
 from evh.phrases import counted, listed
 from evh.records.ids import as_text, short
-from evh.records.rows import Classes, ScoreRow
-from evh.records.runs import Tally
-from evh.render.doc import Figure
+from evh.records.rows import USAGE_MEASURES, Classes, ScoreRow
+from evh.stats import DEFAULT_AGGREGATE
 
-NONE = "-"
-
-
-def number(value: float | None, beside: float = 0) -> str:
-    """`beside` is the size of its neighbours: among shares, 0.004 needs no further digits."""
-    if value is None:
-        return NONE
-    size = abs(value)
-    if size >= 1e9 or 0 < size < 1e-6:
-        return f"{value:.2e}"
-    if 0 < size < 0.01 and not (size >= 0.0005 and beside >= 0.01):
-        return f"{value:.6f}" if size < 0.001 else f"{value:.4f}"
-    return f"{value:,.{3 if size < 10 else 2 if size < 1000 else 0}f}"
+MANY_ARMS = 8
+"""From this many on, a table has ranks, and on a page a filter by name."""
 
 
 def size_of(values: Iterable[float | None]) -> float:
@@ -59,34 +54,89 @@ def count(measure: Measure) -> str:
     return f"{measure.n}" if measure.hits is None else f"{measure.hits}/{measure.n}"
 
 
-def with_warnings(measure: Measure, beside: float = 0, *, after: Measure | None = None) -> Figure:
+def with_warnings(
+    measure: Measure, beside: float = 0, *, said: Collection[MeasureWarning] = ()
+) -> Figure:
     """The one way to draw a measure's value: `0.938 (24 gaps, stale)`.
 
-    `after` is a measure drawn earlier in the same row, whose warnings need not come twice.
+    `said` are warnings that its row has given already. Gaps are each measure's own, and stay.
     """
-    said = [each for each in after.warnings if each.code != findings.GAPS] if after else []
-    warnings = [each.label for each in measure.warnings if each not in said]
-    return Figure(number(measure.value, beside), [] if measure.value is None else warnings)
+    new = (each for each in measure.warnings if each not in said or each.code == findings.GAPS)
+    return figure(measure.value, new, size=scale_of(measure))
 
 
 with_gaps = with_warnings
 
 
-def with_count(measure: Measure) -> str:
-    return (
-        with_gaps(measure) if measure.hits is None else f"{with_gaps(measure, 1)} {count(measure)}"
-    )
+def scale_of(*measures: Measure | None) -> float:
+    """What sets the digits of these values, of their intervals and of their difference."""
+    return size_of(each.value if each.hits is None else 1 for each in measures if each)
 
 
-def tally(found: Tally | None, beside: float = 0) -> str:
-    if found is None:
-        return NONE
-    gaps = f" ({counted(found.unscored, 'gap')})" if found.unscored else ""
-    return number(found.mean, beside) + gaps
+def interval_of(measure: Measure) -> str:
+    return interval(measure.ci, beside=scale_of(measure))
+
+
+def bounds(measure: Measure) -> str:
+    return interval(measure.bounds, beside=scale_of(measure)) if measure.bounds else ""
+
+
+def with_count(measure: Measure, *, said: Collection[MeasureWarning] = ()) -> Figure:
+    """`0.917 11/12` for a share, with its warnings."""
+    drawn = with_warnings(measure, said=said)
+    hits = "" if measure.hits is None else f" {count(measure)}"
+    return Figure(drawn.number + hits, drawn.warnings)
+
+
+def change(before: float, after: float, movement: Movement, size: float) -> Figure:
+    """A difference, with what else may have caused it."""
+    warnings = [each.label for each in movement.warnings]
+    if movement.shared == 0:
+        warnings.append("no item in common")
+    elif movement.shared:
+        on_shared = signed(movement.on_shared, size)
+        warnings.append(f"{on_shared} on the {counted(movement.shared, 'item')} in common")
+    return Figure(signed(after - before, size), warnings)
+
+
+def change_between(
+    before: Measure | None, after: Measure | None, movement: Movement | None
+) -> Figure:
+    if not (before and after and movement) or before.value is None or after.value is None:
+        return Figure("", [])
+    return change(before.value, after.value, movement, scale_of(before, after))
+
+
+def shift_sides(shift: ShiftView) -> tuple[Figure, Figure, Figure]:
+    """Before, after and the change."""
+    size = size_of([shift.before, shift.after])
+    moved = Figure("", [])
+    if shift.movement and shift.before is not None and shift.after is not None:
+        moved = change(shift.before, shift.after, shift.movement, size)
+    before = figure(shift.before, shift.warnings_before, size=size)
+    return before, figure(shift.after, shift.warnings_after, size=size), moved
+
+
+def factor(name: str, before: Measure | None, after: Measure | None) -> str:
+    """`10 times` for a cost, time or token count that at least doubled."""
+    if name not in USAGE_MEASURES or not (before and after and before.value and after.value):
+        return ""
+    times = after.value / before.value
+    return f"{float(f'{times:.2g}'):,g} times" if times >= 2 else ""
+
+
+def rank(arm: ArmView) -> str:
+    return " to ".join(map(str, dict.fromkeys(arm.rank or ())))
+
+
+def shows_ranks(view: View) -> bool:
+    """Among a few arms, the standings say it all."""
+    return len(view.arms) >= MANY_ARMS and any(arm.rank for arm in view.arms)
 
 
 def axis_name(axis: AxisView) -> str:
-    return axis.measure if axis.aggregate == "mean" else f"{axis.measure} {axis.aggregate}"
+    is_plain = axis.aggregate == DEFAULT_AGGREGATE or axis.name != axis.measure
+    return axis.name if is_plain else f"{axis.name} {axis.aggregate}"
 
 
 def standing(arm: ArmView) -> str:
@@ -126,13 +176,11 @@ def decision_sentences(view: View) -> list[str]:
         )
     value = leader.measures[view.decides]
     said.append(
-        f"{leader.arm} leads on {measure}, with {number(value.value)} over "
+        f"{leader.arm} leads on {measure}, with {with_warnings(value)} over "
         f"{counted(value.n, 'item')}."
     )
     if any(arm.eligible and arm.measures[view.decides].n > decision.n for arm in view.arms):
-        said.append(
-            f"The eligible arms are ranked on the {counted(decision.n, 'item')} that all have."
-        )
+        said.append("Some arms have gaps, so the ranking allows for how hard each arm's items are.")
     if tied := [arm.arm for arm in view.arms if arm.vs_leader and arm.vs_leader.ties]:
         said.append(f"It ties with {listed(tied, 3)}, and is first by name.")
     said.append(_separation(view))
@@ -150,8 +198,12 @@ def _separation(view: View) -> str:
     said = f"It is not separated from {contenders}: {listed(decision.contenders, 3)}."
     if gap == 0:
         return said
+    if gap is None and any(note.code == TOO_FEW_CLUSTERS for note in view.notes):
+        return f"{said} There are too few clusters to show any gap."
     reach = f"enough to show a gap of about {number(gap)}" if gap else "too few to show any gap"
-    return f"{said} The {counted(decision.n, 'shared item is', 'shared items are')} {reach}."
+    closest = view.arm(decision.contenders[0])
+    shared = closest.vs_leader.n if closest and closest.vs_leader else decision.n
+    return f"{said} The {counted(shared, 'shared item is', 'shared items are')} {reach}."
 
 
 def _what_would_settle(unsettled: Unsettled, axis: AxisView) -> str:
@@ -174,8 +226,10 @@ def provisional_sentence(view: View) -> str | None:
 
 
 def _why_no_leader(view: View) -> str:
+    if any(note.code == findings.NEWER_FORMAT for note in view.notes):
+        return "No decision: a newer evh wrote records that this one cannot read."
     if not view.arms:
         return "Every arm is retired." if view.retired else "No arm has been run yet."
     if any(arm.eligible for arm in view.arms):
-        return "No decision: the eligible arms share no scored item."
+        return "No decision: gaps leave the eligible arms in no order."
     return "No decision: no arm is eligible."

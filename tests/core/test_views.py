@@ -45,7 +45,7 @@ def test_every_view_fits_80_columns_and_keeps_notes_off_standard_output(busy, mo
     for view in VIEWS:
         assert max(map(len, busy.evh(*view.split()).out.splitlines())) <= 80, view
     done = busy.evh("goals")
-    assert "note [stale]" in done.err and "stale" not in done.out
+    assert "note [stale]" in done.err and "note" not in done.out and "(stale)" in done.out
 
 
 def test_a_mixed_view_says_who_scored_whom(busy):
@@ -130,7 +130,7 @@ def test_where_lower_is_better_the_misses_are_the_high_values(box):
 
 def test_a_comparison_across_scorers_is_provisional(busy):
     reply = busy.json("compare", "a", "b")
-    assert (reply["provisional"], codes(reply["notes"])) == (True, ["mixed-scorers"])
+    assert (reply["provisional"], codes(reply["notes"])) == (True, ["mixed-scorers", "stale"])
 
 
 def test_an_unreadable_goal_gives_2_and_hides_no_other(box):

@@ -48,7 +48,7 @@ def test_the_numbers_are_those_of_json(costed, report, visit):
         row, correct = table[name], arm["measures"]["correct"]
         interval = "{:.3f} to {:.3f}".format(*correct["ci"])
         assert drawn[name] == f"{correct['value']:.3f} {interval}"
-        assert row["correct"].endswith(f"{correct['value']:.3f}")
+        assert row["correct"].split()[0] == f"{correct['value']:.3f}"
         assert (row["95% interval"], row["n"]) == (interval, f"{correct['hits']}/{correct['n']}")
         assert row["cost_usd"].startswith(f"{arm['measures']['cost_usd']['value']:.3f}")
         assert row["scorer"] == arm["scorer"][:12]

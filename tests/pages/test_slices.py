@@ -60,7 +60,7 @@ def test_the_terminal_has_a_table_for_each_value(languages):
 def test_the_page_splits_unasked_and_leads_to_the_items(languages, report, visit):
     tab = visit(report() / "index.html")
     assert tab.table(".slices table")["b"] == {
-        "de 3 items": "1.000 (1 gap) 2/2 \u2605",
+        "de 3 items": "1.000 2/2 \u2605 \u26a0\ufe0e 1 gap",
         "en 4 items": "0.250 1/4",
         "(none) 1 item": "1.000 1/1",
     }

@@ -7,11 +7,12 @@ from msgspec import UNSET, Struct
 
 from evh import findings
 from evh.analysis.reader import Reader
+from evh.analysis.scorings import scorings_of
 from evh.analysis.selection import scores_of
 from evh.errors import EvhError
 from evh.phrases import hint
 from evh.records.rows import Call, Gap, InputRow, OutputRow, ReplyRow, ScoreRow
-from evh.records.runs import Rescore, Run, Scored
+from evh.records.runs import Run
 from evh.store.entry import Entry
 
 
@@ -83,12 +84,6 @@ def one_item(reader: Reader, runs: list[Entry[Run]], item: str) -> ItemView:
         return found[0]
     known = list(reader.pass_of(runs[0]).inputs)[:5000] if runs else []
     raise EvhError(findings.UNKNOWN_ITEM, f"no run here has an item {item!r}", hint(item, known))
-
-
-def scorings_of(reader: Reader, run: Entry[Run]) -> list[Entry[Scored]]:
-    """The run as measured, then its re-scores in the order they were made."""
-    rescores = [each for each in reader.ledger.of(Rescore) if each.record.derived.run == run.id]
-    return [run, *sorted(rescores, key=lambda each: each.rank)]
 
 
 def wrong_items(reader: Reader, run: Entry[Run]) -> list[str]:

@@ -4,18 +4,33 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain, zip_longest
+from typing import NamedTuple
 
 from evh.analysis.arm_scores import ArmScores
 from evh.analysis.compare import flips
-from evh.analysis.items.details import scorings_of
+from evh.analysis.items.details import Answer, ItemView, item_views
 from evh.analysis.items.problems import rows_with_problems
 from evh.analysis.leaderboard import Leaderboard
+from evh.analysis.scorings import scorings_of
 from evh.project.goals import Axis
 from evh.records.rows import USAGE_MEASURES
+
+_BATCH_SIZES = (2_000, 8_000)
+"""Items are read in batches, so that a page which fills up reads no further."""
+
+
+class Case(NamedTuple):
+    """An item with every arm's answer."""
+
+    item: ItemView
+    before: list[Answer]
+    """The answers on the other side of a preview or a diff."""
 
 
 @dataclass
 class ArmOutcomes:
+    """One arm's items, sorted by how they fared."""
+
     scored: set[str] = field(default_factory=set)
     wrong: set[str] = field(default_factory=set)
     """Short of a full score."""
@@ -50,10 +65,18 @@ class Outcomes:
         self.kinds = self._kinds(flipped)
         """For each of the explorer's filters, its items."""
 
-    def most_telling_first(self) -> list[str]:
+    def cases(self) -> Iterator[Case]:
         """The kinds take turns, so that a page with no room for all has some of each."""
-        turns = zip_longest(*self.kinds.values(), self.items)
-        return [item for item in dict.fromkeys(chain.from_iterable(turns)) if item is not None]
+        turns = chain.from_iterable(zip_longest(*self.kinds.values(), self.items))
+        waiting = [item for item in dict.fromkeys(turns) if item is not None]
+        for size in _BATCH_SIZES:
+            ids, waiting = waiting[:size], waiting[size:]
+            if not ids:
+                return
+            then = _item_views(self.before, ids, every_scorer=False) if self.before else []
+            before = {item.id: item.answers for item in then}
+            for item in _item_views(self.leaderboard, ids, every_scorer=not self.before):
+                yield Case(item, before.get(item.id, []))
 
     def _mark(self, axis: Axis) -> None:
         scored_arms, of_axis = self.leaderboard.arms, self.leaderboard.matrix.items(axis.measure)
@@ -75,7 +98,7 @@ class Outcomes:
 
     def _since(self, before: Leaderboard, arm_scores: ArmScores) -> Iterator[str]:
         if old := before.arms.get(arm_scores.arm):
-            for name in {self.leaderboard.view.decides, *(axis.measure for axis in self.axes)}:
+            for name in {a.measure for a in (self.leaderboard.reader.goal.deciding, *self.axes)}:
                 moved = flips(old.numbers.get(name, {}), arm_scores.numbers.get(name, {}))
                 yield from (
                     f.id for f in moved if old.inputs.get(f.id) == arm_scores.inputs.get(f.id)
@@ -110,7 +133,10 @@ class Outcomes:
 
 def _right_or_wrong(leaderboard: Leaderboard) -> list[Axis]:
     """The first axis that the scorer measures, and the others that are a yes or a no."""
-    scored = [axis for axis in leaderboard.reader.goal.axes if axis.measure not in USAGE_MEASURES]
+    by_measure: dict[str, Axis] = {}
+    for axis in leaderboard.reader.goal.axes:
+        by_measure.setdefault(axis.measure, axis)
+    scored = [axis for axis in by_measure.values() if axis.measure not in USAGE_MEASURES]
     return [
         *scored[:1],
         *(axis for axis in scored[1:] if leaderboard.matrix.aggregate(axis).scale == "binary"),
@@ -122,3 +148,15 @@ def _ends(axis: Axis, values: set[float]) -> tuple[float, float | None]:
     if all(0 <= value <= 1 for value in values):
         return (1, 0) if axis.sign > 0 else (0, 1)
     return max(values) if axis.sign > 0 else min(values), None
+
+
+def _item_views(leaderboard: Leaderboard, ids: list[str], *, every_scorer: bool) -> list[ItemView]:
+    # An item shows the input of the first run that has it, which must not be an outdated one.
+    arms = sorted(leaderboard.arms.values(), key=lambda arm_scores: len(arm_scores.dropped))
+    runs = [each.run for arm_scores in arms for each in arm_scores.passes]
+    views = item_views(leaderboard.reader, runs, ids, every_scorer=every_scorer)
+    by_id = leaderboard.reader.ledger.by_id
+    aside = {i for i, entry in by_id.items() if getattr(entry.record, "role", None) != "result"}
+    for answer in (answer for view in views for answer in view.answers):
+        answer.judgements = [j for j in answer.judgements if j.is_read or j.record not in aside]
+    return views

@@ -23,7 +23,7 @@ def row_problems(row: ScoreRow) -> dict[str, str]:
     flags = {name: facts[name] for name in FLAGS if facts.get(name)}
     found = {name: "" if fact is True else str(fact) for name, fact in flags.items()} | found
     if facts.get("judge_skipped"):
-        # The skip and the gap that it leaves are one trouble.
+        # The skip and the gap that it leaves are one problem.
         code = str(facts.get("judge_skip_code", ""))
         reason = facts.get("judge_skip_reason") or found.get(code, "")
         if code not in ("golden_output_error", "rehydration_error"):

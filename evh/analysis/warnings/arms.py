@@ -1,4 +1,4 @@
-"""How arms stand to each other and to the project: diverged, scored differently, or stale."""
+"""Checks on whole arms: diverged, scored differently, stale, or imported with a note."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,10 +9,10 @@ from evh.analysis.reader import Reader
 from evh.analysis.selection import Selection
 from evh.analysis.warnings.comparability import mixtures
 from evh.analysis.warnings.divergence import diverged, has_diverged
-from evh.analysis.warnings.measures import warn
+from evh.analysis.warnings.imported import import_notes
+from evh.analysis.warnings.measures import STALE, scored_measures, warn
 from evh.analysis.warnings.staleness import Staleness
 from evh.findings import Finding
-from evh.records.rows import USAGE_MEASURES
 
 _MIXED = {findings.MIXED_SCORERS: "mixed scorers", findings.MIXED_REFERENCES: "mixed labels"}
 
@@ -32,17 +32,13 @@ def check_arms(reader: Reader, selection: Selection, arms: Sequence[ArmScores]) 
     for note, group in mixtures(reader, selection, arms):
         notes.append(note)
         for each in group:
-            warn(each, note.code, _MIXED[note.code], _scored_measures(each))
+            warn(each, note.code, _MIXED[note.code], scored_measures(each))
     staleness, stale = Staleness(reader, selection), {}
     for each in arms:
         pinned = bool(selection.round) or selection.runs.get(each.arm) is not each.run
         reasons = stale[each.run.id] = staleness.of(each, pinned=pinned)
         if reasons:
             only_scoring = set(reasons) <= {"scorer", "labels"}
-            measures = _scored_measures(each) if only_scoring else each.numbers
-            warn(each, findings.STALE, "stale", measures)
-    return ArmChecks([*notes, *staleness.notes()], stale)
-
-
-def _scored_measures(arm: ArmScores) -> list[str]:
-    return [name for name in arm.numbers if name not in USAGE_MEASURES]
+            measures = scored_measures(each) if only_scoring else each.numbers
+            warn(each, STALE.code, STALE.label, measures)
+    return ArmChecks([*notes, *staleness.notes(), *import_notes(reader.goal.name, arms)], stale)

@@ -1,20 +1,21 @@
 """What the pages say beside each arm's numbers."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from evh.analysis.eligibility import is_covered
+from evh import findings
 from evh.analysis.items.problems import Problem, problems_of
 from evh.analysis.leaderboard import Leaderboard
 from evh.analysis.view import ArmView, AxisView, Decision, Measure, View
+from evh.analysis.warnings.measures import flag_code
 from evh.changes.diff import ArmChange
 from evh.phrases import counted, listed
 from evh.records.steps import Verdict
 from evh.render import words
 from evh.render.html.scales import shortened
 
-_TROUBLES = {
+_PROBLEM_NAMES = {
     "judge_skipped": "judge skipped",
     "golden_output_error": "unresolved golden",
     "other_input": "answered another input",
@@ -23,6 +24,9 @@ _LONGEST_REASON = 240
 
 
 class Alert(NamedTuple):
+    """A warning at full length, with its cause."""
+
+    code: str
     label: str
     reason: str = ""
     has_items: bool = False
@@ -40,16 +44,11 @@ def rows(leaderboard: Leaderboard) -> list[ArmRow]:
     shown = [(arm, leaderboard.arms[arm.arm]) for arm in view.arms]
     if leaderboard.baseline and view.baseline_run and view.baseline_run.standing == "baseline":
         shown.append((view.baseline_run, leaderboard.baseline))
-    return [
-        ArmRow(
-            arm, [*_about_scoring(leaderboard, arm), *map(_about_items, problems_of(arm_scores))]
-        )
-        for arm, arm_scores in shown
-    ]
+    return [ArmRow(arm, _alerts(view, arm, problems_of(scores))) for arm, scores in shown]
 
 
 def problem_name(code: str) -> str:
-    return _TROUBLES.get(code, code.replace("_", " "))
+    return _PROBLEM_NAMES.get(code, code.replace("_", " "))
 
 
 def certainty(view: View) -> tuple[str, str]:
@@ -62,12 +61,18 @@ def certainty(view: View) -> tuple[str, str]:
     if decision.contenders:
         return "Not separated", "warn"
     alone = sum(arm.eligible for arm in view.arms) == 1
-    return ("Only eligible arm", "plain") if alone else ("Clear lead", "good")
+    if alone:
+        return "Only eligible arm", "warn" if lead_warnings(view) else "plain"
+    return ("Lead with warnings", "warn") if lead_warnings(view) else ("Clear lead", "good")
 
 
-def size(view: View, measure: str) -> float:
-    """What sets the digits of a column, as in the terminal."""
-    return words.size_of(arm.measures[measure].value for arm in view.arms)
+def lead_warnings(view: View) -> list[str]:
+    """Each arm whose deciding measure has warnings, of those that keep the limits."""
+    return [
+        f"{arm.arm} {words.with_warnings(measure)}"
+        for arm in view.arms
+        if arm.within_limits and (measure := arm.measures[view.decides]).warnings
+    ]
 
 
 def has_moved(then: Decision | Verdict, now: Decision) -> bool:
@@ -76,7 +81,7 @@ def has_moved(then: Decision | Verdict, now: Decision) -> bool:
 
 def other_measures(view: View) -> dict[str, str]:
     """The columns after the deciding measure: the other axes, the other scores and the cost."""
-    axes = {axis.measure: words.axis_name(axis) for axis in view.axes}
+    axes = {axis.name: words.axis_name(axis) for axis in view.axes}
     names = (name for arm in view.arms for name in arm.measures)
     rest = {name: name for name in names if name not in (*axes, "seconds", "tokens")}
     return {name: title for name, title in (axes | rest).items() if name != view.decides}
@@ -88,27 +93,40 @@ def scorers(view: View) -> list[str]:
     ]
 
 
-def _about_scoring(leaderboard: Leaderboard, arm: ArmView) -> list[Alert]:
-    view, goal, found = leaderboard.view, leaderboard.reader.goal, []
-    codes = {note.code for note in view.notes}
-    if "mixed-scorers" in codes and arm.scorer:
-        found.append(Alert(f"mixed scorers: {words.scorer_name(arm.scorer)}"))
-    if arm.stale:
-        found.append(Alert(f"stale {listed(arm.stale)}"))
-    for axis in goal.axes:
-        measure = arm.measures[axis.measure]
-        counts = axis.measure == view.decides or axis.limit is not None
-        if counts and not is_covered(measure, goal):
+def _alerts(view: View, arm: ArmView, problems: Sequence[Problem]) -> list[Alert]:
+    """Every warning on the deciding measure. Where more is known of one, that stands for it."""
+    found = [*_about_coverage(view, arm), *map(_about_items, problems)]
+    fuller = {
+        findings.MIXED_SCORERS: f"mixed scorers: {words.scorer_name(arm.scorer)}",
+        findings.STALE: f"stale {listed(arm.stale)}",
+    }
+    said = {alert.code for alert in found}
+    return [
+        *(
+            Alert(each.code, fuller.get(each.code, each.label))
+            for each in arm.measures[view.decides].warnings
+            if each.code not in said
+        ),
+        *found,
+    ]
+
+
+def _about_coverage(view: View, arm: ArmView) -> Iterator[Alert]:
+    for axis in view.axes:
+        measure = arm.measures[axis.name]
+        decides = axis.name == view.decides
+        if (decides or axis.limit is not None) and not view.covers(measure):
             total = counted(measure.n + measure.unscored, "item")
-            found.append(Alert("low coverage", f"{axis.measure} on {measure.n:,} of {total}", True))
-    return found
+            reason = f"{axis.name} on {measure.n:,} of {total}"
+            yield Alert(findings.GAPS if decides else "", "low coverage", reason, has_items=True)
 
 
 def _about_items(problem: Problem) -> Alert:
     first, *others = problem.reasons or [""]
     more = f" (and {counted(len(others), 'other reason')})" if others else ""
     label = f"{problem_name(problem.code)} on {counted(problem.items, 'item')}"
-    return Alert(label, shortened(first, _LONGEST_REASON) + more, has_items=True)
+    reason = shortened(first, _LONGEST_REASON) + more
+    return Alert(flag_code(problem.code), label, reason, has_items=True)
 
 
 def coverage(measure: Measure) -> str:
@@ -123,16 +141,21 @@ def by_movement(changes: Sequence[ArmChange], axis: AxisView) -> list[ArmChange]
     """Those that moved most come first, then the new and the removed, then the rest."""
 
     def movement(arm: ArmChange) -> tuple[float, bool]:
-        change = arm.measures[axis.measure]
+        change = arm.measures[axis.name]
         before, after = (side.value if side else None for side in (change.before, change.after))
         return (0, False) if before is None or after is None else (-abs(after - before), True)
 
-    return sorted((arm for arm in changes if axis.measure in arm.measures), key=movement)
+    return sorted((arm for arm in changes if axis.name in arm.measures), key=movement)
+
+
+def any_moved(changes: Sequence[ArmChange], axis: AxisView) -> bool:
+    found = (arm.measures[axis.name].movement for arm in changes if axis.name in arm.measures)
+    return any(each and each.direction != "same" for each in found)
 
 
 def are_tested(changes: Sequence[ArmChange], axis: AxisView) -> bool:
     """A diff tests each change and tells its causes; a preview has one cause."""
-    found = (arm.measures.get(axis.measure) for arm in changes)
+    found = (arm.measures.get(axis.name) for arm in changes)
     return any(change and change.test for change in found)
 
 
@@ -140,5 +163,5 @@ def limit_move(
     before: Leaderboard | None, after: Leaderboard | None, name: str, axis: AxisView
 ) -> str:
     found = (side.view.arm(name) for side in (before, after) if side)
-    checks = (c for arm in found if arm for c in arm.limits if c.measure == axis.measure)
+    checks = (c for arm in found if arm for c in arm.limits if c.measure == axis.name)
     return " \u2192 ".join(dict.fromkeys("within" if c.within else "outside" for c in checks))

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from evh.analysis.eligibility import same_value
+from evh.analysis.movement import Direction
+from evh.analysis.numerals import Figure
 from evh.analysis.overview import RoundView
+from evh.analysis.shifts import ShiftView
 from evh.analysis.view import ArmView, AxisView, Interval, Measure, Slice
-from evh.records.steps import Shift
 from evh.render import words
 from evh.render.html.arms import ArmRow, scorers
 from evh.render.html.scales import Scale
@@ -25,36 +26,35 @@ class ScaledRows(NamedTuple):
 
 
 class Forest(NamedTuple):
+    """A forest plot: a row for each arm, with its value and interval on a shared scale."""
+
     in_sight: ScaledRows
     folded: ScaledRows
     leader: Interval | None
     limit: float | None
-    size: float
+    has_bounds: bool
     name_letters: int
     value_letters: int
 
 
 def forest(rows: Sequence[ArmRow], axis: AxisView) -> Forest:
     """Of many arms the best get a scale of their own, on which they can be told apart."""
-    measures = [row.arm.measures[axis.measure] for row in rows]
+    measures = [row.arm.measures[axis.name] for row in rows]
     leader = measures[0].ci if rows[0].arm.standing == "leader" else None
     limit = None if isinstance(axis.limit, str) else axis.limit
 
     def scaled_rows(*, in_sight: bool) -> ScaledRows:
         most = _ROWS_IN_SIGHT if len(rows) > _ROWS_IN_SIGHT + 5 else len(rows)
         own = [r for n, r in enumerate(rows) if (n < most or r.arm.is_baseline) == in_sight]
-        ends = _ends(row.arm.measures[axis.measure] for row in own)
+        drawn = [row.arm.measures[axis.name] for row in own]
+        ends = [*_ends(drawn), *(end for each in drawn for end in each.bounds or ())]
         return ScaledRows(Scale([*ends, *(leader or ()), limit]), own)
 
-    size = words.size_of(each.value for each in measures)
+    has_bounds = any(measure.bounds for measure in measures)
     names = max(22, *(_letters(row.arm) for row in rows))
-    values = max(
-        18,
-        *(len(words.number(m.value, size) + words.interval(m.ci, beside=size)) for m in measures),
-    )
-    return Forest(
-        scaled_rows(in_sight=True), scaled_rows(in_sight=False), leader, limit, size, names, values
-    )
+    values = max(18, *(len(words.with_warnings(m).number + words.interval_of(m)) for m in measures))
+    in_sight, folded = scaled_rows(in_sight=True), scaled_rows(in_sight=False)
+    return Forest(in_sight, folded, leader, limit, has_bounds, names, values)
 
 
 def _letters(arm: ArmView) -> int:
@@ -65,11 +65,18 @@ def _letters(arm: ArmView) -> int:
 
 
 class Slope(NamedTuple):
+    """One arm's line in the chart of before and after."""
+
     arm: str
     before: float
     after: float
-    way: str
-    """`better`, `worse`, `moved` or `same`."""
+    way: Direction
+    texts: tuple[Figure, Figure, Figure]
+    """Before, after and the change."""
+
+    @property
+    def is_warned(self) -> bool:
+        return any(text.warnings for text in self.texts)
 
 
 class Slopes(NamedTuple):
@@ -81,30 +88,21 @@ class Slopes(NamedTuple):
     right: list[tuple[float, Slope]]
 
 
-def slopes(shifts: Sequence[Shift], better: str | None) -> Slopes:
-    """`better` is None for a measure that the goal no longer has."""
+def slopes(shifts: Sequence[ShiftView]) -> Slopes:
     lines = [
-        Slope(each.arm, each.before, each.after, way(each.before, each.after, better))
+        Slope(each.arm, each.before, each.after, each.movement.direction, words.shift_sides(each))
         for each in shifts
-        if each.before is not None and each.after is not None
+        if each.before is not None and each.after is not None and each.movement
     ]
     lines.sort(key=lambda line: abs(line.after - line.before))  # The steepest are drawn on top.
     moved = [line for line in lines if line.way != "same"]
     labelled = (lines if len(lines) <= _FEW_SLOPES or not moved else moved)[-_MOST_SLOPE_LABELS:]
     scale = Scale((end for line in lines for end in (line.before, line.after)), upward=True)
     pixels = max(240, len(labelled) * (_LINE_PIXELS + 7))
-    starts = {words.number(line.before): line for line in labelled}.values()
+    starts = {line.texts[0]: line for line in labelled}.values()
     left = _spread([(scale.at(line.before), line) for line in starts], pixels)
     right = _spread([(scale.at(line.after), line) for line in labelled], pixels)
     return Slopes(scale, pixels, lines, left, right)
-
-
-def way(before: float, after: float, better: str | None) -> str:
-    if same_value(before, after):
-        return "same"
-    if better is None:
-        return "moved"
-    return "better" if (after > before) == (better == "higher") else "worse"
 
 
 def _spread(wanted: list[tuple[float, Slope]], pixels: int) -> list[tuple[float, Slope]]:
@@ -119,7 +117,7 @@ def _spread(wanted: list[tuple[float, Slope]], pixels: int) -> list[tuple[float,
 
 
 def slice_scale(slices: Sequence[Slice], axis: AxisView) -> Scale:
-    measures = (arm.measures[axis.measure] for part in slices for arm in part.arms)
+    measures = (arm.measures[axis.name] for part in slices for arm in part.arms)
     return Scale(_ends(measures))
 
 
@@ -128,6 +126,8 @@ def _ends(measures: Iterable[Measure]) -> Iterator[float | None]:
 
 
 class Step(NamedTuple):
+    """One round's leader, in the chart by round."""
+
     at: float
     round: str
     leader: ArmView

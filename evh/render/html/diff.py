@@ -6,8 +6,9 @@ from typing import NamedTuple
 from evh.actions.preview import Previewed
 from evh.analysis.items.outcomes import Outcomes
 from evh.analysis.leaderboard import Leaderboard
-from evh.changes.diff import ArmChange, Diff, GoalDiff, MeasureChange
-from evh.records.steps import Shift
+from evh.analysis.shifts import ShiftView
+from evh.analysis.warnings.measures import STALE
+from evh.changes.diff import ArmChange, Diff, GoalDiff, MeasureChange, measure_change, other_changes
 from evh.render.html.explorer import ROOM, Explorer, explorer
 from evh.render.html.page import page
 
@@ -18,12 +19,12 @@ class Sides(NamedTuple):
     before: Leaderboard | None
     after: Leaderboard | None
     arms: Sequence[ArmChange]
-    shifts: list[Shift]
+    shifts: list[ShiftView]
     explorer: Explorer | None
 
 
 def diff_page(reply: Diff, sides: dict[str, tuple[Leaderboard | None, Leaderboard | None]]) -> str:
-    """`sides` has the evidence before and after for each goal that changed."""
+    """`sides` has the leaderboards before and after for each goal that changed."""
     changed: list[GoalDiff] = [goal for goal in reply.goals if goal.goal in sides]
     room = ROOM // max(len(changed), 1)
     drawn = [(goal, _sides(*sides[goal.goal], goal.arms, room)) for goal in changed]
@@ -34,20 +35,28 @@ def preview_page(previewed: Previewed) -> str:
     reply, before, after = previewed
     arms = [
         ArmChange(
-            arm=new.arm,
+            arm=arm,
             status="changed",
             measures={
-                axis.measure: MeasureChange(
-                    before=old.measures.get(axis.measure), after=new.measures[axis.measure]
-                )
-                for axis in reply.after.axes
+                axis.key: _less_stale(measure_change(arm, before, after, axis, axis.sign))
+                for axis in after.reader.goal.axes
             },
-            flipped=reply.changed[new.arm],
+            others={
+                name: _less_stale(change)
+                for name, change in other_changes(arm, before, after).items()
+            },
+            flipped=flipped,
         )
-        for new in reply.after.arms
-        if (old := reply.before.arm(new.arm))
+        for arm, flipped in reply.changed.items()
     ]
     return page("preview.html", reply=reply, sides=_sides(before, after, arms, ROOM), revision=None)
+
+
+def _less_stale(change: MeasureChange) -> MeasureChange:
+    """What a preview replaces is stale as a matter of course."""
+    if change.before:
+        change.before.warnings = [each for each in change.before.warnings if each != STALE]
+    return change
 
 
 def _sides(
@@ -57,13 +66,16 @@ def _sides(
         return Sides(before, after, arms, [], None)
     measure = after.view.decides
     shifts = [
-        Shift(
+        ShiftView(
             arm=arm.arm,
             measure=measure,
             before=change.before.value,
             after=change.after.value,
             scorer_before=before.arms[arm.arm].scored.record.scorer_id,
             scorer_after=after.arms[arm.arm].scored.record.scorer_id,
+            warnings_before=change.before.warnings,
+            warnings_after=change.after.warnings,
+            movement=change.movement,
         )
         for arm in arms
         if (change := arm.measures.get(measure)) and change.before and change.after

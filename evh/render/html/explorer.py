@@ -7,12 +7,11 @@ from markupsafe import Markup
 from msgspec import Struct
 from msgspec.structs import replace
 
-from evh.analysis.items.cases import Case, cases
 from evh.analysis.items.details import Answer, ItemView, Judgement
-from evh.analysis.items.outcomes import Outcomes
+from evh.analysis.items.outcomes import Case, Outcomes
 from evh.analysis.items.problems import row_problems
 from evh.analysis.slices import meta_values
-from evh.analysis.warnings.comparability import scope_words
+from evh.analysis.warnings.scope import scope_words
 from evh.phrases import command, counted
 from evh.records.rows import Call
 from evh.render import words
@@ -97,7 +96,7 @@ def explorer(outcomes: Outcomes, room: int = ROOM) -> Explorer:
     kinds = {kind: set(items) for kind, items in outcomes.kinds.items()}
     cards: dict[Card, int] = {}
     entries = []
-    for case in cases(outcomes):
+    for case in outcomes.cases():
         item, own = case.item, _cards(outcomes, case)
         new = {card: None for card in own if card not in cards}
         places = {card: n for n, card in enumerate(new, len(cards))}

@@ -9,9 +9,10 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from evh.analysis.numerals import Figure
 from evh.phrases import counted, listed, one_line
 from evh.records.ids import short
-from evh.render import scoring, slices, views, words
+from evh.render import diff, scoring, slices, views, words
 from evh.render.doc import Doc
 from evh.render.html import arms, charts, scatter
 from evh.version import VERSION
@@ -26,7 +27,7 @@ def page(template: str, **context: Any) -> str:
 
 def _spelled_out(value: Any) -> Any:
     """A direction override in a name would otherwise turn the numbers after it around."""
-    return "\n".join(map(one_line, value.splitlines())) if type(value) is str else value
+    return "\n".join(map(one_line, value.splitlines())) if type(value) in (str, Figure) else value
 
 
 def _static(name: str) -> Markup:
@@ -56,6 +57,7 @@ def _environment() -> Environment:
         listed=listed,
         words=words,
         views=views,
+        diff=diff,
         scoring=scoring,
         slices=slices,
         arms=arms,

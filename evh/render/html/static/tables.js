@@ -21,3 +21,20 @@ for (const table of document.querySelectorAll("table.sortable")) {
     });
   });
 }
+
+// A card's filter keeps the arms whose names hold every word typed, folded ones too.
+for (const filter of document.querySelectorAll(".by-name")) {
+  const rows = [...filter.closest(".card").querySelectorAll("[data-arm]")];
+  const names = (some) => new Set(some.map((row) => row.dataset.arm)).size;
+  filter.hidden = false;
+  filter.addEventListener("input", ({ target }) => {
+    const words = target.value.toLowerCase().split(/\s+/).filter(Boolean);
+    for (const row of rows) {
+      row.hidden = !words.every((word) => row.dataset.arm.toLowerCase().includes(word));
+      const fold = row.closest(".forest details");
+      if (fold && words.length && !row.hidden) fold.open = true;
+    }
+    const shown = rows.filter((row) => !row.hidden);
+    filter.lastElementChild.textContent = words.length ? `${names(shown)} of ${names(rows)} arms` : "";
+  });
+}
