@@ -69,18 +69,17 @@ def _judge(
     if sources and not any(source.grading.asks_models for source in sources):
         message = f"the scorer of {goal.name} uses no judge"
         raise EvhError(findings.NO_JUDGE, message, command("rescore", "--goal", goal.name))
-    fetcher = ReplyFetcher(scoring.project, goal, budget, scoring.progress)
+    fetcher = ReplyFetcher(scoring.project, goal, budget, scoring.progress, scoring.executor.pools)
     if dry_run:
         done = plan.count_lacking(runs).report([])
     else:
         scoring.fetcher = fetcher
         plan.add(runs)
-        if fetcher.failure and fetcher.was_stopped and not scoring.keep_going:
-            message = f"the judge of {goal.name} was stopped: {fetcher.failure.reason}"
-            raise EvhError(findings.JUDGE_FAILED, message, _AGAIN)
+        if fetcher.stop and not scoring.keep_going:
+            raise EvhError.of(fetcher.stop)
         done = plan.write()
     done.notes += dict.fromkeys(fetcher.notes)
-    if fetcher.failure and not done.written:
+    if fetcher.failure and not fetcher.stop and not done.written:
         done.notes.append(
             Finding(findings.JUDGE_FAILED, f"a call failed: {fetcher.failure.reason}", _AGAIN)
         )

@@ -67,7 +67,7 @@ def _preview(scoring: Scoring, chosen: Round | None) -> Previewed:
     before = leaderboard_of(reader.using(goal=committed), chosen)  # While the worker starts.
     plan = RescorePlan(scoring).add(runs)
     after = leaderboard_of(reader.using(ledger=reader.ledger.including(plan.drafts)), chosen)
-    measure = after.view.decides
+    measure = after.view.axes[0].measure
     changed = {
         arm: flips(before.arms[arm].numbers.get(measure, {}), after.deciding_values(arm))
         for arm in (each.arm for each in after.view.arms)

@@ -14,6 +14,8 @@ from evh.analysis.leaderboard import build_leaderboard
 from evh.analysis.reader import Reader
 from evh.analysis.rounds import Round
 from evh.analysis.selection import Selection, scores_of, select_round
+from evh.analysis.view import MeasureWarning
+from evh.analysis.warnings.measures import rescore_warnings
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.identity.scorers import Scorers, ScorerSource
@@ -42,6 +44,8 @@ class Moved(Struct, kw_only=True):
     before: Tally | None
     after: Tally | None
     changed: int
+    warnings: list[MeasureWarning]
+    """On `after`."""
 
 
 class RescoreResult(Struct, kw_only=True):
@@ -168,7 +172,7 @@ class RescorePlan:
 
     def shifts(self, reader: Reader, selection: Selection) -> tuple[Shift, ...]:
         """Each arm's deciding measure without the drafts and with them."""
-        measure = reader.goal.deciding.measure
+        measure = reader.goal.deciding.key
         before = build_leaderboard(reader, selection).view
         after = build_leaderboard(
             reader.using(ledger=reader.ledger.including(self.drafts)), selection
@@ -201,6 +205,7 @@ class RescorePlan:
                     before=record.before.measures.get(measure),
                     after=record.summary.measures.get(measure),
                     changed=record.changed,
+                    warnings=rescore_warnings(record, measure),
                 )
                 for record in (each.record for each in self.drafts)
             ],
@@ -217,7 +222,7 @@ class RescorePlan:
             findings.NO_OUTPUTS: ("came with scores and no outputs", "import them with --output"),
             findings.NO_SCORER: ("have no scorer", f"name a `scorer` in {goal.path}"),
         }
-        notes = list(dict.fromkeys(self._dataset_notes))
+        notes = list(dict.fromkeys([*self._dataset_notes, *self.scoring.executor.notes()]))
         for code, (cause, fix) in words.items():
             if arms := dict.fromkeys(self._skipped[code]):
                 notes.append(Finding(code, f"skipped, as they {cause}: {listed(arms, 20)}", fix))

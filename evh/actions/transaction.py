@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import Protocol, TypeVar, cast
 
 from evh import findings
 from evh.errors import EvhError
 from evh.identity.instruments import Instruments
+from evh.identity.origins import origins_of
 from evh.progress import SILENT, Progress
 from evh.project.goals import Goal
 from evh.project.project import Project
@@ -130,6 +131,8 @@ def _dependencies(project: Project, added: list[Entry[Record]], pending: set[str
         if isinstance(record, Run) and record.instrument.kind != "import":
             with suppress(EvhError, KeyError):
                 yield from Instruments(project, project.goal(record.goal)).of(record.arm).files
+                origins = origins_of(cast(Entry[Run], entry))
+                yield from (path for origin in origins for path in origin.files or ())
 
 
 def _with_ancestors(project: Project, added: list[Entry[Record]]) -> set[Entry[Record]]:
