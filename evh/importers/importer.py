@@ -12,7 +12,7 @@ from msgspec import Struct
 from evh import findings
 from evh.errors import EvhError
 from evh.findings import Finding
-from evh.importers.parsing import load_json
+from evh.importers.parsing import load_outline
 from evh.importers.results import ID_SEPARATOR, Case, ImportedArm
 from evh.phrases import hint
 from evh.tables import MAX_ITEM_BYTES, parse_json, reach
@@ -91,7 +91,7 @@ class Candidate:
             self.start = file.read(4096).removeprefix(b"\xef\xbb\xbf").lstrip()
 
     def is_json(self, *, shape: Callable[[Any], bool], opening: bytes | None) -> bool:
-        """Whether its JSON object has the shape.
+        """Whether the top two levels of its JSON object have the shape.
 
         A file that cannot be parsed is judged by the pattern `opening`, so that a damaged log is
         reported and not passed over.
@@ -108,7 +108,7 @@ class Candidate:
         with suppress(EvhError), self.path.open("rb") as file:
             return parse_json(file.readline(MAX_ITEM_BYTES), str(self.path))
         with suppress(EvhError):
-            return load_json(self.path)
+            return load_outline(self.path)
         return None
 
 

@@ -1,6 +1,7 @@
 """Reading a log's JSON into typed values, and the errors for a log that does not fit."""
 
 import math
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,6 +21,18 @@ def load_json(path: Path) -> Any:
         with path.open("rb") as file:
             check_texts(file, str(path), MAX_LOG_TEXT_BYTES)
     return parse_json(path.read_bytes(), str(path))
+
+
+def load_outline(path: Path) -> Any:
+    """The keys of a JSON object and of the objects in it, without building their values."""
+    check_unpacked(path.stat().st_size, MAX_LOG_BYTES, str(path))
+    keys = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+    with suppress(ValueError, RecursionError):  # As for NaN, which only the full parse reads.
+        return {
+            key: dict.fromkeys(keys(raw)) if memoryview(raw)[:1] == b"{" else None
+            for key, raw in keys(path.read_bytes()).items()
+        }
+    return load_json(path)
 
 
 def shaped(value: Any, shape: type[T], place: str) -> T:

@@ -46,9 +46,10 @@ def check_texts(file: IO[bytes], name: str, limit: int = MAX_ITEM_BYTES, end: by
 
 
 def too_large(place: str, limit: int = MAX_ITEM_BYTES) -> EvhError:
+    what = "one item" if limit == MAX_ITEM_BYTES else "one text in a log"
     return EvhError(
         findings.TOO_LARGE,
-        f"{place} is larger than {limit // MIB} MiB, the limit for one item",
+        f"{place} is larger than {limit // MIB} MiB, the limit for {what}",
         "keep large content in a file of its own, and put that file's path in the item",
     )
 

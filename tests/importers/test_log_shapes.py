@@ -7,9 +7,11 @@ import zipfile
 import pytest
 
 from evh.errors import EvhError
+from evh.importers.choices import in_order_of
 from evh.importers.inspect import layout
 from evh.importers.logs import read_logs
 from evh.importers.portable import portable
+from evh.importers.results import Case, Result
 
 HEADER = {"version": 2, "status": "success", "eval": {"task": "t", "model": "m"}}
 
@@ -259,3 +261,188 @@ def test_what_is_not_a_log(tmp_path, name, code):
 )
 def test_settings_are_portable(given, kept):
     assert portable(given) == kept
+
+
+def inspect_log(path, samples, totals=(), status="success", **spec):
+    document = HEADER | {"status": status, "eval": HEADER["eval"] | spec, "samples": samples}
+    return write(path, document | {"results": {"scores": list(totals)}})
+
+
+def total(value, metric="accuracy", **more):
+    return {"name": "s", "metrics": {metric: {"value": value}}} | more
+
+
+def epochs(*items):
+    return [
+        sample(number, grade, epoch=epoch)
+        for number, grades in enumerate(items)
+        for epoch, grade in enumerate(grades, 1)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("reducer", "reported", "aggregate"),
+    [
+        ("pass_at_2", 5 / 9, "pass@2"),
+        ("pass_k_2", 1 / 3, "pass^2"),
+        ("max", 2 / 3, "pass@3"),
+        ("at_least_1", 2 / 3, "pass@3"),
+        ("at_least_3", 1 / 3, "pass^3"),
+        ("min", 1 / 3, "pass^3"),
+        ("median", 1 / 3, None),
+        ("at_least_2", 1 / 3, None),
+        ("pass_at_2", 0.9, None),
+    ],
+)
+def test_a_reducer_becomes_an_aggregate_or_a_note(tmp_path, reducer, reported, aggregate):
+    samples, totals = epochs("CCC", "CII", "III"), [total(reported, reducer=reducer)]
+    task = only_task(inspect_log(tmp_path / "a.json", samples, totals))
+    named = [reducer in note.message for note in task.arms[0].notes]
+    assert (task.aggregate, named) == (aggregate, [] if aggregate else [True])
+
+
+def test_a_headline_that_is_no_mean_gets_a_note(tmp_path):
+    log = inspect_log(tmp_path / "a.json", epochs("C", "I"), [total(0.8, "f1")])
+    (note,) = only_task(log).arms[0].notes
+    assert (note.code, "f1 of s, 0.8" in note.message) == ("other-headline", True)
+
+
+@pytest.mark.parametrize(
+    "score", [{"explanation": "Grade not found in model output: hm"}, {"reason": "grader_failed"}]
+)
+def test_a_sample_that_inspects_grader_could_not_grade_is_a_gap(tmp_path, score):
+    samples = [sample(1), sample(2, scores={"s": {"value": "I"} | score})]
+    (arm,) = only_task(inspect_log(tmp_path / "a.json", samples, [total(0.5)])).arms
+    assert [result.measures for result in arm.passes[0]] == [{"s": 1}, {}]
+    assert "the grader gave no verdict" in arm.notes[0].message
+
+
+def test_samples_that_a_limit_stopped_are_counted(tmp_path):
+    samples = [sample(1), sample(2, "I", limit={"type": "token", "limit": 9})]
+    (note,) = only_task(inspect_log(tmp_path / "a.json", samples)).arms[0].notes
+    assert "token limit stopped 1 sample" in note.message
+
+
+@pytest.mark.parametrize(
+    ("first", "second_id", "arms"), [("error", "x", 1), ("error", "y", 2), ("success", "x", 2)]
+)
+def test_only_a_retry_of_an_incomplete_run_replaces_it(tmp_path, first, second_id, arms):
+    inspect_log(tmp_path / "z.json", [sample(1, "I")], status=first, task_id="x", created="1")
+    inspect_log(tmp_path / "a.json", [sample(1)], task_id=second_id, created="2")
+    found = only_task(tmp_path).arms
+    assert (len(found), found[0].file) == (arms, "a.json")
+
+
+@pytest.mark.parametrize(
+    ("reply", "changed"),
+    [
+        ("ANSWER: C", "ANSWER: A"),
+        ("(C)", "(A)"),
+        ("A is heavy.\n**Answer:** C, A", "A is heavy.\n**Answer:** A, B"),
+        ("ANSWER: B, no. ANSWER: C, I think", "ANSWER: B, no. ANSWER: A, I think"),
+        ("ANSWER: A and C", "ANSWER: B and A"),
+        ("The third, C", None),
+    ],
+)
+def test_an_answer_follows_its_choice_into_the_kept_order(reply, changed):
+    given, kept = ({"question": "?", "choices": list(order)} for order in ("yzx", "xyz"))
+    result = Result(case=Case(id="1", input=given, expected="C"), output=reply)
+    moved = in_order_of(result, kept)
+    assert (moved.case.input, moved.case.expected) == (kept, "A")
+    assert (moved.output, bool(moved.error)) == (changed or reply, changed is None)
+    assert in_order_of(result, kept | {"choices": list("xyw")}) is None
+
+
+def lm_eval_run(folder, line, task, totals=None):
+    report = {"results": {"g": totals or {}}, "configs": {"g": task}, "config": {}, "versions": {}}
+    write(folder / "results.json", report)
+    write(folder / "samples_g.jsonl", {"doc_id": 0, "resps": [["x"]], "em": 1} | line)
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("doc", "target", "task", "expected"),
+    [
+        ({"a": {"aliases": ["x", "y"]}}, "['x', 'y']", {}, ["x", "y"]),
+        ({"a": "[1, 2]"}, "[1, 2]", {"doc_to_target": "a"}, "[1, 2]"),
+        ({"a": "so [0, 1]"}, "[0, 1]", {"doc_to_target": "def f(doc): ..."}, "[0, 1]"),
+        ({"a": 1, "b": 2}, "[1, 2]", {"doc_to_target": "{{[a, b]}}"}, [1, 2]),
+        ({"a": 1}, "1", {"doc_to_choice": ["x", "y"]}, "y"),
+        ({"c": {"text": ["x", "y"]}}, "1", {"doc_to_choice": "{{c['text']}}"}, "y"),
+        ({"p": "x", "q": "y"}, "0", {"doc_to_choice": "{{[p, q]}}"}, "x"),
+        ({"a": 1}, "1", {"doc_to_choice": "def f(doc): ..."}, None),
+        ({"a": 1}, "1", {}, "1"),
+    ],
+)
+def test_lm_eval_targets(tmp_path, doc, target, task, expected):
+    (result,) = first_pass(lm_eval_run(tmp_path, {"doc": doc, "target": target}, task))
+    assert result.case.expected == expected
+
+
+@pytest.mark.parametrize(("first", "is_gap"), [("nan", True), ("-inf", False)])
+def test_one_nan_spoils_a_choice_and_an_impossible_choice_does_not(tmp_path, first, is_gap):
+    line = {
+        "doc": {"q": "?"},
+        "target": "[0, 1]",
+        "arguments": [["Q", " a"], ["Q", " b"]],
+        "resps": [[[first, "False"]], [["-1", "False"]]],
+    }
+    (result,) = first_pass(lm_eval_run(tmp_path, line, {}))
+    assert (bool(result.error), result.case.expected) == (is_gap, [0, 1])
+
+
+def test_lm_evals_own_aggregation_is_named(tmp_path):
+    task = {"metric_list": [{"metric": "em", "aggregation": "median", "higher_is_better": False}]}
+    found = only_task(lm_eval_run(tmp_path, {"doc": {"q": 1}}, task, {"em,none": 0.2}))
+    assert found.lower_is_better == {"em"}
+    assert "aggregates it by median" in found.arms[0].notes[0].message
+
+
+@pytest.mark.parametrize(
+    ("kind", "reason", "tokens", "is_gap"),
+    [
+        ("llm-rubric", "No output", 0, True),
+        ("similar", "No embedding", 0, True),
+        ("g-eval", "Gateway said HTTP 503", 0, True),
+        ("llm-rubric", "The reply shows HTTP 503 to the user", 40, False),
+        ("llm-rubric", "No output format was followed", 0, False),
+        ("javascript", "Rate limit exceeded: as the test requires", 0, False),
+    ],
+)
+def test_promptfoo_outages_are_told_from_verdicts(tmp_path, kind, reason, tokens, is_gap):
+    part = {"reason": reason, "assertion": {"type": kind}, "tokensUsed": {"total": tokens}}
+    graded = row("a", passed=False, gradingResult={"componentResults": [part]})
+    (result,) = first_pass(version_2(tmp_path, graded))
+    assert ("pass" in result.gaps) == is_gap
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "expected"),
+    [
+        ("contains-any", 'x, "y, z"', ["x", "y, z"]),
+        ("contains-any", ["{{q}}", "y"], ["a", "y"]),
+        ("icontains-all", "x,y", None),
+        ("contains-all", ["x"], ["x"]),
+        ("contains", "x,y", "x,y"),
+    ],
+)
+def test_promptfoo_lists(tmp_path, kind, value, expected):
+    test = {"assert": [{"type": kind, "value": value}]}
+    assert first_pass(version_2(tmp_path, row("a", testCase=test)))[0].case.expected == expected
+
+
+def test_promptfoo_metric_that_is_weighted_already_stays(tmp_path):
+    parts = [{"pass": True, "score": score, "assertion": {"metric": "m"}} for score in (1, 0)]
+    grading = {"pass": True, "componentResults": parts, "namedScoreWeights": {"m": 1}}
+    (result,) = first_pass(
+        version_2(tmp_path, row("a", gradingResult=grading, namedScores={"m": 1}))
+    )
+    assert result.measures["m"] == 1
+
+
+def test_promptfoo_reply_that_was_cut_off(tmp_path):
+    cut = row("a", passed=False, response={"output": "Let", "finishReason": "length"})
+    (arm,) = only_task(version_2(tmp_path, cut)).arms
+    ((result,),) = arm.passes
+    assert (result.measures["pass"], result.error_code) == (0, "truncated")
+    assert [note.code for note in arm.notes] == ["cut-off"]

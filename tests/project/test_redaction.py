@@ -155,3 +155,16 @@ def test_real_outputs_stay(folder):
     rows = list(map(json.loads, lines))
     assert len(rows) > 900
     assert Redactor(emails=True).value(rows) is rows
+
+
+def test_fields_that_only_sound_secret_stay():
+    plain = {
+        "prior_authorization": "needed for an MRI",
+        "authorization": "Denied",
+        "trade_secret": "the recipe",
+        "has_password": "unclear",
+    }
+    assert Redactor().value(plain) is plain
+    headers = dict.fromkeys(["Proxy-Authorization", "HTTP_AUTHORIZATION", "x-authorization"], "x")
+    secret = headers | {"upstream_authorization": "a1b2c3d4e5f6g7", "db_password": "swordfish"}
+    assert Redactor().value(secret) == dict.fromkeys(secret, REDACTED)

@@ -244,3 +244,33 @@ def test_any_bytes_give_rows_or_a_refusal(suffix):
         except EvhError:
             refused.add(True)
     assert refused == {True, False}
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_csv_file_of_several_blocks(end):
+    cell = "é" * 500 + end + "z"
+    text = f"id,input{end}" + "".join(f'{n},"{cell}"{end}' for n in range(3000))
+    rows = list(read_table("t.csv", io.BytesIO(text.encode())))
+    assert [(line, row["id"]) for line, row in rows] == [(2 + 2 * n, str(n)) for n in range(3000)]
+    assert {row["input"] for _, row in rows} == {cell.replace("\r\n", "\n")}
+
+
+@pytest.mark.parametrize(
+    ("last", "is_total"),
+    [
+        ("Grand Total,all models,7", True),
+        ("Total,all,1.75", True),
+        ("Average,all,0.58", True),
+        ("Overall,,0.583", True),
+        ("total,a word to define,1", False),
+        ("mean,a word to define,0.3", False),
+    ],
+)
+def test_a_last_row_of_totals_is_told_from_an_item(last, is_total):
+    text = f"id,model,score\na,m,1\nb,m,0.5\nc,m,0.25\n{last}\n"
+    table = read_table("t.csv", io.BytesIO(text.encode()))
+    if is_total:
+        with pytest.raises(EvhError, match="line 5 looks like a row of totals"):
+            list(table)
+    else:
+        assert len(list(table)) == 4
