@@ -1,14 +1,11 @@
-"""POSTs of JSON to one address, from any thread. Retries are left to the runner.
+"""POSTs of JSON to one address, from any thread. Retries are left to the runner."""
 
-The requests run on an event loop because only there can one be cancelled. httpx's own time-outs
-apply to each read, so a server that trickles bytes would hold a call, and bill it, for ever.
-"""
-
-import asyncio
+import socket
 import ssl
 import threading
 from collections.abc import Mapping
-from typing import NamedTuple
+from contextlib import closing, suppress
+from typing import Any, NamedTuple
 
 import httpx
 
@@ -31,60 +28,91 @@ class Response(NamedTuple):
 class HttpClient:
     def __init__(self, url: str, headers: Mapping[str, str], timeout: float) -> None:
         self._url, self._timeout = url, timeout
-        usual = httpx.Headers({"Content-Type": "application/json", "User-Agent": f"evh/{VERSION}"})
-        usual.update(headers)
-        self._client = httpx.AsyncClient(
-            headers=usual,
-            verify=ssl.create_default_context(),  # The system's certificates, not certifi's.
-            timeout=None,
-            limits=httpx.Limits(max_connections=None, max_keepalive_connections=None),
-        )
-        self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
-        self._thread.start()
+        usual = {"Accept": "*/*", "Content-Type": "application/json"}
+        self._headers = httpx.Headers(usual | {"User-Agent": f"evh/{VERSION}"})
+        self._headers.update(headers)
+        self._certificates = ssl.create_default_context()  # The system's, not certifi's.
+        # One for each thread: httpx's pool takes time quadratic in its connections.
+        self._connections: dict[int, _Connection] = {}
 
     def close(self) -> None:
         """Closes every connection, those of calls in flight too."""
-        asyncio.run_coroutine_threadsafe(self._cancel_all(), self._loop).result()
-        self._loop.call_soon_threadsafe(self._loop.stop)
-        self._thread.join()
-        self._loop.close()
+        for connection in list(self._connections.values()):
+            connection.hang_up()
+            connection.client.close()
 
     def post(self, body: bytes) -> Response:
         """Any status is a response. No whole response in time is a CallFailure."""
+        connection = self._connection()
+        # httpx's own time-out is for each read, which a server that trickles bytes never reaches.
+        deadline = threading.Timer(self._timeout, connection.hang_up)
+        deadline.daemon = True
+        deadline.start()
         try:
-            return asyncio.run_coroutine_threadsafe(self._post(body), self._loop).result()
-        except TimeoutError:
-            raise timed_out(self._timeout) from None
+            response = self._follow(connection, body)
         except httpx.InvalidURL as error:
             raise CallFailure("rejected", f"not a valid address: {error}", fatal=True) from None
         except (httpx.RequestError, OSError) as error:
+            if connection.is_hung_up or isinstance(error, httpx.TimeoutException):
+                raise timed_out(self._timeout) from None
             said = f"{type(error).__name__}: {error}".removesuffix(": ")
             raise CallFailure("connection_error", said, retryable=True) from None
+        finally:
+            deadline.cancel()
+        if connection.is_hung_up:  # A body of no stated length seems to end there.
+            raise timed_out(self._timeout)
+        return response
 
-    async def _post(self, body: bytes) -> Response:
-        url = httpx.URL(self._url)
-        async with asyncio.timeout(self._timeout):
-            for _ in range(_MOST_REDIRECTS + 1):
-                async with self._client.stream("POST", url, content=body) as response:
-                    content = await _bounded_body(response)
-                if response.next_request is None:
-                    return Response(response.status_code, response.headers, content)
-                url = _redirect_target(response.status_code, url, response.next_request.url)
+    def _connection(self) -> "_Connection":
+        thread = threading.get_ident()
+        connection = self._connections.get(thread)
+        if connection and connection.is_hung_up:
+            connection.client.close()
+        if connection is None or connection.is_hung_up:
+            client = httpx.Client(verify=self._certificates, timeout=self._timeout)
+            connection = self._connections[thread] = _Connection(client)
+        return connection
+
+    def _follow(self, connection: "_Connection", body: bytes) -> Response:
+        url, watch = httpx.URL(self._url), {"trace": connection.trace}
+        for _ in range(_MOST_REDIRECTS + 1):
+            # Not built by the client, which would carry one item's cookies to the next.
+            request = httpx.Request(
+                "POST", url, headers=self._headers, content=body, extensions=watch
+            )
+            with closing(connection.client.send(request, stream=True)) as response:
+                content = _bounded_body(response)
+            if response.next_request is None:
+                return Response(response.status_code, response.headers, content)
+            url = _redirect_target(response.status_code, url, response.next_request.url)
         raise CallFailure("redirected", f"the redirects to {url} do not end", fatal=True)
 
-    async def _cancel_all(self) -> None:
-        calls = asyncio.all_tasks() - {asyncio.current_task()}
-        for call in calls:
-            call.cancel()
-        await asyncio.gather(*calls, return_exceptions=True)
-        await self._client.aclose()
-        await self._loop.shutdown_asyncgens()
+
+class _Connection:
+    """One thread's client, whose call another thread can end."""
+
+    def __init__(self, client: httpx.Client) -> None:
+        self.client = client
+        self.is_hung_up = False
+        self._socket: socket.socket | None = None
+
+    def trace(self, event: str, details: dict[str, Any]) -> None:
+        if event.endswith(("connect_tcp.complete", "start_tls.complete")):
+            self._socket = details["return_value"].get_extra_info("socket")
+            if self.is_hung_up:
+                self.hang_up()
+
+    def hang_up(self) -> None:
+        """Closing a socket would not wake the thread that reads it, nor tell the server."""
+        self.is_hung_up = True
+        if self._socket:
+            with suppress(OSError):  # It is closed already.
+                socket.socket.shutdown(self._socket, socket.SHUT_RDWR)  # Below any TLS.
 
 
-async def _bounded_body(response: httpx.Response) -> bytes:
+def _bounded_body(response: httpx.Response) -> bytes:
     body = bytearray()
-    async for chunk in response.aiter_bytes():
+    for chunk in response.iter_bytes():
         body += chunk
         if len(body) > MAX_ITEM_BYTES:
             raise CallFailure("bad_reply", f"the answer is over {MAX_ITEM_BYTES >> 20} MiB")

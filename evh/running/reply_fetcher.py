@@ -105,7 +105,7 @@ class ReplyFetcher:
                 self.budget,
                 self.progress,
                 has_worked=kind in self._answered,
-                stops_hung_calls=True,
+                stops_hung_calls=bool(is_code),
             )
             finished = runner.run("judging" if kind == "judge" else "embedding", asked)
         if runner.fatal:

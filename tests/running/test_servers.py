@@ -1,13 +1,15 @@
 """Chat and HTTP arms against a server that fails as real ones do."""
 
+import shutil
 import signal
+import subprocess
 import time
 from contextlib import closing
 from email.utils import formatdate
 
 import pytest
 from arms import AXIS, chat_arm, python_arm, rows
-from model_server import CUT, HANG, TRICKLE, Reply, fails, says
+from model_server import CUT, HANG, TRICKLE, ModelServer, Reply, fails, says
 from reply_shapes import ABSENT, ONE_ITEM, WHOLE_RUN, gemini_quota
 from sandbox import values_of
 
@@ -451,3 +453,33 @@ def test_a_judge_that_asks_for_a_long_wait_is_left_alone(box, server):
     notes = box.json("run", "--concurrency", 1, code=None)["notes"]
     assert len(server.requests) == 1
     assert any(note["fix"].startswith("wait until 2") for note in notes)
+
+
+def test_one_items_cookie_does_not_reach_the_next(server):
+    server.answer = lambda request: Reply("yes", headers={"Set-Cookie": "session=1"})
+    with closing(HttpClient(server.url, {}, 60)) as client:
+        client.post(b"{}"), client.post(b"{}")
+    assert "cookie" not in server.requests[1].headers
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl makes the certificate")
+def test_tls_is_checked_and_a_time_out_closes_it(tmp_path, monkeypatch):
+    pem = tmp_path / "loopback.pem"
+    make = (
+        "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=t -addext subjectAltName=IP:127.0.0.1"
+    )
+    subprocess.run([*make.split(), "-keyout", pem, "-out", pem], check=True, capture_output=True)
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+
+    def failure():
+        with closing(HttpClient(server.url, {}, 1)) as client, pytest.raises(CallFailure) as raised:
+            client.post(b"{}")
+        return raised.value
+
+    with closing(ModelServer(pem)) as server:
+        server.answer = lambda request: TRICKLE
+        assert "CERTIFICATE_VERIFY_FAILED" in failure().reason
+        monkeypatch.setenv("SSL_CERT_FILE", str(pem))
+        assert failure().code == "timeout"
+        assert server.hung_up.acquire(timeout=30)

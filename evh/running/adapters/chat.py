@@ -12,7 +12,6 @@ from evh.running.prompts import check_template, fill
 
 class ChatAdapter(Adapter):
     is_remote = True
-    stops_hung_calls = True
 
     def __init__(self, setup: ArmSetup) -> None:
         super().__init__(setup)

@@ -10,7 +10,6 @@ from evh.running.adapters.json_protocol import read_answer, request_for
 
 class HttpAdapter(Adapter):
     is_remote = True
-    stops_hung_calls = True
 
     def __init__(self, setup: ArmSetup) -> None:
         super().__init__(setup)
