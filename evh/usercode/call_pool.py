@@ -133,7 +133,7 @@ class _CallWorker:
         self._numbers = itertools.count()
         self._lock = threading.Lock()
         self._waiting: dict[int, queue.SimpleQueue[Any]] = {}
-        self._keeps_time = self._is_loading = self._has_hung_call = False
+        self._keeps_time = self._is_loading = self._had_late_call = self._has_hung_call = False
         # A thread does the writing: a worker that has hung may leave its pipe full.
         self._outbox: queue.SimpleQueue[object] = queue.SimpleQueue()
         # The code finds the packages that evh's own process would, such as a notebook's.
@@ -174,6 +174,7 @@ class _CallWorker:
             answer = Cancelled(may_have_children=True)
         with self._lock:
             self._waiting.pop(number, None)
+            self._had_late_call |= isinstance(answer, Cancelled)
             # Only the end of its process stops a thread, and what a call has started.
             self._has_hung_call |= isinstance(answer, Cancelled) and answer.may_have_children
             is_spent = self._has_hung_call and not self._waiting
@@ -186,7 +187,9 @@ class _CallWorker:
         return answer
 
     def close(self) -> None:
-        patience = _SECONDS_TO_EXIT_MID_CALL if self._waiting else _SECONDS_TO_EXIT
+        # A cancelled call may have left a thread that Python would wait for.
+        is_busy = self._waiting or self._had_late_call
+        patience = _SECONDS_TO_EXIT_MID_CALL if is_busy else _SECONDS_TO_EXIT
         self._worker.close(0 if self._is_loading or self.has_ended else patience)
 
     def _write(self) -> None:

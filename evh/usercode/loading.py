@@ -4,6 +4,7 @@ Python's own import would read the disk again, or `__pycache__`, whose check of 
 seconds misses an edit of equal length: old code would then run under the new id.
 """
 
+import copy
 import importlib
 import linecache
 import sys
@@ -16,6 +17,8 @@ from importlib.util import decode_source, module_from_spec
 from pathlib import Path
 from types import CodeType, ModuleType, SimpleNamespace
 from typing import Any
+
+from msgspec.structs import replace
 
 from evh.store.tree import join
 from evh.usercode.code import Code, import_roots, is_installed_name
@@ -204,7 +207,11 @@ class _ChildHook(str):
     finder: _Finder
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _hook_of, (self.finder,)
+        finder = copy.copy(self.finder)
+        files = finder.code.files.items()  # Data files may be large, and only their names count.
+        sources = {file: content if file.endswith(".py") else b"" for file, content in files}
+        finder.code = replace(finder.code, files=sources)
+        return _hook_of, (finder,)
 
 
 def _hook_of(finder: _Finder) -> _ChildHook:

@@ -109,7 +109,7 @@ def test_each_file_of_a_rubric_may_start_children(box):
     box.write("helper.py", HELPER)
     for name in "ab":
         box.write(f"{name}.py", with_children(CHILDREN["spawn"], "check = lambda i, o: one()"))
-    criteria = "".join(f"- {{name: {name}, function: '{name}.py:check'}}\n" for name in "ab")
+    criteria = "".join(f"- {{name: {name}, grader: '{name}.py:check'}}\n" for name in "ab")
     scored_by(box, f"criteria:\n{criteria}", "rubric.yaml")
     box.evh("rescore")
     assert [values_of(box.view(), name) for name in "ab"] == [{"a": 1}] * 2

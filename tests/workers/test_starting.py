@@ -79,6 +79,9 @@ def test_one_server_serves_every_command_and_is_replaced_if_it_dies(box):
     first = server()
     assert server() == first
     assert psutil.Process(first).ppid() == os.getpid()
+    # Libraries that start threads or read the environment as they load must load after the fork.
+    assert psutil.Process(first).num_threads() == 1
+    assert not [each for each in psutil.Process(first).memory_maps() if "numpy" in each.path]
     os.kill(first, 9)
     os.waitid(os.P_PID, first, os.WEXITED | os.WNOWAIT)
     assert server() != first
