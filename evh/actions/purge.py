@@ -1,17 +1,24 @@
 """The one removal there is: a run that holds a secret, with its re-scores and blobs."""
 
+import shlex
+from collections.abc import Iterable
+from pathlib import Path
+
+from msgspec import Struct
+
 from evh import findings
 from evh.actions.choices import ChoiceOptions, ChoiceResult, finish_choice
 from evh.actions.transaction import Transaction
 from evh.analysis.selection import baseline_of
 from evh.findings import Finding
-from evh.phrases import command, listed
+from evh.phrases import command, counted, listed
 from evh.project.project import Project
 from evh.records.ids import short
 from evh.records.runs import Rescore, Run, Scored
 from evh.records.steps import Purge
 from evh.store import layout
 from evh.store.entry import Entry
+from evh.store.journal import Journals
 from evh.store.ledger import Ledger
 from evh.store.store import Store
 
@@ -32,19 +39,26 @@ def purge(project: Project, run_id: str, options: ChoiceOptions) -> ChoiceResult
 def _purge(project: Project, run_id: str, why: str | None) -> list[Finding]:
     """The record goes first, so that the same command can finish an interrupted purge."""
     store = project.store
-    notes = []
-    record = _earlier_purge(store, run_id)
-    if record is None:
+    if earlier := _earlier_purge(store, run_id):
+        goal, arm, run_id, notes = earlier.goal, earlier.arm, earlier.run, []
+    else:
         run = store.find(run_id, Run, "measured run")
-        ledger = store.ledger(run.record.goal)
-        notes = _left_behind(project, ledger, run)
-        record = store.add(store.draft(_purge_of(store, ledger, run, why))).record
-    # What a record lists is never a path to follow: only files found in the store are removed.
-    listed_files = {f"{store.folder}/{file}" for file in record.files}
-    tops = filter(layout.is_runs_folder, store.tree.listing(store.folder).folders)
-    found = [path for top in tops for path in store.tree.walk(f"{store.folder}/{top}")]
-    for path in sorted(listed_files.intersection(found), key=layout.is_blob_path):
-        store.remove(path)
+        goal, arm, run_id = run.record.goal, run.record.arm, run.id
+        notes = _left_behind(project, store.ledger(goal), run)
+    # After an earlier purge, these are the re-scores that a merge has brought.
+    if gone := _run_and_rescores(store.ledger(goal).sound(), run_id):
+        kept = _files_of(each for each in store.ledger(goal).of(Scored) if each not in gone)
+        files = [path for each in gone for path in (each.path, *each.blob_files)]
+        record = Purge(
+            goal=goal,
+            why=why,
+            arm=arm,
+            run=run_id,
+            records=tuple(each.id for each in gone),
+            files=tuple(p.removeprefix(f"{store.folder}/") for p in files if p not in kept),
+        )
+        store.add(store.draft(record))
+    _remove_files(store, store.ledger(goal), run_id)
     store.drop_index()
     return [_ROTATE, *notes]
 
@@ -54,19 +68,25 @@ def _earlier_purge(store: Store, run_id: str) -> Purge | None:
     return next((p for p in purges if len(run_id) >= 4 and p.run.startswith(run_id)), None)
 
 
-def _purge_of(store: Store, ledger: Ledger, run: Entry[Run], why: str | None) -> Purge:
-    gone: list[Entry[Scored]] = [run]
-    gone += [each for each in ledger.of(Rescore) if each.record.derived.run == run.id]
-    shared = {path for each in ledger.of(Scored) if each not in gone for path in each.blob_files}
-    files = [path for each in gone for path in (each.path, *each.blob_files) if path not in shared]
-    return Purge(
-        goal=ledger.goal,
-        why=why,
-        arm=run.record.arm,
-        run=run.id,
-        records=tuple(each.id for each in gone),
-        files=tuple(path.removeprefix(f"{store.folder}/") for path in files),
-    )
+def _run_and_rescores(ledger: Ledger, run_id: str) -> list[Entry[Scored]]:
+    rescores = [each for each in ledger.of(Rescore) if each.record.derived.run == run_id]
+    return [*filter(None, [ledger.get(run_id, Run)]), *rescores]
+
+
+def _files_of(entries: Iterable[Entry[Scored]]) -> set[str]:
+    return {path for each in entries for path in (each.path, *each.blob_files)}
+
+
+def _remove_files(store: Store, ledger: Ledger, run_id: str) -> None:
+    """A later or a merged run may share inputs that the purge lists. Those stay."""
+    purges = (each.record for each in ledger.of(Purge) if each.record.run == run_id)
+    unwanted = {f"{store.folder}/{file}" for purge in purges for file in purge.files}
+    unwanted -= _files_of(ledger.of(Scored))
+    # What a record lists is never a path to follow: only files found in the store are removed.
+    tops = filter(layout.is_runs_folder, store.tree.listing(store.folder).folders)
+    found = [path for top in tops for path in store.tree.walk(f"{store.folder}/{top}")]
+    for path in sorted(unwanted.intersection(found), key=layout.is_blob_path):
+        store.remove(path)
 
 
 def _left_behind(project: Project, ledger: Ledger, run: Entry[Run]) -> list[Finding]:
@@ -87,6 +107,10 @@ def _left_behind(project: Project, ledger: Ledger, run: Entry[Run]) -> list[Find
         )
         if runs
     ]
+    if files := _journal_copies(project.store, ledger, run):
+        message = f"the journal may hold the secret too, in {counted(len(files), 'file')}"
+        fix = shlex.join(["rm", "--", *map(str, files)])
+        notes.append(Finding(findings.HOLDS_COPIES, message, fix))
     if path := project.dataset_path(run.record.dataset):
         message = f"if the secret was in an input or a label, {path} still has it"
         notes.append(Finding(findings.DATASET_KEPT, message, f"edit {path}"))
@@ -94,3 +118,15 @@ def _left_behind(project: Project, ledger: Ledger, run: Entry[Run]) -> list[Find
         fix = command("promote", "--goal", ledger.goal, "--arm", "ARM")
         notes.append(Finding(findings.NO_BASELINE, "the purged run was the baseline", fix))
     return notes
+
+
+def _journal_copies(store: Store, ledger: Ledger, run: Entry[Run]) -> list[Path]:
+    """The files of the arm's unfinished passes, and of the goal's unstored judge replies."""
+    journals, arm = Journals(store), run.record.arm
+    found = journals.starting_with(f"{ledger.goal}+replies-", Struct)
+    for journal in journals.starting_with(f"{ledger.goal}-", Struct):
+        attempt = journal.attempt()  # The first release noted none.
+        is_of_goal = journal.name.rpartition("-")[0] == ledger.goal
+        if is_of_goal and (attempt is None or attempt.arm == arm):
+            found.append(journal)
+    return [file for journal in found if journal.rows() for file in journal.files()]

@@ -38,7 +38,7 @@ _SAMPLES = (
 
 
 class Audit:
-    """Reads every file afresh: a check must not rest on the index."""
+    """A check of every file of a store. Each is read afresh, whatever the index says."""
 
     def __init__(self, project: Project, progress: Progress) -> None:
         self._project = project
@@ -53,9 +53,13 @@ class Audit:
         for path in records:
             self._check(path)
             progress.advance()
-        purges = [entry.record for entry in self.entries if isinstance(entry.record, Purge)]
-        self.purged = {f"{self._store}/{file}" for purge in purges for file in purge.files}
-        self._accounted = {entry.id for entry in self.entries}.union(*(p.records for p in purges))
+        self._purges = [entry.record for entry in self.entries if isinstance(entry.record, Purge)]
+        gone = {record for purge in self._purges for record in purge.records}
+        self._live = [entry for entry in self.entries if entry.id not in gone]
+        self.purged = {path for purge in self._purges for path in self._files_of(purge)}
+        """The files that a purge accounts for: never one that a live record names."""
+        self.purged -= {path for entry in self._live for path in (entry.path, *entry.blob_files)}
+        self._accounted = gone.union(entry.id for entry in self.entries)
         self.bad = {path: found for path, found in self.bad.items() if path not in self.purged}
 
     def errors(self) -> Iterator[Finding]:
@@ -77,25 +81,24 @@ class Audit:
                 f"{listed(reformatted, 3)}"
             )
             yield Finding(findings.REFORMATTED, message, RESTORE)
-        if remains := sorted(self.purged.intersection(self.files)):
-            purge = next(
-                e.record
-                for e in self.entries
-                if isinstance(e.record, Purge)
-                and any(f"{self._store}/{file}" in remains for file in e.record.files)
-            )
-            fix = command("retire", "--run", short(purge.run), "--purge")
-            yield Finding(
-                findings.UNPURGED,
-                f"files of a purged run are still here: {listed(remains, 3)}",
-                fix,
-            )
+        left = self.purged.intersection(self.files)
+        for purge in self._purges:
+            # A merged branch may have re-scored the run.
+            rescores = (e.path for e in self._live if _is_rescore_of(e.record, purge.run))
+            if remains := sorted({*left.intersection(self._files_of(purge)), *rescores}):
+                message = f"files of a purged run are still here: {listed(remains, 3)}"
+                fix = command("retire", "--run", short(purge.run), "--purge")
+                yield Finding(findings.UNPURGED, message, fix)
 
     def orphan_note(self) -> Iterator[Finding]:
         """Only for a store with no error: in any other, these may be the blobs that it misses."""
         if orphans := self.orphans():
             message = f"no record has {listed(orphans, 3)}, as after an interrupted command"
-            yield Finding(findings.ORPHAN_BLOBS, message, shlex.join(["rm", "--", *orphans]))
+            yield Finding(
+                findings.ORPHAN_BLOBS,
+                message,
+                shlex.join(["rm", "--", *map(self._absolute, orphans)]),
+            )
 
     def orphans(self) -> list[str]:
         unread = self._unread_records()
@@ -148,11 +151,23 @@ class Audit:
 
     def _move(self, entry: Entry[Record], folder: str, proper: str) -> str:
         """Blobs are copied, since other records may share them."""
-        blobs = [path for path in entry.blob_files if path not in self.bad]
-        steps = [["mkdir", "-p", folder], ["mv", entry.path, proper]]
+        blobs = [self._absolute(path) for path in entry.blob_files if path not in self.bad]
+        target = self._absolute(folder)
+        steps = [["mkdir", "-p", target], ["mv", *map(self._absolute, (entry.path, proper))]]
         if blobs and folder != entry.folder:
-            steps[:1] = [["mkdir", "-p", f"{folder}/blobs"], ["cp", *blobs, f"{folder}/blobs"]]
+            steps[:1] = [["mkdir", "-p", f"{target}/blobs"], ["cp", *blobs, f"{target}/blobs"]]
         return " && ".join(map(shlex.join, steps))
+
+    def _absolute(self, path: str) -> str:
+        """For a shell command, which may be pasted in any folder."""
+        return (self._project.root / path).as_posix()
+
+    def _files_of(self, purge: Purge) -> list[str]:
+        return [f"{self._store}/{file}" for file in purge.files]
+
+
+def _is_rescore_of(record: Record, run: str) -> bool:
+    return isinstance(record, Rescore) and record.derived.run == run
 
 
 def ignored_store(project: Project, files: list[str]) -> Finding | None:

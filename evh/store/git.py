@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 import shlex
 import subprocess
 from collections.abc import Iterable, Sequence
@@ -13,6 +14,8 @@ from evh import findings
 from evh.errors import EvhError
 
 _PATHS_IN_A_LINE = 200
+_NOT_INSTALLED = b"git is not installed"
+_STEPS_BACK = re.compile(r"([~^:]|@\{).*", re.DOTALL)
 
 
 class Commit(NamedTuple):
@@ -44,11 +47,17 @@ class Git:
         return Path(folder) if folder else None
 
     def require(self, needed_for: str) -> None:
-        if self.prefix is None:
-            said = _last_line(self._run("rev-parse").stderr)
-            raise EvhError(
-                findings.NO_REPOSITORY, f"{needed_for} needs a Git repository ({said})", "git init"
-            )
+        if self.prefix is not None:
+            return
+        said = self._run("rev-parse").stderr
+        cause = said.decode(errors="replace").partition("\n")[0]
+        fix = shlex.join(["git", "init", str(self.root)])
+        if said == _NOT_INSTALLED:
+            fix = "install Git"
+        elif b"safe.directory" in said:  # Another user owns it, as in many containers.
+            fix = _last_line(said).strip()
+        message = f"{needed_for} needs a Git repository ({cause})"
+        raise EvhError(findings.NO_REPOSITORY, message, fix)
 
     def head(self) -> str | None:
         return self._commit_id("HEAD")
@@ -58,16 +67,23 @@ class Git:
         if found := self._commit_id(revision):
             return found
         if self.head() is None:
-            raise EvhError(findings.NO_COMMIT, "this repository has no commit yet", "git commit")
-        branch = revision.removeprefix("origin/")
-        fetch = "git fetch --unshallow" if self._is_shallow() else "git fetch"
-        if not any(mark in branch for mark in "~^@:") and not set(branch) <= set(
-            "0123456789abcdef"
-        ):
-            target = f"remotes/{revision}" if branch != revision else f"heads/{branch}"
-            fetch += " origin " + shlex.quote(f"{branch}:refs/{target}")
+            fix = "git add --all && git commit -m 'First commit'"
+            raise EvhError(findings.NO_COMMIT, "this repository has no commit yet", fix)
         clone = "this shallow clone" if self._is_shallow() else "this repository"
-        raise EvhError(findings.UNKNOWN_REVISION, f"{clone} has no revision {revision!r}", fetch)
+        message = f"{clone} has no revision {revision!r}"
+        raise EvhError(findings.UNKNOWN_REVISION, message, self._fetch_of(revision))
+
+    def _fetch_of(self, revision: str) -> str:
+        """The fetch that brings a revision, where one can. A clone for CI follows one branch."""
+        remotes = self._output("remote").decode(errors="replace").split()
+        name = _STEPS_BACK.sub("", revision) or "HEAD"
+        is_here = self._commit_id(name) is not None
+        if not remotes or name.startswith("-") or (is_here and not self._is_shallow()):
+            return "name a branch, a tag or a commit that `git log --all` shows"
+        usual = "origin" if "origin" in remotes else remotes[0]
+        remote = next((each for each in remotes if name.startswith(f"{each}/")), usual)
+        fetch = ["git", "fetch", *["--unshallow"] * self._is_shallow()]
+        return shlex.join(fetch if is_here else [*fetch, remote, *_refspec(name, remote)])
 
     def merge_base(self, base: str, head: str) -> str:
         done = self._run("merge-base", self.resolve(base), self.resolve(head))
@@ -170,12 +186,14 @@ class Git:
 
     def _saved_commit(self, specs: bytes, message: str) -> str:
         """The command line that makes the same commit, from files left in Git's own folder."""
-        folder = os.fsdecode(self._output("rev-parse", "--git-dir")).strip()
-        (self.root / folder / "EVH_PATHS").write_bytes(specs)
-        (self.root / folder / "EVH_MESSAGE").write_bytes(message.encode())
-        paths = [f"--pathspec-from-file={folder}/EVH_PATHS", "--pathspec-file-nul"]
-        steps = (["git", "add"], ["git", "commit", "-F", f"{folder}/EVH_MESSAGE"])
-        return " && ".join(shlex.join([*step, *paths]) for step in steps)
+        assert self.own_folder
+        paths_file, message_file = self.own_folder / "EVH_PATHS", self.own_folder / "EVH_MESSAGE"
+        paths_file.write_bytes(specs)
+        message_file.write_bytes(message.encode())
+        git = ["git", "-C", str(self.root)]
+        paths = [f"--pathspec-from-file={paths_file}", "--pathspec-file-nul"]
+        steps = (["add"], ["commit", "-F", str(message_file)])
+        return " && ".join(shlex.join([*git, *step, *paths]) for step in steps)
 
     def _place(self, option: str) -> str | None:
         done = self._run("rev-parse", option)
@@ -201,7 +219,19 @@ class Git:
         try:
             return subprocess.run(line, cwd=self.root, input=stdin, capture_output=True)
         except FileNotFoundError:
-            return subprocess.CompletedProcess(line, 127, b"", b"git is not installed")
+            return subprocess.CompletedProcess(line, 127, b"", _NOT_INSTALLED)
+
+
+def _refspec(name: str, remote: str) -> list[str]:
+    if re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", name):
+        return [name]
+    if re.fullmatch(r"[0-9a-f]{7,}", name):  # A server cannot be asked for a short id.
+        return [f"+refs/heads/*:refs/remotes/{remote}/*"]
+    if re.fullmatch(r"v?\d+(\.\d+)+\S*|v\d+", name):
+        return ["tag", name]
+    if name.startswith(f"{remote}/"):
+        return [f"{name.removeprefix(f'{remote}/')}:refs/remotes/{name}"]
+    return [f"{name}:{name if name.startswith('refs/') else f'refs/heads/{name}'}"]
 
 
 def _joined(paths: Iterable[str]) -> bytes:

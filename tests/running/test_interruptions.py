@@ -9,9 +9,11 @@ from collections import Counter
 import pytest
 from arms import AXIS, calls, chat_arm, python_arm, rows
 from model_server import Reply, fails, says
-from sandbox import codes
+from sandbox import Sandbox, codes
+from stories import one, paste
 
-from evh.store.journal import JournalFile
+from evh.project.project import Project
+from evh.store.journal import JournalFile, waiting_attempts
 
 KEY = "sk-proj-" + "Zq3x" * 10
 OWN = "own-secret-value-42"
@@ -178,3 +180,131 @@ def test_purge_names_where_else_the_secret_may_be(box):
     _, copies, dataset = box.json("retire", "--run", first, "--purge")["notes"]
     assert copies["message"].startswith(f"{repeat}, {smoke} may hold the secret")
     assert dataset["fix"] == "edit data/datasets/g.jsonl"
+
+
+def stop_after(box, server, count, *flags):
+    """A run that the server ends by refusing the key."""
+    last = len(server.requests) + count
+    server.answer = lambda request: Reply("yes") if len(server.requests) <= last else fails(401)
+    box.evh("run", "--concurrency", 1, *flags, code=2)
+    server.answer = lambda request: Reply("yes")
+
+
+def http_goal(box, server, items=4):
+    box.goal(items, f'{AXIS}[arms.a]\nurl = "{server.url}"\nversion = 1')
+
+
+def planned_calls(box, *flags):
+    return box.json("run", "--dry-run", *flags)["plan"][0]["calls"]
+
+
+def test_git_clean_spares_the_journal_and_resuming_is_said(box, server):
+    http_goal(box, server)
+    box.evh("run", "--commit")
+    stop_after(box, server, 3, "--again")
+    box.git("clean", "-xfdq")
+    reply = box.json("run", "--again")
+    (note,) = [each for each in reply["notes"] if each["code"] == "resumed"]
+    assert "an interrupted pass that began on 20" in note["message"]
+    assert ("3 outputs" in note["message"], reply["plan"][0]["calls"]) == (True, 1)
+    assert journals(box) == []
+
+
+def test_each_project_and_work_tree_has_its_own_journal(box, server, tmp_path):
+    inner = Sandbox(box.root / "inner")
+    inner.write("evh.toml", "")
+    for project in (box, inner):
+        http_goal(project, server)
+    box.commit()
+    box.git("worktree", "add", "-q", tmp_path / "linked")
+    projects = [box, inner, Sandbox(tmp_path / "linked")]
+    for count, project in enumerate(projects, 1):
+        stop_after(project, server, count)
+    for project in projects:
+        project.git("clean", "-xfdq")
+    assert list(map(planned_calls, projects)) == [3, 2, 1]
+
+
+def test_a_journal_in_the_store_is_read_after_git_init(server, tmp_path):
+    plain = Sandbox(tmp_path)
+    plain.write("evh.toml", "")
+    http_goal(plain, server)
+    stop_after(plain, server, 1)
+    assert len(plain.files("data/.journal/*.jsonl")) == 1
+    plain.git("init", "-q")
+    stop_after(plain, server, 2)
+    assert plain.json("run")["plan"][0]["calls"] == 1
+    assert (journals(plain), plain.files("data/.journal/g-*")) == ([], {})
+
+
+def test_an_interrupted_pass_outlasts_a_run_of_other_settings(box, server):
+    http_goal(box, server)
+    stop_after(box, server, 3)
+    box.edit("data/goals/g.toml", "version = 1", "version = 2")
+    box.evh("run")
+    box.edit("data/goals/g.toml", "version = 2", "version = 1")
+    assert box.json("run")["plan"][0]["calls"] == 1
+    assert journals(box) == []
+
+
+def test_an_attempt_waits_until_a_later_run_is_stored(box, server):
+    def waiting():
+        return {
+            arm: it.afresh
+            for arm, it in waiting_attempts(Project.open(box.root).store, "g").items()
+        }
+
+    http_goal(box, server)
+    box.evh("run")
+    stop_after(box, server, 0, "--smoke", 1)
+    assert waiting() == {}
+    stop_after(box, server, 0, "--again")
+    box.evh("run", "--tune")
+    assert waiting() == {"a": True}
+    http_goal(box, server, 5)
+    box.evh("run")
+    assert waiting() == {}
+
+
+def purge(box, run, *flags):
+    return box.json("retire", "--run", run[:12], "--purge", *flags)
+
+
+def test_a_purge_neither_removes_nor_excuses_the_inputs_of_a_later_run(box):
+    python_arm(box)
+    run = box.json("run")["plan"][0]["run"]
+    purge(box, run)
+    box.evh("run", "--commit")
+    box.evh("validate", "--strict")
+    purge(box, run)
+    one(box, "data/runs/g/blobs/inputs-*").unlink()
+    assert codes(box.json("validate", code=1)["errors"]) == ["missing-blob"]
+    box.evh("validate", "--fix", "--strict")
+
+
+def test_a_purge_and_a_branch_that_used_the_run_can_be_merged(box):
+    python_arm(box)
+    run = box.json("run", "--commit")["plan"][0]["run"]
+    box.git("checkout", "-q", "-b", "side")
+    box.write("scorers/g.py", "def score(item, output):\n    return {'correct': 0.5}")
+    box.evh("rescore", "--commit")
+    box.evh("run", "--again", "--commit")
+    box.git("checkout", "-q", "main")
+    purge(box, run, "--commit")
+    box.git("merge", "-q", "--no-edit", "side")
+    assert codes(box.json("validate", code=1)["errors"]) == ["missing-blob"]
+    (note,) = box.json("validate", "--fix")["notes"]
+    assert note["code"] == "unpurged"
+    paste(box, note["fix"])
+    assert box.files("data/runs-rescored/**/*") == {}
+    box.evh("validate", "--strict")
+    box.evh("replay", "--arm", "a")
+
+
+def test_purge_names_the_journals_that_may_hold_the_secret(box, server):
+    http_goal(box, server)
+    run = box.json("run")["plan"][0]["run"]
+    stop_after(box, server, 1, "--again")
+    (note,) = [each for each in purge(box, run)["notes"] if each["code"] == "holds-copies"]
+    paste(box, note["fix"])
+    assert journals(box) == []

@@ -165,3 +165,88 @@ def test_a_round_on_another_dataset_shows_its_own_results(ran):
     ran.edit("data/goals/g.toml", "k = 1", "k = 2")
     fixes = [note["fix"] for note in ran.json("validate")["notes"]]
     assert fixes == ["close r1, which runs on small, then: evh run --goal g"]
+
+
+def add_items(box, *ids):
+    with (box.root / "data/datasets/g.jsonl").open("a") as file:
+        file.writelines(f'{{"id": "{each}", "input": "q", "expected": "yes"}}\n' for each in ids)
+
+
+def test_merged_branches_pay_for_nothing_that_either_has(ran):
+    ran.write(".gitattributes", "g.jsonl merge=union")
+    ran.git("branch", "side", ran.commit())
+    for branch in ("side", "main"):
+        ran.git("checkout", "-q", branch)
+        add_items(ran, f"{branch}1", f"{branch}2")
+        ran.evh("run", "--commit")
+    ran.git("merge", "-q", "--no-edit", "side")
+    calls(ran)
+    reply = ran.json("run")
+    assert (calls(ran), reply["view"]["arms"][0]["measures"]["correct"]["n"]) == ([], 8)
+    assert "reused" in codes(reply["notes"])
+    ran.evh("validate", "--strict")
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize(
+    ("file", "old", "new"),
+    [
+        ("data/goals/g.toml", "k = 1", "k = 2"),
+        ("prompts/p.txt", "one", "two"),
+        ("adapters/a.py", '"yes"', '"no"'),
+        ("data/datasets/g.jsonl", "q1", "Q1"),
+    ],
+)
+def test_going_back_costs_nothing(ran, file, old, new):
+    ran.edit(file, old, new)
+    ran.evh("run", "--stale")
+    assert calls(ran)
+    ran.edit(file, new, old)
+    assert ran.json("run", "--stale", "--dry-run")["plan"][0]["calls"] == 0
+    assert values_of(ran.json("run", "--stale")["view"]) == {"a": 1}
+    assert calls(ran) == []
+    ran.evh("validate", "--strict")
+
+
+def test_going_back_brings_the_repeats_back_and_a_new_repeat_is_fresh(ran):
+    ran.evh("run", "--repeats", 2)
+    ran.edit("data/goals/g.toml", "k = 1", "k = 2")
+    ran.evh("run")
+    ran.edit("data/goals/g.toml", "k = 2", "k = 1")
+    calls(ran)
+    planned = [step["calls"] for step in ran.json("run", "--repeats", 3, "--dry-run")["plan"]]
+    reply = ran.json("run", "--repeats", 3)
+    assert planned == [step["calls"] for step in reply["plan"]] == [0, 0, 4]
+    assert (calls(ran), reply["view"]["arms"][0]["passes"]) == (ALL, 3)
+
+
+def test_again_never_takes_up_a_pass_that_finished(box):
+    python_arm(box, FLAKY)
+    box.write("up", "")
+    box.evh("run")
+    (box.root / "up").unlink()
+    assert "start afresh" in box.error("run", "--again")["fix"]
+    box.write("up", "")
+    calls(box)
+    assert box.json("run", "--again", "--dry-run")["plan"][0]["calls"] == 4
+    assert "resumed" not in codes(box.json("run", "--again")["notes"])
+    assert calls(box) == ALL
+
+
+def test_a_gap_of_a_fresh_pass_is_not_filled_from_the_pass_before(box):
+    python_arm(box, FLAKY)
+    box.write("up", "")
+    box.evh("run")
+    (box.root / "up").unlink()
+    box.evh("run", "--again", "--replace")
+    calls(box)
+    for _ in range(2):
+        assert box.json("run")["plan"][0]["failed"] == 1
+        assert calls(box) == ["i2"]
+
+
+def test_other_arms_and_trials_lend_no_outputs(ran):
+    ran.edit("data/goals/g.toml", "[arms.a]", "[arms.b]")
+    ran.evh("run", "--tune")
+    ran.evh("run")
+    assert calls(ran) == ALL * 2
