@@ -150,7 +150,7 @@ def _replay(caller: ArmCaller, run: Entry[Run], max_drift: float | None) -> Repl
         max_drift=max_drift,
         items=list(items.values()),
         written=[entry.path],
-        notes=notes,
+        notes=[*notes, *caller.notes, *scoring.executor.notes()],
     )
 
 

@@ -16,7 +16,8 @@ from evh.analysis.goal_choice import choose_goal
 from evh.analysis.leaderboard import leaderboard_of
 from evh.analysis.reader import Reader
 from evh.analysis.rounds import round_to_write_in
-from evh.analysis.view import View
+from evh.analysis.view import MeasureWarning, View
+from evh.analysis.warnings.measures import summary_warnings
 from evh.errors import EvhError, JudgeRequiredError
 from evh.findings import Finding
 from evh.identity.instruments import Instruments, no_file_note, rests_on_no_file
@@ -77,6 +78,8 @@ class Step(Struct, kw_only=True):
     cost_usd: float | None = None
     """Of the run's outputs. None where any one's cost is unknown."""
     tally: Tally | None = None
+    warnings: list[MeasureWarning] = []
+    """Those on the tally's mean."""
 
 
 class RunResult(Struct, kw_only=True):
@@ -138,12 +141,13 @@ class _Passes:
                 steps += self._passes(arm)
         if self._untracked:
             self._notes.append(no_file_note(goal, self._untracked))
+        self._notes += [*self._caller.notes, *self._scoring.executor.notes()]
         return RunResult(
             goal=goal.name,
             dry_run=options.dry_run,
             plan=steps,
             written=self._transaction.written,
-            notes=list(dict.fromkeys([*self._notes, *self._caller.notes])),
+            notes=list(dict.fromkeys(self._notes)),
             errors=list(dict.fromkeys(self._errors)),
             error=next(iter(self._errors), UNSET),
         )
@@ -205,6 +209,7 @@ class _Passes:
             self._untracked[arm.name] = None
         step.run, step.cost_usd = stored.id, _cost(rows)
         step.tally = stored.record.summary.measures.get(self._goal.deciding.measure)
+        step.warnings = summary_warnings(stored.record, self._goal.deciding.measure)
         return step, stored
 
     def _journal(self, arm: LiveArm, job: Job, first: Entry[Run] | None) -> PassJournal:

@@ -9,7 +9,7 @@ from evh.analysis.leaderboard import leaderboard_of
 from evh.analysis.listings import uncommitted
 from evh.analysis.reader import Reader
 from evh.analysis.rounds import rounds_of, several_open
-from evh.analysis.warnings import comparability
+from evh.analysis.warnings.divergence import divergence
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.integrity.audit import Audit, ignored_store
@@ -87,9 +87,7 @@ def deleted_since(project: Project, audit: Audit, base: str) -> list[str]:
 
 def _goal_notes(reader: Reader) -> Iterator[Finding]:
     ledger = reader.ledger
-    yield from filter(
-        None, (comparability.divergence(ledger, subject) for subject in ledger.subjects)
-    )
+    yield from filter(None, (divergence(ledger, subject) for subject in ledger.subjects))
     yield from several_open(ledger)
     yield from findings.having(findings.IN_VALIDATE, leaderboard_of(reader).view.notes)
     for each in rounds_of(ledger):

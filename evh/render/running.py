@@ -57,7 +57,7 @@ def _step_row(step: Step, with_pass: bool, *, with_result: bool) -> Row:
         "" if step.action == "skip" else f"{step.calls:,}",
         f"{step.failed:,}" if step.failed else "",
         "" if step.cost_usd is None else words.number(step.cost_usd),
-        words.tally(step.tally) if step.run and with_result else "",
+        words.tally(step.tally, step.warnings) if step.run and with_result else "",
         short(step.run or ""),
     ]
     return Row(cells, "faint" if step.action == "skip" else "plain")
