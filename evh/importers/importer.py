@@ -106,7 +106,7 @@ class Candidate:
             return None
         # The first line alone spares reading the whole of a large file of JSON Lines.
         with suppress(EvhError), self.path.open("rb") as file:
-            return parse_json(file.readline(MAX_ITEM_BYTES), str(self.path))
+            return parse_json(file.readline(MAX_ITEM_BYTES).partition(b"\r")[0], str(self.path))
         with suppress(EvhError):
             return load_outline(self.path)
         return None

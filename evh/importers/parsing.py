@@ -37,7 +37,8 @@ def load_outline(path: Path) -> Any:
 
 def shaped(value: Any, shape: type[T], place: str) -> T:
     try:
-        return msgspec.convert(value, shape)
+        # A log that went through pandas or jq may have 1.0 for 1.
+        return msgspec.convert(value, shape, strict=False)
     except msgspec.ValidationError as error:
         raise bad_log(place, str(error)) from None
 

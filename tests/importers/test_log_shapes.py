@@ -446,3 +446,15 @@ def test_promptfoo_reply_that_was_cut_off(tmp_path):
     ((result,),) = arm.passes
     assert (result.measures["pass"], result.error_code) == (0, "truncated")
     assert [note.code for note in arm.notes] == ["cut-off"]
+
+
+def test_whole_numbers_with_a_point_are_read_and_texts_stay_texts(tmp_path):
+    samples = [sample(1.0, epoch=1.0), sample("007", input="null")]
+    results = first_pass(inspect_log(tmp_path / "a.json", samples))
+    assert [(r.case.id, r.case.input) for r in results] == [("1", "q"), ("007", "null")]
+
+
+def test_rows_whose_lines_end_in_cr_alone(tmp_path):
+    rows = [json.dumps(row(q, promptIdx=0, testIdx=n)) for n, q in enumerate("ab")]
+    (tmp_path / "a.jsonl").write_bytes("\r".join(rows).encode())
+    assert len(first_pass(tmp_path)) == 2

@@ -146,6 +146,7 @@ def slots(value):
                 yield from slots(value[key])
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     "pattern",
     [

@@ -45,9 +45,7 @@ def test_invalidated_samples_are_gaps_to_every_scorer(box):
     assert counts(box) == (1, 3, 3)
     rescore(box, "builtin:exact")
     assert counts(box) == (1, 3, 3)
-    assert "3 samples where the sample was invalidated" in said(
-        box.view()["notes"], "totals-differ"
-    )
+    assert "3 samples (invalidated in Inspect)" in said(box.view()["notes"], "totals-differ")
 
 
 def test_failed_samples_that_inspect_scored_count(box):
@@ -92,6 +90,15 @@ def test_a_reply_that_was_cut_off(box):
     assert "cut off 1 output" in said(box.view()["notes"], "cut-off")
     rescore(box, "builtin:exact")
     assert (counts(box), box.view()["arms"][0]["gaps"]) == ((1, 1, 1), {"truncated": 1})
+
+
+def test_a_cut_off_reply_that_was_stored_unmarked_stays_until_it_is_replaced(box):
+    log = (CASES / "inspect/cut-off.json").read_text(encoding="utf-8")
+    box.write("cut-off.json", log.replace('"max_tokens"', '"stop"'))
+    box.evh("import", "cut-off.json", "--goal", "g")
+    reply = imported(box, "inspect/cut-off.json")
+    assert (reply["written"], "cut-off" in codes(reply["notes"])) == ([], True)
+    assert len(imported(box, "inspect/cut-off.json", "--replace")["written"]) == 1
 
 
 def test_the_tasks_reducer_decides(box):

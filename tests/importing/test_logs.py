@@ -30,6 +30,7 @@ def copy(box, source, target):
     return shutil.copyfile(source, box.root / target)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("name", "items", "passes", "means", "notes"),
     [

@@ -291,6 +291,7 @@ def test_paths_are_taken_from_the_folder_that_the_command_runs_in(box):
 
 
 @needs_shared_data
+@pytest.mark.slow
 def test_gsm8k_has_nested_scores_and_no_ids(box):
     right = {"6b_finetuning": 286, "6b_verification": 515, "175b_finetuning": 458}
     flags = [f"--{f}={a}={a}.{k}" for a in right for f, k in GSM8K_FIELDS.items()]

@@ -5,9 +5,10 @@ from functools import cache
 from typing import NamedTuple
 
 from msgspec import UNSET
+from msgspec.structs import replace
 
 from evh.actions import measuring
-from evh.importers.results import ImportedArm, Result
+from evh.importers.results import TRUNCATED, ImportedArm, Result
 from evh.project.datasets import Dataset
 from evh.records.ids import hash_value
 from evh.records.rows import Call, Gap, OutputHead, OutputRow, ScoreRow
@@ -27,6 +28,14 @@ class Content(NamedTuple):
     rows: list[OutputRow]
     ready: Scores | None
     """The scores that came with the outputs."""
+
+    def is_like(self, run: Entry[Run]) -> bool:
+        """Whether the run has this, or would but that the first release marked no cut-off reply."""
+        rows = [
+            replace(row, error=None) if row.error and row.error.code == TRUNCATED else row
+            for row in self.rows
+        ]
+        return self.is_in(run) or (rows != self.rows and Content(rows, self.ready).is_in(run))
 
     def is_in(self, run: Entry[Run]) -> bool:
         """Whether the run has all of this. The order of the items does not count."""
@@ -79,10 +88,12 @@ def _call(result: Result) -> Call | None:
 
 
 def _score_row(output: OutputRow, result: Result, named: Callable[[str], str]) -> ScoreRow:
-    row = ScoreRow(output.id, "error" if output.error else "completed")
+    # To the tool, a reply that was cut off is an answer like any other.
+    failure = None if result.error_code == TRUNCATED else output.error
+    row = ScoreRow(output.id, "error" if failure else "completed")
     row.measures = {named(name): plain_number(float(v)) for name, v in result.measures.items()}
-    if output.error and not row.measures:
-        row.gap = output.error
+    if failure and not row.measures:
+        row.gap = failure
     elif result.gaps:
         row.gaps = {named(name): Gap("unscored", why) for name, why in result.gaps.items()}
     elif not row.measures:

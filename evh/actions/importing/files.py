@@ -42,6 +42,7 @@ def import_files(project: Project, files: Sequence[Path], options: ImportOptions
             plans = [
                 ImportPlan(replace(scoring, goal=goal), tasks[goal.name], options) for goal in goals
             ]
+            notes += scoring.executor.notes()
         imported = _write_all(plans)
     notes += [note for plan in plans for note in plan.notes]
     for each in imported:

@@ -1,16 +1,12 @@
 """Joining imported cases to a goal's dataset, which is made, or added to, where it lacks them."""
 
-import re
-import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache
-from itertools import chain
 from typing import Any
 
-import msgspec
-
 from evh import findings
+from evh.actions.importing.spelling import glimpse, other_forms, similar
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.importers.choices import in_order_of
@@ -25,14 +21,9 @@ from evh.records.ids import canonical, digest
 from evh.store.tree import MemoryTree
 from evh.tables import composed
 
-SIMILAR_ITEMS = findings.declare(
-    "similar-items", "Two items' ids or inputs differ only by spaces or case."
-)
 CHOICES_REORDERED = findings.declare(
     "choices-reordered", "A log's choices were shuffled, and its letters were changed to match."
 )
-
-_INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff]")
 
 
 class ItemJoin:
@@ -109,7 +100,7 @@ class ItemJoin:
         lacks = f"{path} lacks {counted(len(self._new), 'item')} ({listed(self._new, 3)})"
         if known and len(self._new) == len(self._checked):
             fix = "choose the same --id and --input as before, or another --goal"
-            if near := next(self._near_misses(), None):
+            if near := next(self._similar_items(), None):
                 fix = f"{near.fix}: {near.message}"
             raise EvhError(
                 findings.NO_SHARED_ITEMS, f"{lacks}, which is all that were imported", fix
@@ -150,7 +141,7 @@ class ItemJoin:
         if known and new:
             message = f"{path} gains {counted(len(new), 'item')}, on which earlier arms have gaps"
             yield Finding(findings.DATASET_GREW, message, "run or import those arms on them too")
-        yield from self._near_misses()
+        yield from self._similar_items()
         if self._copies:
             message = (
                 f"{path} has {counted(len(self._copies), 'item')} with the input of an earlier "
@@ -170,32 +161,14 @@ class ItemJoin:
                     findings.NO_INPUT if part == "input" else findings.NO_EXPECTED, message, fix
                 )
 
-    def _near_misses(self) -> Iterator[Finding]:
-        """New items that may be other items, typed in another way."""
-        if not self._new:
+    def _similar_items(self) -> Iterator[Finding]:
+        known, new = self._known, self._new
+        if not new:
             return
-        ids: dict[str, str] = {}
-        inputs: dict[str, Item] = {}
-        twins: dict[str, list[tuple[Any, Any]]] = defaultdict(list)
-        by_input = any(not case.id for case in self._checked.values())
-        for item_id in chain(self._known.positions if self._known else (), self._new):
-            first_id = ids.setdefault(_loose(item_id), item_id)
-            if first_id != item_id and item_id in self._new:
-                twins["id"].append((first_id, item_id))
-        for item in chain(self._known or (), self._new.values()) if by_input else ():
-            first = inputs.setdefault(digest(_loose(item.input)), item)
-            if first.input != item.input and item.id in self._new:
-                twins["input"].append((first.input, item.input))
-        for part, pairs in twins.items():
-            one, other = pairs[0]
-            cause = "case" if _loose(one, str) != _loose(other, str) else "spaces"
-            message = (
-                f"the {part} {_glimpse(other)} differs from {_glimpse(one)} only by {cause}, "
-                "so they are two items"
-            )
-            if len(pairs) > 1:
-                message += f"; {counted(len(pairs) - 1, 'more pair')} alike"
-            yield Finding(SIMILAR_ITEMS, message, "if they are one item, spell them alike")
+        yield from similar("id", known.positions if known else (), new)
+        if any(not case.id for case in self._checked.values()):
+            inputs = ((item.input for item in items) for items in (known or (), new.values()))
+            yield from similar("input", *inputs)
 
     def _given_id(self, case: Case) -> str | None:
         if not case.id:
@@ -232,7 +205,7 @@ class ItemJoin:
         """People's datasets hold their inputs as they are; those that evh wrote, redacted."""
         redacted = self._redact(value)
         values = [value] if redacted is value else [value, redacted]
-        return [digest(each) for each in [*_other_forms(redacted), *values]]
+        return [digest(each) for each in [*other_forms(redacted), *values]]
 
     def _join(self, item_id: str, case: Case, place: str) -> None:
         known = self._known
@@ -241,8 +214,8 @@ class ItemJoin:
                 case.input
             ):
                 message = (
-                    f"{place}: item {item_id!r} has the input {_glimpse(self._redact(case.input))}"
-                    f", and in {known.path} {_glimpse(self._redact(known[item_id].input))}"
+                    f"{place}: item {item_id!r} has the input {glimpse(self._redact(case.input))}"
+                    f", and in {known.path} {glimpse(self._redact(known[item_id].input))}"
                 )
                 fix = "choose the same --input and --id as before, or another --goal"
                 raise EvhError(findings.OTHER_INPUT, message, fix)
@@ -273,25 +246,6 @@ def _text(value: Any) -> str:
     return composed(canonical(value).decode())
 
 
-def _other_forms(value: Any) -> list[Any]:
-    """The value with its accents composed, and with them apart."""
-    if isinstance(value, str) and value.isascii():
-        return []
-    text = msgspec.json.encode(value).decode()
-    forms = {unicodedata.normalize(form, text) for form in ("NFC", "NFD")} - {text}
-    return [msgspec.json.decode(each) for each in forms]
-
-
-def _loose(value: Any, fold: Callable[[str], str] = str.casefold) -> Any:
-    """Equal for values that differ only by their spaces or case."""
-    if isinstance(value, str):
-        seen = value if value.isascii() else _INVISIBLE.sub("", value)
-        return "".join(fold(seen).split())
-    if isinstance(value, dict):
-        return {key: _loose(each, fold) for key, each in value.items()}
-    return [_loose(each, fold) for each in value] if isinstance(value, list) else value
-
-
 def _holds(dataset: Dataset, item: Item) -> bool:
     return item.id in dataset and dataset[item.id] == item
 
@@ -300,8 +254,3 @@ def _spelled(label: Any) -> str:
     """A CSV file has only text, so its `7` and `TRUE` are the `7` and `true` of JSON."""
     text = label if isinstance(label, str) else canonical(label).decode()
     return text.lower() if text.lower() in ("true", "false") else composed(text)
-
-
-def _glimpse(value: Any) -> str:
-    text = canonical(value).decode()
-    return text if len(text) <= 70 else f"{text[:40]}...{text[-27:]}"

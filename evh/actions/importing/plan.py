@@ -173,12 +173,12 @@ class ImportPlan:
     def _name_for(self, arm: ImportedArm, first: Content) -> str:
         """A log's name depends on the logs beside it. Once stored, it keeps the one that it got."""
         name = self._named(arm.name)
-        if arm.plain_name is None or (name in self._current and first.is_in(self._current[name])):
+        if arm.plain_name is None or (name in self._current and first.is_like(self._current[name])):
             return name
         plain, file = self._named(arm.plain_name), self._redactor.text(arm.file)
         for other, run in self._current.items():
             alike = f"{other} ".startswith(f"{plain} ") and run.record.instrument.adapter == file
-            if alike and other not in self._claimed and first.is_in(run):
+            if alike and other not in self._claimed and first.is_like(run):
                 self._claimed.add(other)
                 return other
         return name
@@ -196,7 +196,11 @@ class ImportPlan:
         if self._options.replace:
             diverged = self._ledger.diverged(subjects.first_pass(name, self._dataset.name))
             return stored if same and not diverged and not outside else {}
-        if not same:
+        alike = (each.is_like(stored[n]) for n, each in enumerate(passes, 1) if n in stored)
+        if not same and all(alike):
+            message = f"{name} was stored by an earlier evh, which did not mark its cut-off replies"
+            self.notes.append(Finding(findings.ARM_EXISTS, message, "add --replace to mark them"))
+        elif not same:
             message = f"{name} is in goal {goal} already, with other content than {arm.file} has"
             made_by = current.record.instrument
             if arm.notes and made_by.adapter == arm.file and "notes" not in made_by.settings:

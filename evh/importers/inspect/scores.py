@@ -42,7 +42,7 @@ class Scores:
 
     def add_to(self, result: Result, sample: Sample) -> None:
         if sample.invalidation is not None:
-            result.gaps = dict.fromkeys(self.measures, "the sample was invalidated")
+            result.gaps = dict.fromkeys(self.measures, "invalidated in Inspect")
             return
         # Versions that can score a failed sample count whatever scores it has.
         if sample.error and not (
@@ -123,7 +123,7 @@ class Scores:
             yield f"the metric has its own {listed(map(str, options))}, which the log does not hold"
         gaps = Counter(each.gaps[name].partition(":")[0] for each in results if name in each.gaps)
         for why, count in gaps.items():
-            yield f"evh leaves out {counted(count, 'sample')} where {why}"
+            yield f"evh leaves out {counted(count, 'sample')} ({why})"
 
     def _other_headline(self, path: Path, results: list[Result]) -> Iterator[Finding]:
         if self._headline is None or self._metric is None or self._metric in _MEANS:

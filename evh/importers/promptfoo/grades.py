@@ -29,9 +29,11 @@ _MODEL_OUTAGE = re.compile(
     r"(Rate limit|Quota) exceeded(:|$)|No (output|embedding)$|Embedding not found$"
     r"|Could not perform remote grading|Error parsing output|Unknown error fetching"
     r"|Invalid (select-best verdict|similarity score)|Request (failed after|timed out)"
-    r"|(\w+ )?API (invoke model |response )?error|\w*Error: "
+    r"|(\w+ )?API (invoke model |response )?error:"
 )
-_NETWORK_FAULT = re.compile(r"\b(HTTP|[Ss]tatus( code)?):? [45]\d\d\b|\bE(CONN[A-Z]+|TIMEDOUT)\b")
+_NETWORK_FAULT = re.compile(
+    r"^\w*Error: |\b(HTTP|[Ss]tatus( code)?):? [45]\d\d\b|\bE(CONN[A-Z]+|TIMEDOUT)\b"
+)
 
 
 def assertions(row: Row) -> list[Object]:
