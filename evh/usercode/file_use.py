@@ -1,6 +1,7 @@
 """Which of the repository's files a worker's code really loaded and opened."""
 
 import os
+import site
 import sys
 import threading
 from collections.abc import Collection, Iterator, Mapping
@@ -31,8 +32,8 @@ class UsedFiles(Struct):
     sought: set[str] = set()
     """Folders that it listed, and files that it tried to open and did not find."""
 
-    def __bool__(self) -> bool:
-        return bool(self.loaded or self.opened or self.started or self.sought)
+    def __len__(self) -> int:
+        return len(self.loaded) + len(self.opened) + len(self.started) + len(self.sought)
 
     def update(self, more: "UsedFiles") -> None:
         for path, source in more.loaded.items():
@@ -75,8 +76,12 @@ class FileWatch:
     def __init__(self, root: Path, earlier: Mapping[str, bytes]) -> None:
         self._root = root
         self._repository = next((f for f in (root, *root.parents) if (f / ".git").exists()), root)
-        installed = (_EVH, Path(sys.prefix).resolve(), Path(sys.base_prefix).resolve())
-        self._installed = [folder for folder in installed if not root.is_relative_to(folder)]
+        libraries = (_EVH, Path(os.__file__).parent, *map(Path, site.getsitepackages()))
+        self._installed = tuple(
+            f"{folder}{os.sep}"
+            for folder in {*libraries, *map(Path.resolve, libraries)}
+            if not root.is_relative_to(folder)
+        )
         self._sources = dict(earlier)
         self._resident: set[str] = set()
         """Loaded by Python's own finders, and so kept when the project's code is loaded anew."""
@@ -97,6 +102,10 @@ class FileWatch:
             self._seen.clear()
             self._started.clear()
             self._news = UsedFiles({path: self._sources[path] for path in self._resident})
+
+    def pin(self, hashed: Mapping[str, bytes]) -> None:
+        """These bytes run even where a file is loaded by its path."""
+        self._sources |= {path: source for path, source in hashed.items() if path.endswith(".py")}
 
     def news(self) -> UsedFiles | None:
         """What was used since this was last asked."""
@@ -173,13 +182,13 @@ class FileWatch:
 
     def _path_of(self, location: str) -> str | None:
         """None for a file outside the repository, or in an environment that is kept inside it."""
-        if "site-packages" in location and "site-packages" not in str(self._repository):
-            return None  # Spares the thousands of imports of a large library the work below.
+        if location.startswith(self._installed):  # Early, for a library's thousands of imports.
+            return None
         file = Path(location).resolve()
         if (
             not file.is_relative_to(self._repository)
             or _NOT_THE_PROJECTS.intersection(file.relative_to(self._repository).parts)
-            or any(map(file.is_relative_to, self._installed))
+            or str(file).startswith(self._installed)
         ):
             return None
         return Path(os.path.relpath(file, self._root)).as_posix()

@@ -170,7 +170,9 @@ def _launcher(root: Path, module: str, environment: Mapping[str, str]) -> _ForkS
         folders = (str(root / folder) for folder in search.split(os.pathsep))
         environment["PYTHONPATH"] = os.pathsep.join(folders)
     settings = {each for each in environment.items() if each[0].startswith(_READ_AT_START)}
-    key = (CAN_FORK, sys.executable, frozenset(settings), _last_install())
+    # A spawned process takes its standard error as it starts; a forked one is sent it.
+    stderr = None if CAN_FORK else os.fstat(2)[:3]
+    key = (sys.executable, frozenset(settings), stderr, _last_install())
     launcher = _launchers.pop(key, None)
     if launcher and not launcher.is_ready:
         launcher.close()

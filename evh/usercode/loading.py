@@ -69,6 +69,8 @@ class _Finder(MetaPathFinder):
 
     def install(self) -> "_ChildHook":
         sys.dont_write_bytecode = True
+        if FileWatch.current:
+            FileWatch.current.pin(self.code.files)
         # A module of the same name that is already here must not stand in for the hashed one.
         roots = import_roots(self.code.entry)
         for name in list(sys.modules):

@@ -92,3 +92,11 @@ def test_only_the_repositorys_files_that_it_did_not_write_count_as_opened(projec
 def test_the_programs_that_it_starts_are_reported(project):
     loaded(project, "import subprocess; subprocess.run(['true', word]); os.system('true')")("x")
     assert project.pool.used.started == [("true", "x"), ("sh", "-c", "true")]
+
+
+def test_a_hashed_file_that_is_loaded_by_its_path_runs_as_it_was_hashed(project):
+    project.write("system.py", "SAYS = 'hashed'")
+    load = "importlib.machinery.SourceFileLoader('other', word).load_module()"
+    run = loaded(project, f"return {load}.SAYS\n    import system")
+    project.write("system.py", "SAYS = 'edited'")
+    assert run("system.py").value == "hashed"

@@ -81,8 +81,8 @@ class Cluster:
         self.pools.close()
 
     def _scores(self, source: ScorerSource, future: Any) -> BatchScores:
-        scores: BatchScores
-        scores, used = self._result(future, source.timeout)
+        reply: tuple[BatchScores, UsedFiles] = self._result(future, source.timeout)
+        scores, used = reply
         self._undeclared.add(source, used)
         return scores
 
