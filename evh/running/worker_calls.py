@@ -45,7 +45,7 @@ def output_of(
         answer = timed_out(timeout)
         answer.seconds = timeout
     except WorkerDied as death:
-        answer = CallFailure("adapter_error", str(death))
+        answer = CallFailure("adapter_error", str(death), seconds=death.seconds)
     except LoadFailed as failure:
         answer = CallFailure(
             "adapter_error", f"it could not be loaded: {failure.args[0]}", fatal=True

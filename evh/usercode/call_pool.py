@@ -9,6 +9,7 @@ import os
 import queue
 import sys
 import threading
+import time
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 from pathlib import Path
@@ -34,6 +35,8 @@ class WorkerDied(Exception):
         super().__init__(cause)
         self.was_alone = was_alone
         """Whether the call was the only one in the worker, and so the likely cause."""
+        self.seconds: float | None = None
+        """How long the call had run."""
 
 
 class CallPool:
@@ -167,7 +170,7 @@ class _CallWorker:
         return number, answers
 
     def answer(self, pending: _Pending, timeout: float) -> Any:
-        number, answers = pending
+        (number, answers), began = pending, time.perf_counter()
         try:
             answer = answers.get(timeout=timeout + _SECONDS_TO_CANCEL * self._keeps_time)
         except queue.Empty:
@@ -181,6 +184,7 @@ class _CallWorker:
         if is_spent:
             self._worker.kill()
         if isinstance(answer, WorkerDied):
+            answer.seconds = time.perf_counter() - began
             raise answer
         if isinstance(answer, Cancelled):
             raise CallTimedOut

@@ -126,6 +126,7 @@ def test_an_adapter_runs_as_it_does_locally(box, cluster):
     (arm,) = box.json("run", "--scheduler", cluster[0], *pace)["view"]["arms"]
     assert arm["gaps"] == {"adapter_error": 1, "timeout": 1}
     assert arm["measures"]["correct"]["hits"] == 12
+    # The last of twelve such calls on two workers has waited longer than the time-out.
     assert max(row["call"]["seconds"] for row in rows(box).values()) <= 2
 
 
@@ -145,7 +146,8 @@ def test_data_that_a_cluster_was_not_sent_is_named(box, cluster):
     )
     notes = box.json("rescore", "--scheduler", cluster[0])["notes"]
     assert codes(notes) == ["scorer-undeclared-files"]
-    box.edit("data/goals/g.toml", "[[axis]]", notes[0]["fix"].partition(": ")[2] + "\n[[axis]]")
+    files = notes[0]["fix"].split()[1]
+    box.edit("data/goals/g.toml", "[[axis]]", f"scorer_files = {files}\n[[axis]]")
     assert box.json("rescore", "--scheduler", cluster[0])["notes"] == []
     assert values_of(box.view()) == {"a": 1}
 

@@ -29,6 +29,7 @@ def scored_by(box, scorer, file="scorers/g.py"):
     box.edit("data/goals/g.toml", "scorers/g.py", file)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("way", READS)
 def test_a_scorer_reads_its_packages_data_and_is_told_to_declare_it(box, way):
     box.write("scorers/words/__init__.py", "")
@@ -40,7 +41,7 @@ def test_a_scorer_reads_its_packages_data_and_is_told_to_declare_it(box, way):
     assert note["code"] == "scorer-undeclared-files"
     assert note["message"].endswith(": scorers/words/one.txt")
 
-    box.edit("data/goals/g.toml", AXIS, f"{note['fix'].partition(': ')[2]}\n{AXIS}")
+    box.edit("data/goals/g.toml", AXIS, f"scorer_files = {note['fix'].split()[1]}\n{AXIS}")
     assert box.json("rescore")["notes"] == []
     box.write("scorers/words/one.txt", "0")
     assert box.view()["arms"][0]["stale"] == ["scorer"]

@@ -51,5 +51,5 @@ def _note(source: ScorerSource, files: list[str]) -> Finding:
         inside = sorted(set(patterns))
     if not inside:
         return Finding(SCORER_UNDECLARED_FILES, message, "after each edit there: evh rescore")
-    array = json.dumps(inside, ensure_ascii=False)
-    return Finding(SCORER_UNDECLARED_FILES, message, f"in the goal file: scorer_files = {array}")
+    fix = f"add {json.dumps(inside, ensure_ascii=False)} to `scorer_files` in the goal file"
+    return Finding(SCORER_UNDECLARED_FILES, message, fix)
