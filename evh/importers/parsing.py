@@ -29,7 +29,7 @@ def load_outline(path: Path) -> Any:
     keys = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
     with suppress(ValueError, RecursionError):  # As for NaN, which only the full parse reads.
         return {
-            key: dict.fromkeys(keys(raw)) if memoryview(raw)[:1] == b"{" else None
+            key: dict.fromkeys(keys(raw)) if memoryview(raw)[0] == ord("{") else None
             for key, raw in keys(path.read_bytes()).items()
         }
     return load_json(path)

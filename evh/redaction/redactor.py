@@ -17,6 +17,7 @@ REDACTED = "[REDACTED]"
 SHORTEST_SECRET = 8
 """A shorter value, such as `EMPTY` for a local server, would match ordinary words."""
 _MOST_PASSES = 8
+_SHORT = 200
 
 _Span = tuple[int, int]
 
@@ -31,9 +32,13 @@ class Redactor:
         self._own = [*map(_project_pattern, patterns), *map(re.compile, map(re.escape, literals))]
         rules = (*RULES, EMAIL) if emails else RULES
         self._hinted = [(hint, rule) for rule in rules for hint in rule.hints.split()]
+        self._any_hint = re.compile("|".join(re.escape(hint) for hint, _ in self._hinted))
         self._key = lru_cache(maxsize=4096)(self.text)
 
     def text(self, text: str) -> str:
+        # Ids and labels are short, and one search then costs less than a look for each hint.
+        if len(text) < _SHORT and not self._own and not self._any_hint.search(text.lower()):
+            return text
         # A replacement changes its neighbours' context, and so can uncover another match.
         for _ in range(_MOST_PASSES):
             redacted = self._once(text)
@@ -47,13 +52,15 @@ class Redactor:
         return self._value(value, None)
 
     def _value(self, value: Any, field: str | None) -> Any:
+        if value is None:
+            return value
         if isinstance(value, str):
             is_secret = field and value not in ("", REDACTED) and is_secret_field(field, value)
             return REDACTED if is_secret else self.text(value)
         if isinstance(value, list | tuple):
             items = [self._value(item, field) for item in value]
             return value if all(a is b for a, b in zip(items, value, strict=True)) else items
-        if not isinstance(value, dict):
+        if not isinstance(value, dict) or not value:
             return value
         renamed = self._renamed(value)
         entries = {
