@@ -49,10 +49,6 @@ class ReplyFetcher:
     _stopped: dict[Kind, Gap] = field(default_factory=dict)
     _answered: set[Kind] = field(default_factory=set)
 
-    @property
-    def was_stopped(self) -> bool:
-        return self.stop is not None
-
     def __call__(
         self, source: ScorerSource, questions: Sequence[Question], keep: Callable[[ReplyRow], None]
     ) -> None:
