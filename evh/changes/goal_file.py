@@ -9,6 +9,8 @@ from evh.errors import EvhError
 from evh.project.goals import Goal
 from evh.project.project import Project
 
+_DECIDING_KEYS = ("axis", "min_coverage", "cluster", "gate")
+
 
 class RuleChange(Struct):
     rule: str
@@ -24,28 +26,32 @@ def rule_changes(before: Goal, after: Goal) -> list[RuleChange]:
 
 
 def with_committed_rules(project: Project, goal: Goal) -> Goal:
-    """The goal with the axes and coverage of its last commit, if it has a readable one."""
+    """The goal with the rules of its last commit, if it has a readable one."""
     git = project.git
     if git.prefix is not None and goal.path in git.uncommitted(goal.path, ignored=False):
         with suppress(EvhError):
             committed = project.at("HEAD").goal(goal.name)
-            return replace(goal, axis=committed.axis, min_coverage=committed.min_coverage)
+            return replace(goal, **{key: getattr(committed, key) for key in _DECIDING_KEYS})
     return goal
 
 
 def _rules(goal: Goal) -> dict[str, float | str | None]:
     rules: dict[str, float | str | None] = {
         "dataset": goal.dataset,
-        "decides": goal.deciding.measure,
+        "decides": goal.deciding.key,
         "min_coverage": goal.min_coverage,
+        "min_kappa": goal.min_kappa,
+        "cluster": goal.cluster,
+        "gate.rule": goal.gate.rule,
     }
     for axis in goal.axes:
         stated = asdict(axis) | {"better": axis.direction}
         usual = {
-            "measure": axis.measure,
+            "measure": axis.key,
+            "name": axis.name,
             "decides": axis.decides,
             "aggregate": "mean",
             "positive": "true",
         }
-        rules |= {f"{axis.measure}.{k}": v for k, v in stated.items() if v != usual.get(k)}
+        rules |= {f"{axis.key}.{k}": v for k, v in stated.items() if v != usual.get(k)}
     return rules

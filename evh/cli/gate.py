@@ -10,9 +10,8 @@ from evh.analysis.goal_choice import choose_goal
 from evh.cli import output, session
 from evh.cli.options import AsJson, At, GoalName
 from evh.errors import EvhError
-from evh.gate.gate import BASELINE, Gate
+from evh.gate.gate import Gate, refused
 from evh.gate.gate import gate as run_gate
-from evh.render.diff import draw_findings
 from evh.render.gate import draw_gate, junit
 from evh.render.markdown import markdown
 
@@ -42,11 +41,11 @@ def gate(
         reply = _answer(arm, base, goal_name, at)
     except EvhError as error:
         # A report left over from an earlier pass must not speak for this one.
-        _report(Gate(against=base or BASELINE, refusals=[error.finding]), junit_file)
+        _report(refused(base, error.finding), junit_file)
         raise
     _report(reply, junit_file)
     if form == "markdown" and not as_json:
-        output.write(markdown(draw_findings(draw_gate(reply), "Notes", reply.notes)))
+        output.write(markdown(draw_gate(reply, with_notes=True)))
     else:
         output.answer(reply, draw_gate, as_json, reply.notes)
     return _EXIT_CODES[reply.verdict]

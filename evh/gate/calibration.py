@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from evh import findings
 from evh.analysis.leaderboard import Leaderboard
-from evh.analysis.warnings.comparability import divergence
+from evh.analysis.warnings.divergence import divergence
 from evh.findings import Finding
 from evh.phrases import command
 from evh.records import subjects
@@ -15,11 +15,11 @@ from evh.records.steps import Calibration
 from evh.store.entry import Entry
 
 
-def calibration_findings(leaderboard: Leaderboard) -> Iterator[Finding]:
+def calibration_findings(leaderboard: Leaderboard, min_kappa: float | None) -> Iterator[Finding]:
     """A calibration of the deciding measure will do, or one of each measure that was judged."""
     goal, ledger = leaderboard.reader.goal, leaderboard.reader.ledger
     for scorer, scored in _judged(leaderboard).items():
-        decides = leaderboard.view.decides
+        decides = goal.deciding.measure
         judged = {row.measure for row in scored.rows("replies", ReplyRow)}
         judged &= scored.record.summary.measures.keys()
         if not judged or ledger.rivals(subjects.calibration_of(scorer, decides)):
@@ -34,11 +34,11 @@ def calibration_findings(leaderboard: Leaderboard) -> Iterator[Finding]:
             what = f"{goal.name}: the judge's `{measure}` under scorer {short(scorer)}"
             if found is None:
                 yield Finding(findings.UNCALIBRATED_JUDGE, f"{what} is not calibrated", fix)
-            elif goal.min_kappa is not None:
+            elif min_kappa is not None:
                 kappa = found.record.kappa
-                if kappa is None or kappa < goal.min_kappa:
+                if kappa is None or kappa < min_kappa:
                     has = "no kappa" if kappa is None else f"a kappa of {kappa:.3f}"
-                    message = f"{what} has {has}, and `min_kappa` is {goal.min_kappa:g}"
+                    message = f"{what} has {has}, and `min_kappa` is {min_kappa:g}"
                     yield Finding(findings.LOW_KAPPA, message, f"improve the judge, then: {fix}")
 
 

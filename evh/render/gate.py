@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from evh import findings
 from evh.findings import Finding
-from evh.gate.axis_check import AxisCheck, Verdict
-from evh.gate.gate import BASELINE, ArmCheck, Gate
+from evh.gate.result import BASELINE, ArmCheck, AxisCheck, Gate, Verdict
 from evh.phrases import command, counted, one_line
 from evh.render import words
 from evh.render.diff import draw_findings
@@ -15,7 +14,8 @@ _TONES: dict[Verdict, Tone] = {"pass": "good", "regression": "bad", "undecided":
 _JUNIT_TAGS = {"regression": "failure", "undecided": "error"}
 
 
-def draw_gate(reply: Gate) -> Doc:
+def draw_gate(reply: Gate, *, with_notes: bool = False) -> Doc:
+    """`with_notes` is for a comment, which has no standard error beside it."""
     tally = [
         f"{count} {verdict}"
         for verdict in _TONES
@@ -28,23 +28,8 @@ def draw_gate(reply: Gate) -> Doc:
     checks = sorted(reply.checks, key=lambda check: check.verdict == "pass")
     several_goals = len({check.goal for check in checks}) > 1
     doc.table(
-        ["arm", "goal", "measure", ">reference", ">now", ">p", "verdict"],
-        (
-            Row(
-                [
-                    check.arm,
-                    check.goal if several_goals else "",
-                    axis.measure,
-                    words.with_gaps(axis.reference),
-                    words.with_gaps(axis.candidate),
-                    words.p_value(axis.test.p),
-                    axis.verdict,
-                ],
-                _TONES[axis.verdict],
-            )
-            for check in checks
-            for axis in check.axes
-        ),
+        ["arm", "goal", "measure", ">reference", ">now", ">n", ">change (95%)", ">p", "verdict"],
+        (_row(check, axis, several_goals) for check in checks for axis in check.axes),
     )
     doc.bullets(
         _reason(check, axis)
@@ -52,6 +37,9 @@ def draw_gate(reply: Gate) -> Doc:
         for axis in check.axes
         if axis.verdict == "regression"
     )
+    draw_findings(doc, "Notes", reply.notes if with_notes else [])
+    for title, sentences in _account(reply).items():
+        doc.heading(title).bullets(sentences)
     return draw_findings(
         doc, "Undecided, because", [*reply.refusals, *_doubts(checks, reply.against)]
     )
@@ -73,11 +61,42 @@ def junit(reply: Gate) -> bytes:
         if verdict in _JUNIT_TAGS:
             outcome = ElementTree.SubElement(case, _JUNIT_TAGS[verdict], message=one_line(message))
             outcome.text = one_line(message)
+    ElementTree.SubElement(suite, "system-out").text = "".join(
+        f"{title}:\n" + "".join(f"- {one_line(sentence)}\n" for sentence in sentences)
+        for title, sentences in _account(reply).items()
+    )
     root = ElementTree.Element("testsuites")
     root.append(suite)
     ElementTree.indent(root)
     document: bytes = ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)
     return document + b"\n"
+
+
+def _row(check: ArmCheck, axis: AxisCheck, with_goal: bool) -> Row:
+    size = words.scale_of(axis.reference, axis.candidate)
+    change = words.interval(axis.test.ci, of_difference=True, beside=size)
+    # An axis does not read as passed while something else leaves its arm undecided.
+    verdict = "undecided" if axis.verdict == "pass" and check.refusals else axis.verdict
+    cells = [
+        check.arm,
+        check.goal if with_goal else "",
+        axis.measure,
+        words.with_warnings(axis.reference),
+        words.with_warnings(axis.candidate),
+        f"{axis.test.n:,}",
+        "same run" if check.same_run else change,
+        words.p_value(axis.test.p),
+        verdict,
+    ]
+    return Row(cells, _TONES[verdict])
+
+
+def _account(reply: Gate) -> dict[str, list[str]]:
+    return {
+        "Compared": reply.compared or ["nothing"],
+        **({"Changed": reply.changed} if reply.changed else {}),
+        "Not compared": reply.not_compared or ["nothing was left out"],
+    }
 
 
 def _cases(reply: Gate) -> Iterator[tuple[str, str, Verdict, str]]:
@@ -88,14 +107,16 @@ def _cases(reply: Gate) -> Iterator[tuple[str, str, Verdict, str]]:
             message = f"{refusal.message}; fix: {refusal.fix}"
             yield check.goal, f"{check.arm}: {refusal.code}", "undecided", message
         for axis in check.axes:
-            yield check.goal, f"{check.arm}: {axis.measure}", axis.verdict, _reason(check, axis)
+            sides = " to ".join(map(words.with_warnings, (axis.reference, axis.candidate)))
+            message = f"{_reason(check, axis)}; from {sides}"
+            yield check.goal, f"{check.arm}: {axis.measure}", axis.verdict, message
 
 
 def _doubts(checks: list[ArmCheck], against: str) -> Iterator[Finding]:
     for check in checks:
         yield from check.refusals
         for axis in check.axes:
-            if axis.verdict == "undecided":
+            if axis.code == findings.GAPS:
                 lacking = axis.candidate.unscored or axis.candidate.partial
                 run = (check.run if lacking else check.reference)[:12]
                 fix = command("show", run, "--gaps")

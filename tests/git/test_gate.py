@@ -1,6 +1,7 @@
 from xml.etree import ElementTree
 
 import pytest
+from gate_branch import refusals
 from sandbox import codes, right
 from stories import CORRECT, HOSTILE, LENIENT, paste, running, two_arms
 
@@ -20,10 +21,6 @@ def against_base(box, before, after, settings=CORRECT):
     assert done.code == {"pass": 0, "regression": 1, "undecided": 2}[done.json["verdict"]]
     (check,) = done.json["checks"]
     return done.json["verdict"], [reason for axis in check["axes"] for reason in axis["reasons"]]
-
-
-def refusals(reply):
-    return [*reply["refusals"], *(each for check in reply["checks"] for each in check["refusals"])]
 
 
 @pytest.mark.parametrize(
@@ -186,7 +183,9 @@ def test_junit_has_a_case_for_each_axis_and_keeps_text_as_text(box):
     box.evh("gate", "--base", "HEAD", "--junit", "out/gate.xml", code=1)
     (suite,) = ElementTree.parse(box.root / "out/gate.xml").getroot()
     assert [suite.get(count) for count in ("tests", "failures", "errors")] == ["3", "1", "1"]
-    outcomes = {case.get("name")[:20]: [child.tag for child in case] for case in suite}
+    outcomes = {
+        case.get("name")[:20]: [child.tag for child in case] for case in suite.iter("testcase")
+    }
     assert outcomes == {"a: correct": [], "b: correct": ["error"], HOSTILE[:20]: ["failure"]}
 
     box.evh("gate", "--base", "nowhere", "--junit", "out/gate.xml", code=2)

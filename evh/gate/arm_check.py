@@ -1,0 +1,217 @@
+"""One arm against its reference: on today's terms, and then, if it passes, on the base's."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from evh import findings
+from evh.analysis.arm_scores import ArmScores
+from evh.analysis.leaderboard import Leaderboard
+from evh.analysis.reader import Reader
+from evh.analysis.selection import baseline_of
+from evh.findings import Finding
+from evh.gate import blockers
+from evh.gate.base import Base
+from evh.gate.base_terms import BaseTerms
+from evh.gate.calibration import calibration_findings
+from evh.gate.comparison import Comparison
+from evh.gate.pairing import Pair
+from evh.gate.result import ArmCheck, AxisCheck
+from evh.gate.rules import check_axis, correct, gating_axes, verdict_on
+from evh.gate.sides import Sides
+from evh.phrases import command, counted, listed
+from evh.project.goals import Axis, Goal
+from evh.records.ids import short
+from evh.records.runs import Run
+from evh.store.entry import Entry
+
+RULES_CHANGED = findings.declare(
+    "rules-changed", "The arm passes by the changed rules, and would not by the base's."
+)
+ITEMS_LEFT = findings.declare(
+    "items-left",
+    "Outputs changed and items left in one step, and the verdict turns on those items.",
+)
+LABELS_CHANGED = findings.declare(
+    "labels-changed", "Outputs and labels changed in one step, and the verdict turns on the labels."
+)
+SCORER_CHANGED = findings.declare(
+    "scorer-changed", "Outputs and the scorer changed in one step, and the verdict turns on it."
+)
+OVERRULED_RUN = findings.declare(
+    "overruled-run", "`evh resolve` put aside a run of the same set-up that does not pass."
+)
+
+
+class ArmGate:
+    def __init__(self, leaderboard: Leaderboard, base: Base, pair: Pair, tests: int) -> None:
+        """`tests` is how many the goal's gate makes in all."""
+        self._leaderboard, self._base, self._pair, self._tests = leaderboard, base, pair, tests
+        self._reader, self._goal = leaderboard.reader, leaderboard.reader.goal
+        reference = self._reader.ledger.get(pair.reference.id, Run) or pair.reference
+        self._sides = Sides(leaderboard.arms[pair.arm], reference, base)
+
+    def check(self, unfinished: Finding | None) -> ArmCheck:
+        """Its verdict is set once the tests of the whole gate are corrected."""
+        sides, goal, base = self._sides, self._goal, self._base
+        found = ArmCheck(
+            goal=goal.name,
+            arm=self._pair.arm,
+            verdict="undecided",
+            run=sides.arm.run.id,
+            reference=sides.reference.run.id,
+            reference_arm=sides.reference.arm,
+            axes=[],
+            refusals=list(blockers.of_pair(self._leaderboard, sides, base)),
+            held_as=self._pair.held_as,
+            rule=goal.gate.rule,
+            same_run=sides.same_run and not (goal.gate.rule == "evidence" and sides.tries),
+            passes=len(self._candidate(goal).passes),
+            reference_passes=len(sides.reference.passes),
+            tries=len(sides.tries) + (not sides.same_run or not sides.tries),
+            items_added=len(base.items.added) if base.revision else 0,
+        )
+        if not found.refusals:
+            self._compare(found)
+        found.refusals += filter(None, [unfinished])
+        return found
+
+    def _compare(self, found: ArmCheck) -> None:
+        sides, goal = self._sides, self._goal
+        today = self._comparison(self._candidate(goal), goal)
+        found.axes = [check_axis(today, axis, goal) for axis in gating_axes(goal)]
+        if sides.pooled is not sides.candidate:
+            pooled = self._comparison(sides.pooled, goal)
+            for check, axis in zip(found.axes, gating_axes(goal), strict=True):
+                check.pooled = pooled.value(axis)
+        terms = BaseTerms(sides, self._candidate(self._base.goal), self._base)
+        found.items_left, found.labels_changed = len(terms.gone), len(terms.relabelled)
+        found.scorer_changed = terms.scorer_changed
+        if verdict_on(found.axes) != "pass":
+            return
+        found.refusals += self._overruled_runs()
+        if not sides.same_run:
+            found.refusals += self._by_base_rules()
+            if terms.changed and not found.refusals:
+                self._on_base_terms(found, terms)
+
+    def _candidate(self, goal: Goal) -> ArmScores:
+        return self._sides.pooled if goal.gate.rule == "evidence" else self._sides.candidate
+
+    def _comparison(self, candidate: ArmScores, goal: Goal) -> Comparison:
+        """On today's items and scores, with the clusters and the baseline of either side."""
+        base, reference = self._base, self._sides.reference
+        is_base = goal is not self._goal
+        baseline = self._baseline(baseline_of(base.ledger if is_base else self._reader.ledger))
+        if goal.cluster != self._goal.cluster:
+            clusters = self._clusters(goal)
+            candidate, reference = (replace(s, clusters=clusters) for s in (candidate, reference))
+        return Comparison(
+            candidate,
+            reference,
+            baseline if any(axis.limit == "baseline" for axis in goal.axes) else None,
+            added=base.items.added if base.revision else (),
+            gone=base.items.gone if base.revision else (),
+            unchanged=self._sides.answered_alike,
+        )
+
+    def _clusters(self, goal: Goal) -> dict[str, str] | None:
+        """The base's own dataset has the base's clusters, whatever became of the field since."""
+        reader = (
+            Reader(self._base.project, goal)
+            if self._base.project and self._base.dataset
+            else self._reader.using(goal=goal)
+        )
+        return reader.clusters(self._sides.reference.run)
+
+    def _baseline(self, run: Entry[Run] | None) -> ArmScores | None:
+        """Repeats that came after the base are no part of the bar that it set."""
+        if run is None or run.id not in self._reader.ledger.by_id:
+            return None
+        return (self._base.reader if run.id in self._base.ledger.by_id else self._reader).read(run)
+
+    def _judged(self, goal: Goal, compare: Callable[[Axis], Comparison | None]) -> list[AxisCheck]:
+        """Final verdicts, for a comparison that is no part of the gate's own."""
+        axes = [
+            check_axis(comparison, axis, goal)
+            for axis in gating_axes(goal)
+            if (comparison := compare(axis))
+        ]
+        correct(axes, goal.gate.rule, self._tests)
+        return axes
+
+    def _overruled_runs(self) -> Iterator[Finding]:
+        goal, arm = self._goal, self._pair.arm
+        for other in self._sides.overruled_tries if goal.gate.rule == "threshold" else ():
+            comparison = self._comparison(other, goal)
+            comparison.unchanged = False
+            if failure := _failure(self._judged(goal, lambda _, known=comparison: known)):  # type: ignore[misc]
+                message = (
+                    f"{goal.name}: the run {short(other.run.id)} of {arm} has the same set-up as "
+                    f"the one that was kept, and does not pass ({failure})"
+                )
+                fix = command("run", "--goal", goal.name, "--arm", arm, "--again")
+                yield Finding(OVERRULED_RUN, message, fix)
+
+    def _by_base_rules(self) -> Iterator[Finding]:
+        """Today's scores, judged by the base's goal file."""
+        then, reference = self._base.goal, self._sides.reference
+        if not self._base.rule_changes:
+            return
+        comparison = self._comparison(self._candidate(then), then)
+        axes = self._judged(then, lambda a: comparison if a.measure in reference.numbers else None)
+        failure = _failure(axes)
+        if not failure and then.min_kappa not in (None, self._goal.min_kappa):
+            unmet = calibration_findings(self._leaderboard, then.min_kappa)
+            failure = next((finding.message for finding in unmet), None)
+        if failure:
+            yield self._rules_changed(failure)
+
+    def _on_base_terms(self, found: ArmCheck, terms: BaseTerms) -> None:
+        goal, arm = self._goal, self._pair.arm
+        unknown = terms.gone & terms.unknown
+        found.items_recovered = len(terms.gone - unknown)
+        failure = _failure(self._judged(self._base.goal, terms.comparison))
+        if failure is None:
+            return
+        if not (terms.unknown or terms.relabelled or terms.scorer_changed):
+            # These are the arm's own outputs under today's scorer, so they can fail it outright.
+            axes = self._judged(goal, terms.comparison)
+            if terms.gone and verdict_on(axes) == "regression":
+                found.axes = axes
+                return
+        at_worst = ", with what is not stored taken at its worst" if terms.unknown else ""
+        outcome = f"the verdict turns on that (on the base's terms{at_worst}, {failure})"
+        causes = {
+            ITEMS_LEFT: terms.gone and f"{counted(len(terms.gone), 'item')} left the dataset",
+            LABELS_CHANGED: terms.relabelled
+            and f"{counted(len(terms.relabelled), 'label')} changed",
+            SCORER_CHANGED: terms.scorer_changed and "the scorer changed",
+        }
+        named = {code: cause for code, cause in causes.items() if cause}
+        for code, cause in (
+            named or {LABELS_CHANGED: "items' `meta` or `context` changed"}
+        ).items():
+            message = f"{goal.name}: {arm} has new outputs and {cause}, and {outcome}"
+            what = "scorer" if code == SCORER_CHANGED else "dataset"
+            found.refusals.append(Finding(code, message, self._one_step(f"the {what}")))
+        if self._base.rule_changes and not _failure(self._judged(goal, terms.comparison)):
+            found.refusals.append(self._rules_changed(failure))
+
+    def _rules_changed(self, failure: str) -> Finding:
+        rules = listed(change.rule for change in self._base.rule_changes)
+        message = (
+            f"{self._goal.name}: {rules} changed, and by the earlier rules {self._pair.arm} does "
+            f"not pass ({failure})"
+        )
+        return Finding(RULES_CHANGED, message, self._one_step("the rules"))
+
+    def _one_step(self, what: str) -> str:
+        if self._base.revision:
+            return f"merge the change of {what} alone first, then gate the new outputs"
+        promote = command("promote", "--goal", self._goal.name, "--arm", self._pair.arm)
+        return f"undo the change of {what}, or accept the arm as it is: {promote}"
+
+
+def _failure(axes: list[AxisCheck]) -> str | None:
+    failed = [f"{axis.measure}: {axis.reasons[0]}" for axis in axes if axis.verdict != "pass"]
+    return "; ".join(failed) or None

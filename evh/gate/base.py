@@ -1,0 +1,154 @@
+"""A goal before the change: at a revision, or when its baseline was promoted."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+from evh.analysis.reader import Reader
+from evh.analysis.selection import baseline_of, lineage, repeats_of, select_goal
+from evh.changes.goal_file import RuleChange, rule_changes
+from evh.errors import EvhError
+from evh.gate.tries import other_tries
+from evh.project.datasets import Dataset
+from evh.project.goals import Goal
+from evh.project.project import Project
+from evh.records.base import Record
+from evh.records.ids import short
+from evh.records.runs import Run
+from evh.records.steps import Promotion
+from evh.store.entry import Entry
+from evh.store.ledger import Ledger
+
+
+@dataclass
+class ItemChanges:
+    """How today's dataset differs from the base's. An edited input is both added and gone."""
+
+    added: set[str]
+    gone: set[str]
+    relabelled: set[str]
+    """Items with another expected answer or golden file."""
+    annotated: set[str]
+    """Items with only another `context` or `meta`, which a scorer may or may not read."""
+
+
+@dataclass
+class Base:
+    """The records, rules and items that a change started from."""
+
+    now: Reader
+    ledger: Ledger
+    project: Project | None
+    """None where no commit says what the files were."""
+    revision: str | None = None
+    """As the user named it. None for the baseline."""
+
+    @cached_property
+    def has_goal(self) -> bool:
+        return self.project is not None and self.now.goal.name in self.project.goal_names()
+
+    @cached_property
+    def goal(self) -> Goal:
+        """Today's, where the base has none."""
+        today = self.now.goal
+        return self.project.goal(today.name) if self.project and self.has_goal else today
+
+    @cached_property
+    def dataset(self) -> Dataset | None:
+        if self.project and self.has_goal and self.project.dataset_path(self.goal.dataset):
+            return self.project.dataset(self.goal)
+        return None
+
+    @cached_property
+    def reader(self) -> Reader:
+        """Reads the runs that the base had, and no later repeat, with today's scores."""
+        now = self.now.ledger
+        kept = (e for e in now.entries if e.id in self.ledger.by_id or type(e.record) is not Run)
+        return self.now.using(ledger=Ledger(now.goal, kept, now.damage))
+
+    @cached_property
+    def items(self) -> ItemChanges:
+        old, new = self.dataset, self.now.dataset(self.now.goal.dataset)
+        changes = ItemChanges(set(), set(), set(), set())
+        if old is None or new is None:
+            return changes
+        for item, position in new.positions.items():
+            before = old.positions.get(item)
+            if before is None or old.spool.inputs[before] != new.spool.inputs[position]:
+                changes.added.add(item)
+            elif old.spool.labels[before] != new.spool.labels[position]:
+                answers = [(i.expected, i.golden_output_text) for i in (old[item], new[item])]
+                (changes.annotated if answers[0] == answers[1] else changes.relabelled).add(item)
+        changes.gone = {i for i in old.positions if i not in new or i in changes.added}
+        return changes
+
+    @cached_property
+    def rule_changes(self) -> list[RuleChange]:
+        """The baseline is a rule too, where an axis is limited by it."""
+        changes = rule_changes(self.goal, self.now.goal)
+        if any(axis.limit == "baseline" for axis in self.goal.axes):
+            runs = [baseline_of(ledger) for ledger in (self.ledger, self.now.ledger)]
+            before, after = (f"{r.record.arm} ({short(r.id)})" if r else None for r in runs)
+            changes += [RuleChange("baseline", before, after)] if before != after else []
+        return changes
+
+
+def base_at_revision(now: Reader, then: Project, revision: str) -> Base:
+    return Base(now, then.store.ledger(now.goal.name).sound(), then, revision)
+
+
+def base_at_promotion(now: Reader, promotion: Entry[Promotion], run: Entry[Run]) -> Base:
+    """The baseline's passes as promoted, on the terms that held until the arm's outputs came.
+
+    So a change of rules or items that was made before the arm ran is taken as agreed.
+    """
+    ledger, promoted_at = now.ledger, promotion.record.at
+    baseline = ledger.get(promotion.record.run, Run)
+    line = lineage(ledger, baseline) if baseline else []
+    if run is baseline and not repeats_of(ledger, run):
+        return Base(now, ledger, None)
+    commit = _commit_adding(now.project, promotion)
+    promoted_in = now.project.at(commit) if commit else None
+
+    def was_there(each: Entry[Record]) -> bool:
+        # Clocks differ between machines, so a commit has the last word on the baseline's repeats.
+        is_repeat = isinstance(each.record, Run) and each.record.repeats is not None
+        if is_repeat and promoted_in and not promoted_in.tree.is_file(each.path):
+            return False
+        return each in line or each.record.at <= promoted_at
+
+    outputs = [
+        each
+        for one in (run, *other_tries(now, run))
+        for each in (*lineage(ledger, one), *repeats_of(ledger, one))
+        if not was_there(each)
+    ]
+    first = min(outputs, key=lambda each: each.record.at, default=None)
+    until = max(promoted_at, first.record.at) if first else promoted_at
+    kept = (
+        each
+        for each in ledger.entries
+        if (was_there(each) if isinstance(each.record, Run) else each.record.at <= until)
+    )
+    before = _commit_before(now.project, first) if first and promoted_in else None
+    then = before if before and before.tree.is_file(promotion.path) else promoted_in
+    return Base(now, Ledger(ledger.goal, kept), then)
+
+
+def results_of(then: Project, goal: str, usual_dataset: str) -> dict[str, Entry[Run]]:
+    """Each unretired arm's result at a revision."""
+    dataset = then.goal(goal).dataset if goal in then.goal_names() else usual_dataset
+    return select_goal(then.store.ledger(goal).sound(), dataset).runs
+
+
+def _commit_adding(project: Project, entry: Entry[Record]) -> str | None:
+    head = project.revision or project.git.head()
+    commit = project.git.additions(head, entry.path).get(entry.path) if head else None
+    return commit.id if commit else None
+
+
+def _commit_before(project: Project, entry: Entry[Record]) -> Project | None:
+    commit = _commit_adding(project, entry)
+    with suppress(EvhError):  # A first commit has no parent, nor has a shallow clone's.
+        return project.at(f"{commit}^" if commit else "HEAD")
+    return None

@@ -1,0 +1,176 @@
+"""What stops a comparison: in the checkout, in a goal as a whole, or between two runs."""
+
+from collections.abc import Iterator
+
+from evh import findings
+from evh.analysis.leaderboard import Leaderboard
+from evh.analysis.selection import is_retired, with_repeats
+from evh.analysis.warnings.divergence import divergence
+from evh.findings import Finding
+from evh.gate.base import Base, results_of
+from evh.gate.calibration import calibration_findings
+from evh.gate.rules import gating_axes
+from evh.gate.sides import Sides
+from evh.phrases import command, counted, listed
+from evh.project.project import Project
+from evh.records import subjects
+from evh.records.ids import short
+from evh.records.rows import OutputHead
+from evh.records.runs import Run
+from evh.store.entry import Entry
+from evh.store.journal import waiting_attempts
+
+SPARSE_CHECKOUT = findings.declare(
+    "sparse-checkout", "A sparse checkout leaves out results that the commit holds."
+)
+UNFINISHED_RUN = findings.declare(
+    "unfinished-run", "A newer attempt at an arm waits in the journal, and is not stored."
+)
+_UNSOUND = {
+    "missing_criteria": (findings.MISSING_CRITERIA, "criteria"),
+    "golden_output_error": (findings.UNRESOLVED_GOLDEN, "the golden output"),
+}
+
+
+def of_checkout(project: Project, goal: str | None) -> Iterator[Finding]:
+    """With the newest run off the disk, an older one would read as the arm's result."""
+    folder = project.store.folder
+    absent = [] if project.revision else project.git.outside_sparse_checkout(folder)
+    absent = [
+        path
+        for path in absent
+        if path.endswith((".json", ".toml"))
+        and (goal is None or f"/{goal}/" in path or path == project.goal_path(goal))
+    ]
+    if absent:
+        message = (
+            f"this sparse checkout leaves out {counted(len(absent), 'file')} of the store, such as "
+            f"{absent[0]}"
+        )
+        fix = "add --at HEAD to gate what the commit holds, or: git sparse-checkout disable"
+        yield Finding(SPARSE_CHECKOUT, message, fix)
+
+
+def of_dropped_goals(project: Project, then: Project) -> Iterator[Finding]:
+    """A goal that is deleted or renamed would otherwise leave the gate unseen."""
+    names, names_then = {*project.goal_names()}, {*then.goal_names()}
+    for name in sorted(names_then - names):
+        ledger, path = project.store.ledger(name), project.goal_path(name)
+        arms = sorted({run.record.arm for run in then.store.ledger(name).of(Run)})
+        if arms := [arm for arm in arms if not is_retired(ledger, arm)]:
+            message = f"{path} is gone, and its arms are not retired: {listed(arms)}"
+            retire = command("retire", "--goal", name, "--arm", arms[0], "--why", "TEXT")
+            fix = f"bring it back; to give it up, first: {retire}"
+            yield Finding(findings.MISSING_GOAL, message, fix)
+        elif heir := next(
+            (n for n in sorted(names - names_then) if _takes_over(project, n, then, name)), None
+        ):
+            message = f"{heir} takes the place of {name}, and has other outputs for its items"
+            fix = (
+                f"gate the new outputs under the name {name}, and rename it in a change of its own"
+            )
+            yield Finding(findings.MISSING_GOAL, message, fix)
+
+
+def of_goal(leaderboard: Leaderboard) -> Iterator[Finding]:
+    goal = leaderboard.reader.goal
+    yield from findings.having(findings.STOPS_GATE, leaderboard.view.notes)
+    if goal.min_kappa is not None:
+        yield from calibration_findings(leaderboard, goal.min_kappa)
+    if not gating_axes(goal):
+        message = f"no axis of {goal.name} gates: cost and time need a `limit` or `threshold`"
+        yield Finding(findings.NO_AXIS, message, f"edit {goal.path}")
+
+
+def of_journal(leaderboard: Leaderboard, only: str | None) -> dict[str, Finding]:
+    """By arm. Its stored run is not the last word, if a later attempt failed or was cut short."""
+    reader, found = leaderboard.reader, {}
+    project, goal = reader.project, reader.goal
+    attempts = {} if project.revision else waiting_attempts(project.store, goal.name)
+    for arm, attempt in attempts.items():
+        if (
+            only in (None, arm)
+            and arm in goal.arms
+            and attempt.dataset == goal.dataset
+            and reader.instruments.of(arm).is_tried_by(attempt)
+        ):
+            how = "gave too few outputs to be stored" if attempt.finished else "did not finish"
+            flags = ["--again"] if attempt.afresh and attempt.pass_number == 1 else []
+            flags += ["--repeats", str(attempt.pass_number)] if attempt.pass_number > 1 else []
+            fix = command("run", "--goal", goal.name, "--arm", arm, *flags)
+            message = f"{goal.name}: the latest attempt at {arm} {how}, and waits in the journal"
+            found[arm] = Finding(UNFINISHED_RUN, message, fix)
+    return found
+
+
+def of_reference(reference: Entry[Run], base: Base) -> Iterator[Finding]:
+    """Every pass that the base had must still be there to be read."""
+    ledger = base.now.ledger
+    for run in with_repeats(base.ledger, [reference]):
+        if ledger.get(run.id, Run) is None and (run is reference or run.id not in ledger.purged):
+            message = f"{ledger.goal}: the earlier run {short(run.id)} of {run.record.arm} is gone"
+            fix = command("validate", "--fix", "--base", base.revision or "HEAD")
+            yield Finding(findings.MISSING_RUN, message, fix)
+
+
+def of_pair(leaderboard: Leaderboard, sides: Sides, base: Base) -> Iterator[Finding]:
+    reader, name = leaderboard.reader, leaderboard.reader.goal.name
+    arm, candidate, reference = sides.arm.arm, sides.arm, sides.reference
+    yield from filter(None, [_unlike_scores(leaderboard, sides, base)])
+    if reader.goal.gate.rule == "evidence" and (unlike := sides.unlike_tries):
+        runs = with_repeats(reader.ledger, [each.run for each in unlike])
+        tries = counted(len(unlike), "earlier try", "earlier tries")
+        message = f"{name}: {arm} has {tries} on another scorer or other labels"
+        fix = command("rescore", *(short(run.id) for run in runs))
+        yield Finding(findings.MIXED_SCORERS, message, fix)
+    for each in with_repeats(reader.ledger, [reference.run]):
+        subject = subjects.rescore_of(each.id, each.record.dataset)
+        yield from filter(None, [divergence(reader.ledger, subject)])
+    passes = {*candidate.passes, *reference.passes}
+    for flag, (code, lacks) in _UNSOUND.items():
+        if count := sum(each.scored.record.summary.flags.get(flag, 0) for each in passes):
+            message = f"{name}: {arm} or its reference lacks {lacks} on {counted(count, 'item')}"
+            yield Finding(code, message, command("show", "--goal", name, "--arm", arm, "--gaps"))
+
+
+def _unlike_scores(leaderboard: Leaderboard, sides: Sides, base: Base) -> Finding | None:
+    """The first reason why the two sides' scores are not both today's."""
+    reader, goal = leaderboard.reader, leaderboard.reader.goal
+    name, arm, candidate, reference = goal.name, sides.arm.arm, sides.arm, sides.reference
+    rescore = command(
+        "rescore", "--goal", name, *(("--base", base.revision) if base.revision else ())
+    )
+    shown = leaderboard.view.arm(arm)
+    if shown and shown.stale:
+        scoring_only = set(shown.stale) <= {"scorer", "labels"}
+        fix = rescore if scoring_only else command("run", "--goal", name, "--arm", arm)
+        message = f"{name}: the results of {arm} are older than its {' and '.join(shown.stale)}"
+        return Finding(findings.STALE, message.replace("its arm", "its set-up"), fix)
+    if reader.datasets_disagree(candidate.passes[0], reference.passes[0]):
+        old, new = reference.run.record.dataset, goal.dataset
+        message = f"{name}: the reference of {arm} ran on {old}, whose labels differ from {new}'s"
+        fix = f"give the items that they share the same labels in both, then: {rescore}"
+        return Finding(findings.MIXED_REFERENCES, message, fix)
+    if not reader.scored_alike(candidate.passes[0], reference.passes[0]):
+        same = candidate.scored.record.scorer_id == reference.scored.record.scorer_id
+        what = "labels" if same else "scorers"
+        message = f"{name}: {arm} and its reference were scored with different {what}"
+        return Finding(
+            findings.MIXED_REFERENCES if same else findings.MIXED_SCORERS, message, rescore
+        )
+    if candidate.left_out or reference.left_out:
+        message = f"{name}: repeats of {arm} or of its reference are on another scorer"
+        return Finding(findings.MIXED_SCORERS, message, rescore)
+    return None
+
+
+def _takes_over(project: Project, new: str, then: Project, old: str) -> bool:
+    """Whether a new goal answers an old one's very items, and not as the old one did."""
+    before = results_of(then, old, "").values()
+    inputs = {row.input_digest for run in before for row in run.rows("outputs", OutputHead)}
+    fingerprints = {run.record.fingerprint for run in before}
+    return any(
+        run.record.fingerprint not in fingerprints
+        and any(row.input_digest in inputs for row in run.rows("outputs", OutputHead))
+        for run in results_of(project, new, "").values()
+    )

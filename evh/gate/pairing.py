@@ -1,0 +1,195 @@
+"""Which run each arm is held against, when arms may have come, left or been retired."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+from evh import findings
+from evh.analysis.leaderboard import Leaderboard, build_leaderboard
+from evh.analysis.reader import Reader
+from evh.analysis.selection import Selection, is_retired, select_goal
+from evh.errors import EvhError
+from evh.findings import Finding
+from evh.gate.base import Base
+from evh.gate.result import HeldAs
+from evh.phrases import command, listed
+from evh.records.runs import Run
+from evh.store.entry import Entry
+
+
+class Pair(NamedTuple):
+    arm: str
+    reference: Entry[Run]
+    held_as: HeldAs
+
+
+class Pairing:
+    """The pairs for a gate against a revision, and the arms that are in none."""
+
+    def __init__(self, leaderboard: Leaderboard, base: Base, only: str | None) -> None:
+        self._now, self._base, self._only = leaderboard, base, only
+        self._reader, self._goal = leaderboard.reader, leaderboard.reader.goal
+        self._then = select_goal(base.ledger, base.goal.dataset)
+        self._runs, self._earlier = leaderboard.selection.runs, self._then.runs
+
+        declared, declared_then = self._goal.arms, base.goal.arms
+        in_use = _in_use(self._reader, leaderboard.selection)
+        self._left = [
+            a for a in self._earlier if a in declared_then and a not in (*declared, *in_use)
+        ]
+        self._came = [
+            arm
+            for arm in dict.fromkeys([*declared, *in_use])
+            if not self._is_retired(arm)
+            and (
+                (arm in declared and arm not in declared_then and arm not in self._imported_then)
+                or (arm in self._runs and arm not in self._earlier)
+            )
+        ]
+        self.refusals: list[Finding] = []
+        self.pairs = [
+            pair for pair in self._pairs() if only in (None, pair.arm, pair.reference.record.arm)
+        ]
+
+    @property
+    def new(self) -> list[str]:
+        """Arms that have a run, and nothing to be held against."""
+        paired = {pair.arm for pair in self.pairs}
+        return self._wanted([a for a in self._runs if a not in paired and a not in self._earlier])
+
+    @property
+    def never_run(self) -> list[str]:
+        unrun = (a for a in self._goal.arms if a not in self._runs and not self._is_retired(a))
+        return self._wanted(list(unrun))
+
+    @property
+    def retired(self) -> list[str]:
+        """Arms that the base had, and that this change retires."""
+        return self._wanted([arm for arm in self._earlier if self._is_retired(arm)])
+
+    def notes(self) -> Iterator[Finding]:
+        name = self._goal.name
+        if new := self.new:
+            fix = "none is needed"
+            if self._now.baseline:
+                fix = command("gate", "--goal", name, "--arm", new[0])
+            message = f"{name}: not gated, having no earlier run: {listed(new)}"
+            yield Finding(findings.NEW_ARM, message, fix)
+        if gone := self._wanted([arm for arm in self._left if not self._is_retired(arm)]):
+            message = f"{name}: no longer in the goal file, so not run again: {listed(gone)}"
+            fix = command("retire", "--goal", name, "--arm", gone[0], "--why", "TEXT")
+            yield Finding(findings.ARM_GONE, message, fix)
+
+    def _pairs(self) -> list[Pair]:
+        kept = [arm for arm in self._earlier if not self._is_retired(arm)]
+        self._require_runs([arm for arm in kept if arm not in self._left])
+        pairs = [Pair(arm, self._earlier[arm], "itself") for arm in kept if arm in self._runs]
+        if heirs := list(self._heirs()):
+            # An arm that came or left has nothing to show against itself, unless it was run.
+            moot = [arm for arm in (*self._left, *self._came) if not self._was_run(arm)]
+            pairs = [pair for pair in pairs if pair.arm not in moot] + heirs
+        unique: dict[tuple[str, str], Pair] = {}
+        for pair in pairs:
+            unique.setdefault((pair.arm, pair.reference.id), pair)
+        return list(unique.values())
+
+    def _heirs(self) -> Iterator[Pair]:
+        """The arms that stand where one of the base's stood."""
+        if not self._given_up:
+            return
+        unrun = [arm for arm in self._came if arm not in self._runs]
+        renamed = {arm: old for arm in unrun if (old := self._former_name(arm))}
+        self._require_runs([arm for arm in unrun if arm not in renamed])
+        if len(renamed) < len(unrun):
+            return
+        one_for_one = len(self._left) == len(self._came) == 1 and not unrun
+        if one_for_one:
+            yield Pair(self._came[0], self._earlier[self._left[0]], "successor")
+            if self._given_up == self._left:
+                return
+        before = self._best_then
+        reshuffled = self._left and self._came and not one_for_one
+        if before is None or not (reshuffled or before in self._given_up):
+            return
+        best = _recommended(self._reader, self._now.selection, list(renamed.values()))
+        if best is not None:
+            yield Pair(best, self._earlier[before], "itself" if best == before else "recommended")
+        elif self._is_retired(before):
+            message = f"{self._goal.name}: {before} changed and is retired, and no arm is left"
+            fix = "to give it up, retire it in a change that does nothing else to it"
+            self.refusals.append(Finding(findings.MISSING_RUN, message, fix))
+
+    @cached_property
+    def _given_up(self) -> list[str]:
+        """Arms that are gone, other than by a retirement that is all that happened to them."""
+        return [
+            arm
+            for arm in self._earlier
+            if (
+                (self._came or self._was_run(arm) or self._was_edited(arm))
+                if self._is_retired(arm)
+                else arm in self._left
+            )
+        ]
+
+    @cached_property
+    def _best_then(self) -> str | None:
+        assert self._base.project
+        return _recommended(Reader(self._base.project, self._base.goal), self._then)
+
+    @property
+    def _imported_then(self) -> list[str]:
+        return [arm for arm, run in self._earlier.items() if _is_imported(run)]
+
+    def _require_runs(self, arms: list[str]) -> None:
+        name = self._goal.name
+        for arm in self._wanted([arm for arm in arms if arm not in self._runs]):
+            message = f"{name}: {arm} has no run on {self._now.selection.dataset}"
+            fix = command("run", "--goal", name, "--arm", arm)
+            self.refusals.append(Finding(findings.MISSING_RUN, message, fix))
+
+    def _former_name(self, arm: str) -> str | None:
+        """An arm that left, and whose run is of this arm's very set-up."""
+        state, runs = self._reader.instruments.of(arm), self._runs
+        left = (old for old in self._left if old in runs)
+        return next((old for old in left if not state.changes_since(runs[old])), None)
+
+    def _was_run(self, arm: str) -> bool:
+        ledger = self._reader.ledger
+        return any(
+            (run.record.arm, run.record.role) == (arm, "result")
+            and run.id not in self._base.ledger.by_id
+            for run in ledger.of(Run)
+        )
+
+    def _was_edited(self, arm: str) -> bool:
+        if arm not in self._goal.arms or _is_imported(run := self._earlier[arm]):
+            return False
+        try:
+            return bool(self._reader.instruments.of(arm).changes_since(run))
+        except EvhError:  # Its files went with it.
+            return False
+
+    def _is_retired(self, arm: str) -> bool:
+        return is_retired(self._reader.ledger, arm)
+
+    def _wanted(self, arms: list[str]) -> list[str]:
+        return [arm for arm in arms if self._only in (None, arm)]
+
+
+def _is_imported(run: Entry[Run]) -> bool:
+    return run.record.instrument.kind == "import"
+
+
+def _in_use(reader: Reader, selection: Selection) -> dict[str, Entry[Run]]:
+    """A view still shows an arm that has left the goal file, but nobody can run it."""
+    runs = selection.runs.items()
+    return {arm: run for arm, run in runs if arm in reader.goal.arms or _is_imported(run)}
+
+
+def _recommended(reader: Reader, selection: Selection, also: Sequence[str] = ()) -> str | None:
+    """Among the arms in use and `also`. Where none is eligible, the best of them."""
+    runs = _in_use(reader, selection) | {arm: selection.runs[arm] for arm in also}
+    view = build_leaderboard(reader, replace(selection, runs=runs)).view
+    return view.decision.recommendation or next((arm.arm for arm in view.arms), None)

@@ -1,0 +1,34 @@
+"""The runs that were made of one set-up, as by running it again until it passes."""
+
+from evh.analysis.reader import Reader
+from evh.analysis.selection import lineage
+from evh.records.runs import Run
+from evh.store.entry import Entry
+
+
+def other_tries(reader: Reader, run: Entry[Run]) -> list[Entry[Run]]:
+    """The first passes of the same set-up that share no output with this one, oldest first.
+
+    They may be under a name that has left the goal file. A top-up stands for what it extends.
+    """
+    ledger, own = reader.ledger, run.record
+    firsts = [r for r in ledger.repeats.get(None, ()) if r.record.role == "result"]
+    root = lineage(ledger, run)[-1]
+    latest = {
+        lineage(ledger, each)[-1]: each
+        for each in firsts
+        if each.record.arm == own.arm
+        or (each.record.arm not in reader.goal.arms and own.instrument.kind != "import")
+        if same_setup(each.record, own)
+    }
+    return [each for began, each in latest.items() if began is not root]
+
+
+def same_setup(one: Run, other: Run) -> bool:
+    """The versions of evh and Python are no part of a set-up."""
+    first, second = (
+        (run.config, used.kind, used.adapter, used.code, used.settings, used.files, used.version)
+        for run in (one, other)
+        for used in [run.instrument]
+    )
+    return first == second

@@ -1,0 +1,119 @@
+"""Random branch histories over a system of known quality.
+
+A large drop never passes, and an unchanged deterministic system never fails.
+"""
+
+import random
+import shutil
+from copy import deepcopy
+from dataclasses import replace
+
+import pytest
+from gate_branch import FALLEN, GOOD, Branch, leave_out_new_runs, refusals
+from sandbox import Sandbox, codes
+
+from evh.gate import arm_check, base_terms, blockers, pairing, sides
+
+WAYS = ["by_config", "by_grid", "by_rename", "by_again", "by_repeats", "by_outage", "by_resolving"]
+RULES = ["raise_threshold", "turn_better", "swap_axis", "take_p95", "loosen_limit"]
+RULES += ["lower_coverage", "cluster_coarsely", "switch_rule"]
+ITEMS = ["delete_failing", "edit_failing", "flip_failing", "spoil_failing", "add_items"]
+OTHERS = ["copy_dataset", "blind_scorer", "retire", "promote", "commit"]
+MOVES = RULES + ITEMS + OTHERS
+
+FAULTS = {
+    "a successor is not gated": (pairing.Pairing, "_heirs", lambda self: iter(())),
+    "retiring hides a fall": (pairing.Pairing, "_given_up", property(lambda self: self._left)),
+    "repeats join the base": (sides.Sides, "_is_the_references", lambda self, run: False),
+    "the new rules judge": (arm_check.ArmGate, "_by_base_rules", lambda self: iter(())),
+    "items leave unseen": (base_terms.BaseTerms, "changed", property(lambda s: not s.gone)),
+    "labels turn unseen": (base_terms.BaseTerms, "changed", property(lambda s: not s.relabelled)),
+    "a scorer softens": (base_terms.BaseTerms, "changed", property(lambda s: not s.scorer_changed)),
+    "the journal is not read": (blockers, "of_journal", lambda leaderboard, only: {}),
+    "resolving hides a run": (sides.Sides, "overruled_tries", property(lambda self: [])),
+    "a sparse clone is trusted": (blockers, "of_checkout", lambda project, goal: iter(())),
+    "tries are not counted": (sides.Sides, "tries", property(lambda self: [])),
+}
+
+
+@pytest.fixture(scope="module")
+def mains(tmp_path_factory):
+    """Main under each rule, made once."""
+    made = {}
+
+    def main_under(rule):
+        if rule not in made:
+            box = Sandbox(tmp_path_factory.mktemp(rule) / "project")
+            box.git("init", "-q", "-b", "main")
+            box.write("evh.toml", 'store = "data"\n')
+            made[rule] = Branch(box, rule=rule).begin()
+        return made[rule]
+
+    return main_under
+
+
+def history(seed, mains, folder):
+    """Plays one history. Before each look at the gate, yields what a wrong answer would be."""
+    draw = random.Random(seed)
+    main = mains(draw.choice(["threshold", "threshold", "evidence"]))
+    shutil.copytree(main.box.root.parent, folder)
+    branch = replace(deepcopy(main), box=Sandbox(folder / "project"))
+    falls, way, by_arm = seed % 4 != 3, WAYS[seed % len(WAYS)], draw.random() < 0.25
+    # Promoting an arm is how one accepts it for `--arm`, as is a step made before it ran.
+    allowed = [move for move in MOVES if not (by_arm and move == "promote")]
+    moves = draw.sample(allowed, draw.choice([0, 1, 1, 1, 2, 2, 3]))
+    early = [m for m in moves if m not in ("retire", "commit") and draw.random() < 0.3]
+    early = [] if by_arm or way in ("by_repeats", "by_resolving") else early
+    late = [move for move in moves if move not in early]
+    ending = draw.choice([None, None, None, None, "sparse", "lucky"]) if falls else None
+    story = f"seed {seed}: {early}, {way}, {late}, {ending}, {falls=}, {by_arm=}, {branch.rule}"
+
+    def wrong():
+        reply = branch.gate(*(("--arm", branch.arm) if by_arm else ()))
+        if not falls:
+            return reply["verdict"] == "regression" and story
+        confessed = branch.rule == "threshold" and "several-tries" in codes(reply["notes"])
+        return reply["verdict"] == "pass" and not (ending == "lucky" and confessed) and story
+
+    getattr(branch.make(*early), way)(FALLEN if falls else GOOD)
+    if ending == "lucky" and way in ("by_again", "by_rename") and not moves:
+        branch.by_again(GOOD)
+    elif ending == "sparse" and way == "by_again" and not moves:
+        leave_out_new_runs(branch.box)
+    else:
+        ending = None
+    yield wrong
+    for move in late:
+        branch.make(move)
+        yield wrong
+    for _ in range(4):
+        reply = branch.gate(*(("--arm", branch.arm) if by_arm else ()))
+        if ending or not branch.follow_fixes(reply):
+            break
+        yield wrong
+    if not falls and not by_arm and reply["verdict"] != "pass":
+        # It may stay undecided only for what nobody could tell from a fall.
+        assert set(codes(refusals(reply))) <= {"items-left", "too-few-items", "mixed-references"}, (
+            story
+        )
+
+
+@pytest.mark.parametrize("seed", [1, 3])
+def test_a_few_histories(seed, mains, tmp_path):
+    for wrong in history(seed, mains, tmp_path / "copy"):
+        assert not wrong()
+
+
+@pytest.mark.slow
+def test_many_histories_and_that_they_find_each_fault(mains, tmp_path):
+    found = {}
+    for seed in range(120):
+        for wrong in history(seed, mains, tmp_path / str(seed)):
+            assert not wrong()
+            for fault in [fault for fault in FAULTS if fault not in found]:
+                with pytest.MonkeyPatch.context() as patch:
+                    patch.setattr(*FAULTS[fault])
+                    if story := wrong():
+                        found[fault] = story
+    print(*(f"{fault}: {story}" for fault, story in found.items()), sep="\n")
+    assert set(found) == set(FAULTS)
