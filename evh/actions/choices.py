@@ -47,11 +47,11 @@ def promote(project: Project, arm: str, options: ChoiceOptions) -> ChoiceResult:
         ledger = store.ledger(goal.name).sound()
         selection = select(ledger, goal.dataset, round_named(ledger, options.round))
         run = selection.run_of(arm, goal.name)
-        # The gate reads a baseline as it was promoted, so later repeats and scores need a new record.
-    earlier = ledger.current(subjects.BASELINE, Promotion)
-    latest = max(scores_of(ledger, each).record.at for each in with_repeats(ledger, [run]))
-    moved_on = earlier is not None and latest > earlier.record.at
-    if baseline_of(ledger) is not run or moved_on or ledger.diverged(subjects.BASELINE):
+        # The gate reads a baseline as it was promoted, so later repeats and scores need a record.
+        earlier = ledger.current(subjects.BASELINE, Promotion)
+        latest = max(scores_of(ledger, each).record.at for each in with_repeats(ledger, [run]))
+        moved_on = earlier is not None and latest > earlier.record.at
+        if baseline_of(ledger) is not run or moved_on or ledger.diverged(subjects.BASELINE):
             store.add(store.draft(Promotion(goal=goal.name, why=why, arm=arm, run=run.id)))
     return finish_choice(project, transaction, f"That run of {arm} is the baseline already.")
 

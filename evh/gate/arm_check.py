@@ -23,6 +23,7 @@ from evh.project.goals import Axis, Goal
 from evh.records.ids import short
 from evh.records.runs import Run
 from evh.store.entry import Entry
+from evh.store.journal import Attempt
 
 RULES_CHANGED = findings.declare(
     "rules-changed", "The arm passes by the changed rules, and would not by the base's."
@@ -38,7 +39,7 @@ SCORER_CHANGED = findings.declare(
     "scorer-changed", "Outputs and the scorer changed in one step, and the verdict turns on it."
 )
 OVERRULED_RUN = findings.declare(
-    "overruled-run", "`evh resolve` put aside a run of the same set-up that does not pass."
+    "overruled-run", "An older run is read in place of one of the same set-up that may be worse."
 )
 
 
@@ -50,7 +51,7 @@ class ArmGate:
         reference = self._reader.ledger.get(pair.reference.id, Run) or pair.reference
         self._sides = Sides(leaderboard.arms[pair.arm], reference, base)
 
-    def check(self, unfinished: Finding | None) -> ArmCheck:
+    def check(self, waiting: Attempt | None) -> ArmCheck:
         """Its verdict is set once the tests of the whole gate are corrected."""
         sides, goal, base = self._sides, self._goal, self._base
         found = ArmCheck(
@@ -64,7 +65,7 @@ class ArmGate:
             refusals=list(blockers.of_pair(self._leaderboard, sides, base)),
             held_as=self._pair.held_as,
             rule=goal.gate.rule,
-            same_run=sides.same_run and not (goal.gate.rule == "evidence" and sides.tries),
+            same_run=sides.same_run,
             passes=len(self._candidate(goal).passes),
             reference_passes=len(sides.reference.passes),
             tries=len(sides.tries) + (not sides.same_run or not sides.tries),
@@ -72,7 +73,8 @@ class ArmGate:
         )
         if not found.refusals:
             self._compare(found)
-        found.refusals += filter(None, [unfinished])
+        if waiting and (waiting.dataset == goal.dataset or sides.same_run):
+            found.refusals.append(blockers.unfinished_run(waiting))
         return found
 
     def _compare(self, found: ArmCheck) -> None:
@@ -88,7 +90,7 @@ class ArmGate:
         found.scorer_changed = terms.scorer_changed
         if verdict_on(found.axes) != "pass":
             return
-        found.refusals += self._overruled_runs()
+        found.refusals += self._overruled_runs(terms)
         if not sides.same_run:
             found.refusals += self._by_base_rules()
             if terms.changed and not found.refusals:
@@ -139,18 +141,29 @@ class ArmGate:
         correct(axes, goal.gate.rule, self._tests)
         return axes
 
-    def _overruled_runs(self) -> Iterator[Finding]:
-        goal, arm = self._goal, self._pair.arm
-        for other in self._sides.overruled_tries if goal.gate.rule == "threshold" else ():
-            comparison = self._comparison(other, goal)
-            comparison.unchanged = False
-            if failure := _failure(self._judged(goal, lambda _, known=comparison: known)):  # type: ignore[misc]
-                message = (
-                    f"{goal.name}: the run {short(other.run.id)} of {arm} has the same set-up as "
-                    f"the one that was kept, and does not pass ({failure})"
-                )
-                fix = command("run", "--goal", goal.name, "--arm", arm, "--again")
-                yield Finding(OVERRULED_RUN, message, fix)
+    def _overruled_runs(self, terms: BaseTerms) -> Iterator[Finding]:
+        """Such a run must have the same outputs, or else pass with nothing changed around it."""
+        sides, goal, arm = self._sides, self._goal, self._pair.arm
+        known = {
+            each.run.record.fingerprint for each in (*sides.arm.passes, *sides.reference.passes)
+        }
+        for other in sides.overruled_tries:
+            if known.issuperset(each.run.record.fingerprint for each in other.passes):
+                continue
+            doubt = "cannot be compared, as more than outputs changed"
+            if not (terms.changed or self._base.rule_changes or other in sides.unlike_tries):
+                comparison = self._comparison(other, goal)
+                comparison.unchanged = False
+                axes = [check_axis(comparison, axis, goal) for axis in gating_axes(goal)]
+                if (failure := _failure(axes)) is None:
+                    continue
+                doubt = f"does not pass ({failure})"
+            message = (
+                f"{goal.name}: the run {short(other.run.id)} of {arm} has the same set-up as the "
+                f"one that is read, and {doubt}"
+            )
+            fix = command("run", "--goal", goal.name, "--arm", arm, "--again")
+            yield Finding(OVERRULED_RUN, message, fix)
 
     def _by_base_rules(self) -> Iterator[Finding]:
         """Today's scores, judged by the base's goal file."""

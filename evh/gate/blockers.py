@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from evh import findings
 from evh.analysis.leaderboard import Leaderboard
+from evh.analysis.reader import Reader
 from evh.analysis.selection import is_retired, with_repeats
 from evh.analysis.warnings.divergence import divergence
 from evh.findings import Finding
@@ -12,13 +13,14 @@ from evh.gate.calibration import calibration_findings
 from evh.gate.rules import gating_axes
 from evh.gate.sides import Sides
 from evh.phrases import command, counted, listed
+from evh.project.goals import Goal
 from evh.project.project import Project
 from evh.records import subjects
 from evh.records.ids import short
 from evh.records.rows import OutputHead
 from evh.records.runs import Run
 from evh.store.entry import Entry
-from evh.store.journal import waiting_attempts
+from evh.store.journal import Attempt, waiting_attempts
 
 SPARSE_CHECKOUT = findings.declare(
     "sparse-checkout", "A sparse checkout leaves out results that the commit holds."
@@ -82,25 +84,30 @@ def of_goal(leaderboard: Leaderboard) -> Iterator[Finding]:
         yield Finding(findings.NO_AXIS, message, f"edit {goal.path}")
 
 
-def of_journal(leaderboard: Leaderboard, only: str | None) -> dict[str, Finding]:
-    """By arm. Its stored run is not the last word, if a later attempt failed or was cut short."""
-    reader, found = leaderboard.reader, {}
+def of_journal(reader: Reader) -> dict[str, Attempt]:
+    """By arm, the attempts at today's set-up that failed or were cut short, and are not stored."""
     project, goal = reader.project, reader.goal
     attempts = {} if project.revision else waiting_attempts(project.store, goal.name)
-    for arm, attempt in attempts.items():
-        if (
-            only in (None, arm)
-            and arm in goal.arms
-            and attempt.dataset == goal.dataset
-            and reader.instruments.of(arm).is_tried_by(attempt)
-        ):
-            how = "gave too few outputs to be stored" if attempt.finished else "did not finish"
-            flags = ["--again"] if attempt.afresh and attempt.pass_number == 1 else []
-            flags += ["--repeats", str(attempt.pass_number)] if attempt.pass_number > 1 else []
-            fix = command("run", "--goal", goal.name, "--arm", arm, *flags)
-            message = f"{goal.name}: the latest attempt at {arm} {how}, and waits in the journal"
-            found[arm] = Finding(UNFINISHED_RUN, message, fix)
-    return found
+    return {
+        arm: attempt
+        for arm, attempt in attempts.items()
+        if arm in goal.arms and reader.instruments.of(arm).is_tried_by(attempt)
+    }
+
+
+def unfinished_run(attempt: Attempt) -> Finding:
+    how = "gave too few outputs to be stored" if attempt.finished else "did not finish"
+    message = f"{attempt.goal}: the latest attempt at {attempt.arm} {how}, and waits in the journal"
+    flags = ["--again"] if attempt.afresh else []
+    if attempt.pass_number > 1:
+        flags = ["--repeats", str(attempt.pass_number)]
+    fix = command("run", "--goal", attempt.goal, "--arm", attempt.arm, *flags)
+    return Finding(UNFINISHED_RUN, message, fix)
+
+
+def missing_run(goal: Goal, arm: str) -> Finding:
+    fix = command("run", "--goal", goal.name, "--arm", arm)
+    return Finding(findings.MISSING_RUN, f"{goal.name}: {arm} has no run on {goal.dataset}", fix)
 
 
 def of_reference(reference: Entry[Run], base: Base) -> Iterator[Finding]:
@@ -117,8 +124,12 @@ def of_pair(leaderboard: Leaderboard, sides: Sides, base: Base) -> Iterator[Find
     reader, name = leaderboard.reader, leaderboard.reader.goal.name
     arm, candidate, reference = sides.arm.arm, sides.arm, sides.reference
     yield from filter(None, [_unlike_scores(leaderboard, sides, base)])
-    if reader.goal.gate.rule == "evidence" and (unlike := sides.unlike_tries):
-        runs = with_repeats(reader.ledger, [each.run for each in unlike])
+    if (
+        reader.goal.gate.rule == "evidence"
+        and not sides.same_run
+        and (unlike := sides.unlike_tries)
+    ):
+        runs = [one.run for each in unlike for one in each.passes]
         tries = counted(len(unlike), "earlier try", "earlier tries")
         message = f"{name}: {arm} has {tries} on another scorer or other labels"
         fix = command("rescore", *(short(run.id) for run in runs))

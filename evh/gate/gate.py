@@ -71,22 +71,27 @@ def _gate_goal(
     if stopped := list(blockers.of_goal(leaderboard)):
         reply.refusals += stopped
         return
+    attempts = blockers.of_journal(reader)
     if then:
         base = base_at_revision(reader, then, reply.against)
         pairing = Pairing(leaderboard, base, arm)
         pairs = pairing.pairs
         reply.refusals += pairing.refusals
+        for unrun in pairing.unrun:
+            waiting = attempts.get(unrun)
+            reply.refusals.append(
+                blockers.unfinished_run(waiting) if waiting else blockers.missing_run(goal, unrun)
+            )
         reply.notes += pairing.notes()
     else:
         base, pair = _against_baseline(leaderboard, arm)
         pairing, pairs = None, [pair]
-    unfinished = blockers.of_journal(leaderboard, arm)
     checks, tests = [], len(pairs) * len(gating_axes(goal))
     for pair in pairs:
         if missing := list(blockers.of_reference(pair.reference, base)):
             reply.refusals += missing
         else:
-            checks.append(ArmGate(leaderboard, base, pair, tests).check(unfinished.get(pair.arm)))
+            checks.append(ArmGate(leaderboard, base, pair, tests).check(attempts.get(pair.arm)))
     reply.checks += checks
     reply.notes += _notes(leaderboard, checks)
     reply.not_compared += left_out_of(goal, pairing)

@@ -48,6 +48,8 @@ class Pairing:
             )
         ]
         self.refusals: list[Finding] = []
+        self.unrun: list[str] = []
+        """Arms that have something to be held against, and no run."""
         self.pairs = [
             pair for pair in self._pairs() if only in (None, pair.arm, pair.reference.record.arm)
         ]
@@ -61,7 +63,7 @@ class Pairing:
     @property
     def never_run(self) -> list[str]:
         unrun = (a for a in self._goal.arms if a not in self._runs and not self._is_retired(a))
-        return self._wanted(list(unrun))
+        return self._wanted([arm for arm in unrun if arm not in self.unrun])
 
     @property
     def retired(self) -> list[str]:
@@ -143,11 +145,7 @@ class Pairing:
         return [arm for arm, run in self._earlier.items() if _is_imported(run)]
 
     def _require_runs(self, arms: list[str]) -> None:
-        name = self._goal.name
-        for arm in self._wanted([arm for arm in arms if arm not in self._runs]):
-            message = f"{name}: {arm} has no run on {self._now.selection.dataset}"
-            fix = command("run", "--goal", name, "--arm", arm)
-            self.refusals.append(Finding(findings.MISSING_RUN, message, fix))
+        self.unrun += self._wanted([arm for arm in arms if arm not in self._runs])
 
     def _former_name(self, arm: str) -> str | None:
         """An arm that left, and whose run is of this arm's very set-up."""

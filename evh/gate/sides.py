@@ -8,10 +8,9 @@ from functools import cached_property
 
 from evh import stats
 from evh.analysis.arm_scores import ArmScores, Pass
-from evh.analysis.reader import Reader
-from evh.analysis.selection import lineage
+from evh.analysis.selection import lineage, with_repeats
 from evh.gate.base import Base
-from evh.gate.tries import other_tries, same_setup
+from evh.gate.tries import other_tries, same_setup, shares_outputs
 from evh.records.rows import USAGE_MEASURES
 from evh.records.runs import Run
 from evh.records.steps import Resolution
@@ -26,7 +25,8 @@ class Sides:
         self.arm = arm
         """With all its passes."""
         self.reference = base.reader.read(reference)
-        fresh = [each for each in arm.passes if not self._is_the_references(each.run)]
+        theirs = [each.run for each in self.reference.passes]
+        fresh = [p for p in arm.passes if not shares_outputs(self._reader.ledger, p.run, theirs)]
         self.same_run = not fresh
         self.candidate = arm
         """With only its new passes, so that those it shares cannot water down a drop."""
@@ -39,21 +39,30 @@ class Sides:
     @cached_property
     def tries(self) -> list[ArmScores]:
         """The other runs of this set-up since the base, the latest first."""
-        return [
-            self._reader.read(run)
-            for run in reversed(other_tries(self._reader, self.arm.run))
-            if run.id not in self._base.ledger.by_id and not self._is_the_references(run)
-        ]
+        reader, found = self._reader, []
+        known = [each.run for each in (*self.arm.passes, *self.reference.passes)]
+        for run in reversed(other_tries(reader, self.arm.run)):
+            new = [r for r in with_repeats(reader.ledger, [run]) if self._is_new(r, known)]
+            if new:
+                passes = [reader.pass_of(each) for each in new]
+                found.append(ArmScores(passes, clusters=self.arm.clusters))
+        return found
 
     @cached_property
     def unlike_tries(self) -> list[ArmScores]:
         """Tries with another scorer or other labels, which cannot be pooled."""
         first = self.arm.passes[0]
-        return [each for each in self.tries if not self._reader.scored_alike(first, each.passes[0])]
+        return [
+            each
+            for each in self.tries
+            if not all(self._reader.scored_alike(first, p) for p in each.passes)
+        ]
 
     @cached_property
     def overruled_tries(self) -> list[ArmScores]:
-        """Tries that `evh resolve` put aside in favour of this run."""
+        """Tries that gave way to an older run: the reference's, or one that `evh resolve` kept."""
+        if self.same_run:
+            return self.tries
         ledger = self._reader.ledger
         line = {run.id for run in lineage(ledger, self.arm.run)}
         resolutions = (each.record for each in ledger.of(Resolution))
@@ -63,7 +72,7 @@ class Sides:
     @cached_property
     def pooled(self) -> ArmScores:
         """The candidate, with the other tries as its repeats. Their gaps are not its own."""
-        alike = (each for each in self.tries if each not in self.unlike_tries)
+        alike = (each for each in self.tries if each not in self.unlike_tries and not self.same_run)
         more = [_without_gaps(one) for each in alike for one in each.passes]
         return (
             replace(self.candidate, passes=[*self.candidate.passes, *more])
@@ -78,10 +87,10 @@ class Sides:
         same_outputs = len({run.fingerprint for run in runs}) == 1
         return self.same_run or (same_outputs and same_setup(runs[0], runs[-1]))
 
-    def _is_the_references(self, run: Entry[Run]) -> bool:
-        """Whether it is one of the reference's passes, or only tops one up."""
-        theirs = {each.run.id for each in self.reference.passes}
-        return any(each.id in theirs for each in lineage(self._reader.ledger, run))
+    def _is_new(self, run: Entry[Run], known: list[Entry[Run]]) -> bool:
+        ledger = self._reader.ledger
+        began = lineage(ledger, run)[-1]
+        return began.id not in self._base.ledger.by_id and not shares_outputs(ledger, run, known)
 
 
 def assembled(template: Pass, inputs: dict[str, str], sources: Mapping[str, Pass]) -> Pass:

@@ -1,9 +1,13 @@
 """The runs that were made of one set-up, as by running it again until it passes."""
 
+from collections.abc import Collection
+
 from evh.analysis.reader import Reader
 from evh.analysis.selection import lineage
+from evh.records.rows import OutputRow
 from evh.records.runs import Run
 from evh.store.entry import Entry
+from evh.store.ledger import Ledger
 
 
 def other_tries(reader: Reader, run: Entry[Run]) -> list[Entry[Run]]:
@@ -24,6 +28,15 @@ def other_tries(reader: Reader, run: Entry[Run]) -> list[Entry[Run]]:
     return [each for began, each in latest.items() if began is not root]
 
 
+def shares_outputs(ledger: Ledger, run: Entry[Run], others: Collection[Entry[Run]]) -> bool:
+    """Whether it is one of the others, tops one up, or took over its outputs on a new dataset."""
+    return any(each in others for each in lineage(ledger, run)) or any(
+        _is_copy(run, other)
+        for other in others
+        if other.record.dataset != run.record.dataset and same_setup(other.record, run.record)
+    )
+
+
 def same_setup(one: Run, other: Run) -> bool:
     """The versions of evh and Python are no part of a set-up."""
     first, second = (
@@ -32,3 +45,13 @@ def same_setup(one: Run, other: Run) -> bool:
         for used in [run.instrument]
     )
     return first == second
+
+
+def _is_copy(run: Entry[Run], other: Entry[Run]) -> bool:
+    """No record links the two, but the outputs that they share took the very same time."""
+    mine, theirs = (
+        {(row.id, row.input_digest): (row.output, row.call) for row in rows if row.call}
+        for rows in (run.rows("outputs", OutputRow), other.rows("outputs", OutputRow))
+    )
+    shared = mine.keys() & theirs.keys()
+    return bool(shared) and all(mine[item] == theirs[item] for item in shared)

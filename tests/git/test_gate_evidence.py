@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 from gate_branch import refusals
 from sandbox import codes, right
-from stories import CORRECT, LENIENT, paste, passes
+from stories import CORRECT, LENIENT, passes, paste
 
 from evh.analysis.arm_scores import ArmScores
 from evh.gate.comparison import Comparison

@@ -12,7 +12,7 @@ import pytest
 from gate_branch import FALLEN, GOOD, Branch, leave_out_new_runs, refusals
 from sandbox import Sandbox, codes
 
-from evh.gate import arm_check, base_terms, blockers, pairing, sides
+from evh.gate import arm_check, base, base_terms, blockers, pairing, sides
 
 WAYS = ["by_config", "by_grid", "by_rename", "by_again", "by_repeats", "by_outage", "by_resolving"]
 RULES = ["raise_threshold", "turn_better", "swap_axis", "take_p95", "loosen_limit"]
@@ -24,12 +24,12 @@ MOVES = RULES + ITEMS + OTHERS
 FAULTS = {
     "a successor is not gated": (pairing.Pairing, "_heirs", lambda self: iter(())),
     "retiring hides a fall": (pairing.Pairing, "_given_up", property(lambda self: self._left)),
-    "repeats join the base": (sides.Sides, "_is_the_references", lambda self, run: False),
+    "repeats join the base": (base.Base, "reader", property(lambda self: self.now)),
     "the new rules judge": (arm_check.ArmGate, "_by_base_rules", lambda self: iter(())),
     "items leave unseen": (base_terms.BaseTerms, "changed", property(lambda s: not s.gone)),
     "labels turn unseen": (base_terms.BaseTerms, "changed", property(lambda s: not s.relabelled)),
     "a scorer softens": (base_terms.BaseTerms, "changed", property(lambda s: not s.scorer_changed)),
-    "the journal is not read": (blockers, "of_journal", lambda leaderboard, only: {}),
+    "the journal is not read": (blockers, "of_journal", lambda reader: {}),
     "resolving hides a run": (sides.Sides, "overruled_tries", property(lambda self: [])),
     "a sparse clone is trusted": (blockers, "of_checkout", lambda project, goal: iter(())),
     "tries are not counted": (sides.Sides, "tries", property(lambda self: [])),

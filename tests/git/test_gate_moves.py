@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import pytest
 from gate_branch import FALLEN, GOOD, Branch, leave_out_new_runs, refusals
 from sandbox import codes, right
-from stories import CORRECT, HOSTILE, LENIENT, ones, paste, ready, running
+from stories import CORRECT, HOSTILE, LENIENT, ones, ready, running
 
 GOAL, DATASET = "data/goals/g.toml", "data/datasets/g.jsonl"
 
@@ -320,7 +320,8 @@ def test_a_pass_says_how_little_it_rests_on(box):
     assert "the same run on both sides" in box.json("gate", "--base", "HEAD")["compared"][0]
     box.answer("a", ["nope"])
     assert box.json("gate", "--base", "HEAD")["compared"] == [
-        "g: a against its earlier run; 1 item; a drop of up to 0.653 in correct could have been missed"
+        "g: a against its earlier run; 1 item; "
+        "a drop of up to 0.653 in correct could have been missed"
     ]
 
 
