@@ -10,6 +10,8 @@ from itertools import product
 from pathlib import Path
 from types import SimpleNamespace
 
+import replies
+
 from evh import Call, Item, Unscored, evalkit, graders
 from evh.graders.context import Context, activated
 from evh.graders.rubric_total import judge_options, rubric_measures
@@ -41,6 +43,11 @@ PAIRS = [
     ({"a": 1, "b": 2}, 'So:\n```json\n{"a": 1, "b": 3}\n```'),
 ]
 """Each is an `expected` and an output. Every grader is given all of them."""
+OWN_PAIRS = {
+    "number": [(value or "3", reply) for reply, value in replies.NUMBERS],
+    "choice": [(letters or "B", reply) for reply, letters in replies.CHOICES],
+    "math": [(label, reply) for label, reply, _ in replies.EXPRESSIONS],
+}
 FIELD_PAIRS = [
     ("4", {"said": {"text": "4"}, "found": ["one", {"two": 2, "none": None}]}),
     ("4", {"Said": {"Text": "4"}, "found": ""}),
@@ -49,9 +56,8 @@ FIELD_PAIRS = [
 ]
 FIELDS = Grading(answer_field="said.text", context_field="found", band=(1, 5))
 OPTIONS = {
-    "contains": [{}, {"ignore_case": True}],
+    "contains": [{}, {"ignore_case": True, "whole_words": True}],
     "regex": [{}, {"pattern": r"(?P<answer>[\w ]+)\W*$"}],
-    "number": [{}, {"tolerance": 10}],
     "json_fields": [{}, {"fields": ["a"]}],
     "criterion": [{"description": "It is kind.", "levels": {"0": "rude", "1": "warm"}}],
 }
@@ -90,6 +96,7 @@ def changed_inputs(recorded, results):
 def _graded(name):
     is_judged = "judge" in GRADERS[name].settings
     own = [(case["expected"], case["output"]) for case in CASES if case["grader"] == name]
+    own += OWN_PAIRS.get(name, [])
     inputs = [*product([Grading()], PAIRS + own), *product([FIELDS], FIELD_PAIRS)]
     for (grading, (expected, output)), options in product(inputs, OPTIONS.get(name, [{}])):
         item = Item("i", "Why?", expected, "Because.")
@@ -97,8 +104,13 @@ def _graded(name):
     options = OPTIONS.get(name, [{}])[0]
     golden = Item("i", {"q": 1}, golden_output_text='{"a":1}')
     yield "golden", Grading(), _call(name, golden, {"a": 1, "b": None}, "0.5", options)
+    item = Item("i", "q", "1", "c")
     for reply in REPLIES if is_judged else ():
-        yield reply, Grading(), _call(name, Item("i", "q", "a", "c"), "a", reply, options)
+        yield reply, Grading(), _call(name, item, "a", reply, options)
+    if is_judged:
+        yield "scale", Grading(scale=(1, 5)), _call(name, item, "a", "4", options)
+    for more in ({"tolerance": 0.1}, {"relative": 0.1}) if name == "number" else ():
+        yield more, Grading(), _call(name, item, "1.1", "", more)
 
 
 def _call(name, item, output, reply, options):
@@ -112,7 +124,7 @@ def _call(name, item, output, reply, options):
 
 
 def _ratings():
-    for reply in REPLIES:
+    for reply in [*REPLIES, *(reply for reply, _ in replies.RATINGS)]:
         yield reply, Grading(), lambda *_, reply=reply: graders.rating(lambda _: reply, "Rate.")
 
 

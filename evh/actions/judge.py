@@ -74,9 +74,12 @@ def _judge(
         done = plan.count_lacking(runs).report([])
     else:
         scoring.fetcher = fetcher
+        scoring.reply_check.enabled = not scoring.keep_going
         plan.add(runs)
         if fetcher.stop and not scoring.keep_going:
             raise EvhError.of(fetcher.stop)
+        if scoring.reply_check.note:
+            raise EvhError.of(scoring.reply_check.note)
         done = plan.write()
     done.notes += dict.fromkeys(fetcher.notes)
     if fetcher.failure and not fetcher.stop and not done.written:

@@ -35,6 +35,10 @@ class Context:
     grading: Grading = field(default_factory=Grading)
     stored_cosine: Callable[[str, str], float] | None = None
     """Looks up a remote embedding model's cosine. None where the model runs on this machine."""
+    stored_reply: Callable[[str], str | None] = lambda prompt: None
+    """Looks up the judge's reply to a prompt, without asking for it."""
+    on_unparseable: Callable[[str], None] = lambda reason: None
+    """Told why the judge's latest reply could not be read."""
     measure: str = ""
     """The name that a model's reply is filed under."""
     facts: dict[str, Fact] = field(default_factory=dict)
@@ -71,6 +75,11 @@ class Context:
         self.facts["expected_text_present"] = False
         raise NoEvidence("no_expected", "the item's `expected` is empty")
 
+    def unreadable(self) -> bool:
+        """The result for a reply in which no answer can be read: wrong, and flagged."""
+        self.facts["unreadable"] = True
+        return False
+
     def clamped(self, value: float, low: float = 0, high: float = 1) -> float:
         if not low <= value <= high:
             self.facts["clamped"] = True
@@ -78,6 +87,8 @@ class Context:
 
     def judge_skipped(self, code: str, reason: str) -> NoEvidence:
         """The skip is on record from here on, whatever the scorer does with the exception."""
+        if code == "unparseable":
+            self.on_unparseable(reason)
         if "judge_skipped" not in self.facts:
             self.facts.update(judge_skipped=True, judge_skip_code=code, judge_skip_reason=reason)
         return NoEvidence(code, reason)

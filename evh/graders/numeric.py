@@ -2,44 +2,148 @@
 
 import re
 from decimal import Decimal
+from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
+from evh.graders.answers import ASIDE, LONGEST_MARK, Mark, Reply
 from evh.graders.context import Context, NoEvidence, grader
+from evh.graders.numbers_in_text import WORD, Number, numbers_in, plain
 from evh.project.items import Item
 
-_GROUPED = r"[1-9]\d{0,2}(?:(?:,\d{3})+|(?:[ \u00a0\u202f]\d{3})+)(?!\d)"
-_NUMBER = re.compile(
-    r"(?P<sign>(?<![\w)])-)?\$?(?:"
-    r"(?P<comma>(?<![\d,])(?:0,\d+|\d+,\d\d?)(?![.,]?\d))"
-    rf"|(?P<plain>(?:{_GROUPED}|\d+)(?:\.\d+)?|(?<![\w.])\.\d+)"
-    r")(?P<power>[eE][-+]?\d{1,3}(?!\d))?"
-    r"(?:/(?P<below>[1-9]\d{0,30})(?![.,/]?\d)|(?P<rest>(?:[:/.]\d+)+))?"
+Values = tuple[Fraction, ...]
+"""One number, in each form that the text gives: "1/3 ≈ 0.33" has two. Empty if it is unreadable."""
+
+_ONLY_DIGITS = re.compile(r"-?[0-9]{1,4000}(?:\.[0-9]{1,4000})?")
+_DIGIT = re.compile(r"[\d¼-¾⅐-⅞]")
+_UP_TO_LAST_DIGIT = re.compile(f".*{_DIGIT.pattern}", re.DOTALL)
+_TITLE = re.compile(r"[^\W\d]++ \d\d?")
+_EXPLAINS = re.compile(r"\(|because|since|Check")
+_MATH = re.compile(r"\\[A-Za-z]|[π√∞^]")
+_MORE_THAN_A_NUMBER = re.compile(r"\\[A-Za-z]|[π√∞^+<>≤≥!|_]|(?<![A-Za-z])[ijknxyz](?![A-Za-z])")
+_ONE_UNKNOWN = re.compile(r"[^=+*/^\d-]*+(?:(?<=[_({])\d[)}]?)? ?|[^A-Za-z]*+")
+_SECOND_UNKNOWN = re.compile(r"=[^=]*?(?:[,;]|\band|\bor) ?\$?[A-Za-z](?:_\w)? ?=")
+_CONCLUDES = re.compile(
+    r"[=≈]|\b(?:so|thus|therefore|hence|total|leaving|leaves|giving|gives|finally|actually)\b"
+    r"|所以|因此|总共|一共",
+    re.IGNORECASE,
 )
+_DENIES = re.compile(r"\W*(?:not|less than|more than|greater than|at least|at most)\b")
 
 
 @grader
 def number(
     context: Context, item: Item, output: Any, *, tolerance: float = 0, relative: float = 0
 ) -> bool:
-    """Whether the answer's last number is within either tolerance of `expected`'s last."""
-    wanted = [each for each in map(_last_number, context.accepted_texts(item)) if each is not None]
+    """Whether the answer is a number within either tolerance of `expected`'s."""
+    wanted = [value for each in context.accepted_texts(item) for value in _label_values(each)]
     if not wanted:
-        raise NoEvidence("bad_expected", "the item's `expected` holds no number")
-    given = _last_number(context.answer_text(output))
-    # In decimals, so that 1.1 is within 0.1 of 1.
+        raise NoEvidence(
+            "bad_expected",
+            "the item's `expected` is not one number; builtin:math compares expressions and "
+            "tuples, and builtin:normalized text",
+        )
+    given = number_in(context.answer_text(output))
+    if not given:
+        return context.unreadable()
+    if not (tolerance or relative):
+        return any(each in wanted for each in given)
+    # As written, so that 1.1 is within 0.1 of 1.
     absolute, share = Decimal(str(tolerance)), Decimal(str(relative))
-    return given is not None and any(
-        abs(given - each) <= max(absolute, share * abs(each)) for each in wanted
+    return any(
+        abs(one - each) <= absolute or (each != 0 and abs(one / each - 1) <= share)
+        for one in given
+        for each in wanted
     )
 
 
-def _last_number(text: str) -> Decimal | None:
-    """None too where the last is a time, a date or a version, of which a part says nothing."""
-    *_, found = None, *_NUMBER.finditer(text.replace("\u2212", "-"))
-    if found is None or found["rest"]:
+def number_in(text: str) -> Values:
+    """The number that a reply marks as its answer, or else its last."""
+    if _ONLY_DIGITS.fullmatch(text):
+        return (Fraction(Decimal(text)),)
+    reply = Reply(text)
+    for mark in reply.marks:
+        values = _alone(plain(mark.text)) if mark.is_box else _stated(mark)
+        if values is not None:
+            return values
+    bold = _bold(reply)
+    return _last(reply.text) if bold is None else bold
+
+
+_label_values = lru_cache(maxsize=1024)(number_in)
+
+
+def _alone(text: str) -> Values:
+    """Of text that is to hold the answer and nothing else, bar a unit and a name, as `x = 5 cm`."""
+    numbers = [each for each in numbers_in(text) if not each.is_aside]
+    *sides, last = re.split("[=≈]", text)
+    start = len(text) - len(last)
+    if sum(each.start >= start for each in numbers) != 1:
+        return ()
+    found = numbers[-1]
+    rest = f"{text[start : found.start]} {text[found.end :].partition(' (')[0]}"
+    is_equation = sides and not _ONE_UNKNOWN.fullmatch(sides[0])
+    is_more = is_equation or _MORE_THAN_A_NUMBER.search(rest) or _SECOND_UNKNOWN.search(text)
+    return () if is_more else _values(found)
+
+
+def _stated(mark: Mark) -> Values | None:
+    """What follows a label. None where that is no statement of a number, so that others count."""
+    text = plain(mark.claim)
+    numbers = [each for each in numbers_in(text) if not each.is_aside]
+    if not numbers or _DENIES.match(text):
+        return () if _MATH.search(text) and not WORD.search(text) else None
+    first = numbers[0]
+    is_leading = len(text[: first.start].split()) < 2 or not WORD.search(text, 0, first.start)
+    if mark.opens_work and not (is_leading and "=" not in text[first.end :]):
         return None
-    digits = (
-        found["comma"].replace(",", ".") if found["comma"] else re.sub(r"[,\s]", "", found["plain"])
-    )
-    value = Decimal(f"{found['sign'] or ''}{digits}{found['power'] or ''}")
-    return value / int(found["below"]) if found["below"] else value
+    if not WORD.search(text) or _SECOND_UNKNOWN.search(text):
+        return _alone(text)
+    if (bold := _bold(Reply(mark.claim))) is not None:
+        return bold
+    concludes = _CONCLUDES.search(text, first.end, numbers[-1].start)
+    return _values(first if is_leading and not concludes else numbers[-1])
+
+
+def _bold(reply: Reply) -> Values | None:
+    """The last bold number, unless it is a title, or the reply goes on to work out another."""
+    bold = next((each for each in reversed(reply.bold) if _DIGIT.search(each.text)), None)
+    if bold is None:
+        return None
+    # It is read in its place, so that the 5 of "**3** or **5**" is seen to be a piece.
+    text, values = reply.text, _last(reply.text, bold.end)
+    rest = _UP_TO_LAST_DIGIT.match(text, bold.end)
+    if rest is None:
+        return values
+    line, _, later = rest[0].partition("\n")
+    if not (line.strip(" .\r") or text[: bold.start].rpartition("\n")[2].strip("#- ")):
+        is_first = not (_DIGIT.search(text, 0, bold.start) or _TITLE.fullmatch(bold.text))
+        return values if is_first or ASIDE.match(later) else None
+    _, equals, result = rest[0].rpartition("=")
+    if equals and any(_values(each) == values for each in numbers_in(plain(result[:80]))[:1]):
+        return values
+    work = _EXPLAINS.split(line, maxsplit=1)[0] + ("" if ASIDE.match(later) else later)
+    return None if _CONCLUDES.search(work) else values
+
+
+def _last(text: str, end: int | None = None) -> Values:
+    """The last number before `end`. Only the text around it is looked at."""
+    digits = _UP_TO_LAST_DIGIT.match(text, 0, len(text) if end is None else end)
+    if digits is None:
+        return ()
+    start = max(0, digits.end() - LONGEST_MARK)
+    start = max(start, text.rfind("\n", start, max(0, digits.end() - 120)))
+    window = plain(text[start : digits.end() + 200])
+    if not (start or WORD.search(window) or "\n" in window.strip()):
+        return _alone(window)
+    limit = len(window) if end is None else len(plain(text[start:end]))
+    numbers = [each for each in numbers_in(window) if each.start < limit]
+    numbers = [each for each in numbers if not each.is_aside or end is not None] or numbers
+    is_cut = bool(start and numbers) and numbers[-1].start == 0
+    return _values(numbers[-1]) if numbers and not is_cut else ()
+
+
+def _values(found: Number) -> Values:
+    if found.value is None:
+        return ()
+    return (found.value,) if found.unrounded is None else (found.value, found.unrounded)

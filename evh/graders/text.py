@@ -1,79 +1,138 @@
 """Graders that compare text."""
 
 import re
-import unicodedata
 from collections import Counter
+from itertools import groupby
 from typing import Any
 
+from evh.graders.answers import Reply, without_text_commands
 from evh.graders.context import Context, NoEvidence, grader, has_only_golden
+from evh.graders.reasoning import names_reasoning_tag, without_reasoning
+from evh.graders.words import has_whole, words_of
 from evh.project.goldens import output_text
 from evh.project.items import Item
 from evh.records.ids import canonical
 
-# A number keeps its sign and point: -5 is not 5, and 3.5 is not 3 5.
-_TOKEN = re.compile(r"(?<!\w)-?\.?\d+(?:[.,]\d+)*(?!\w)|\w+|\S")
-_MEANINGFUL = "#%/"
+_MATH_MODE = re.compile(r"\$++([^$]*+)\$++\W*+")
 
 
 @grader
 def exact(context: Context, item: Item, output: Any) -> bool:
     """Literal equality. Case, spaces and type all count."""
     expected, answer = context.expected(item), context.answer(output)
-    return canonical(output_text(answer) if has_only_golden(item) else answer) == canonical(
-        expected
-    )
+    given = output_text(answer) if has_only_golden(item) else answer
+    return canonical(given) == canonical(expected)
 
 
 @grader
 def normalized(context: Context, item: Item, output: Any) -> bool:
-    """Equality apart from case, spacing, punctuation and Unicode form."""
-    return _tokens(context.answer_text(output)) in _accepted_tokens(context, item)
+    """Whether the reply, or what it marks as its answer, is `expected` apart from its spelling.
+
+    That is, apart from case, spacing, punctuation and Unicode form.
+    """
+    answer, accepted = context.answer_text(output), _accepted_words(context, item)
+    if _is_among(answer, accepted):
+        return True
+    reply = Reply(answer)
+    if not reply.visible.strip():
+        return context.unreadable()
+    candidates = [reply.visible, reply.text]
+    if reply.marks:
+        candidates += [reply.marks[0].text, reply.marks[0].claim]
+    bold = Reply(reply.marks[0].text).bold if reply.marks else reply.bold
+    if len({each.text for each in bold}) == 1:
+        candidates.append(bold[0].text)
+    others = dict.fromkeys(each for each in candidates if each != answer)
+    return any(_is_among(_without_latex(each), accepted) for each in others)
 
 
 @grader
-def contains(context: Context, item: Item, output: Any, *, ignore_case: bool = False) -> bool:
+def contains(
+    context: Context,
+    item: Item,
+    output: Any,
+    *,
+    ignore_case: bool = False,
+    whole_words: bool = False,
+) -> bool:
+    """Whether `expected` is anywhere in the reply, outside its reasoning."""
     fold = str.casefold if ignore_case else str
-    answer = fold(context.answer_text(output))
-    return any(fold(expected) in answer for expected in context.accepted_texts(item))
+    answer, accepted = context.answer_text(output), context.accepted_texts(item)
+    text = fold(_searched(context, answer, accepted))
+    return any(
+        part in text and (not whole_words or has_whole(text, part)) for part in map(fold, accepted)
+    )
 
 
 @grader
 def regex(context: Context, item: Item, output: Any, *, pattern: str | None = None) -> bool:
-    """Whether the pattern, or else `expected` as one, is found.
+    """Whether the pattern, or else `expected` as one, is found outside the reply's reasoning.
 
     With a group named `answer`, the last match's group must equal `expected`, normalized.
     """
     answer = context.answer_text(output)
-    if not pattern:
-        return any(re.search(each, answer) for each in context.accepted_texts(item))
-    if "answer" not in re.compile(pattern).groupindex:
-        return re.search(pattern, answer) is not None
-    found = [match["answer"] or "" for match in re.finditer(pattern, answer)]
-    return _tokens(found[-1] if found else "") in _accepted_tokens(context, item)
+    patterns = [pattern] if pattern else context.accepted_texts(item)
+    text = _searched(context, answer, patterns)
+    if not pattern or "answer" not in re.compile(pattern).groupindex:
+        is_cut_off = text != answer and not text
+        return not is_cut_off and any(re.search(each, text) for each in patterns)
+    accepted = _accepted_words(context, item)
+    found = [match["answer"] or "" for match in re.finditer(pattern, text)]
+    return _is_among(found[-1], accepted) if found else context.unreadable()
 
 
 @grader
 def token_overlap(context: Context, item: Item, output: Any) -> float:
-    """The F1 of the words that answer and `expected` share."""
-    given = Counter(_tokens(context.answer_text(output)))
+    """The F1 of the words that `expected` shares with the marked answer, or else the reply."""
+    reply, accepted = Reply(context.answer_text(output)), _accepted_words(context, item)
+    if not reply.visible.strip():
+        return context.unreadable()
+    candidates = [reply.visible]
+    if reply.is_enclosed or reply.marks:
+        marked = [reply.text]
+        if reply.marks:  # A label's answer may run over several lines.
+            mark = reply.marks[0]
+            marked = [mark.text] if mark.is_box else [mark.text, reply.text[mark.start :]]
+        # A label that is itself a worked answer, or a passing "the answer is", narrows nothing.
+        labels = map(Reply, context.accepted_texts(item))
+        is_loose = any(each.is_enclosed or each.marks for each in labels) or not (
+            reply.is_enclosed or reply.marks[0].is_firm
+        )
+        candidates = [*map(_without_latex, marked), *(candidates if is_loose else ())]
     return max(
         2 * (given & wanted).total() / (given.total() + wanted.total())
-        for wanted in map(Counter, _accepted_tokens(context, item))
+        for given in (Counter(words_of(each)) for each in candidates)
+        for wanted in map(Counter, accepted)
     )
 
 
-def _tokens(text: str) -> list[str]:
-    found = _TOKEN.findall(unicodedata.normalize("NFKC", text).casefold().replace("\u2212", "-"))
-    return [
-        token
-        for token in found
-        if token in _MEANINGFUL
-        or not unicodedata.category(token[-1]).startswith("P")
-        or len(token) > 1
-    ]
+def _searched(context: Context, answer: str, sought: list[str]) -> str:
+    text = without_reasoning(answer)
+    if text != answer:
+        text = answer if any(map(names_reasoning_tag, sought)) else text.strip()
+    if not text.strip():
+        context.unreadable()
+    return text
 
 
-def _accepted_tokens(context: Context, item: Item) -> list[list[str]]:
-    if accepted := list(filter(None, map(_tokens, context.accepted_texts(item)))):
+def _without_latex(text: str) -> str:
+    inside = _MATH_MODE.fullmatch(text)
+    return without_text_commands(inside[1] if inside else text)
+
+
+def _is_among(text: str, accepted: list[list[str]]) -> bool:
+    words = words_of(text)
+    return words in accepted or _joined_initials(words) in map(_joined_initials, accepted)
+
+
+def _joined_initials(words: list[str]) -> list[str]:
+    """J. K. is J.K., which is JK."""
+    runs = groupby(words, lambda word: len(word) == 1 and word.islower())
+    return [word for is_initial, run in runs for word in (["".join(run)] if is_initial else run)]
+
+
+def _accepted_words(context: Context, item: Item) -> list[list[str]]:
+    if accepted := list(filter(None, map(words_of, context.accepted_texts(item)))):
         return accepted
-    raise NoEvidence("bad_expected", "the item's `expected` is only punctuation")
+    reason = "the item's `expected` is only punctuation; builtin:exact compares that"
+    raise NoEvidence("bad_expected", reason)

@@ -8,7 +8,7 @@ from msgspec import Struct
 from evh.project.builtins import raised_versions, released_digests, settings_used
 from evh.project.endpoints import Embeddings, Endpoint
 from evh.project.goals import Goal
-from evh.project.scorer_settings import USUAL_BAND
+from evh.project.scorer_settings import USUAL_BAND, USUAL_SCALE, Judge, Scale
 from evh.records.ids import digest
 from evh.store.tree import Tree
 from evh.usercode.code import Code, existing_file, gather
@@ -33,6 +33,7 @@ class Grading(Struct, frozen=True, kw_only=True):
     It is in every reply's key, so a new entry here makes users pay for their replies again.
     """
     judge_code: Code | None = None
+    scale: Scale = USUAL_SCALE
     judge_required: bool = False
     """Set only for the evalkit bridge, whose graders are shown it."""
     warnings: tuple[str, ...] = ()
@@ -43,7 +44,7 @@ class Grading(Struct, frozen=True, kw_only=True):
 
     @property
     def embedder(self) -> dict[str, str] | None:
-        return _model(self.embeddings)
+        return _model(self.embeddings) if self.embeddings else None
 
     def settings(self) -> dict[str, Any]:
         """For the id and the record. Free-form tables could hold a secret, so they are digests."""
@@ -56,6 +57,7 @@ class Grading(Struct, frozen=True, kw_only=True):
             "efficiency_slo": list(self.band or ()),
             "embeddings": self.embedder,
             "judge": self.judge,
+            "judge_scale": list(self.scale) if self.scale != USUAL_SCALE else None,
             "judge_required": self.judge_required,
         }
         return {key: value for key, value in parts.items() if value}
@@ -80,15 +82,19 @@ def grading_for(
         band=(band or USUAL_BAND) if is_timed else None,
         embeddings=goal.embeddings if "embeddings" in used else None,
         uses_judge=uses_judge,
-        judge={"function": code.id} if code else _model(judge),
+        judge=_judge(judge, code) if judge else None,
+        scale=judge.scale if judge and "judge" in used else USUAL_SCALE,
         judge_code=code,
         judge_required=goal.judge_required and "judge_required" in used,
         warnings=(fallback.format(*USUAL_BAND),) if is_timed and band is None else (),
     )
 
 
-def _model(endpoint: Endpoint | None) -> dict[str, str] | None:
-    if endpoint is None:
-        return None
+def _judge(judge: Judge, code: Code | None) -> dict[str, str]:
+    version = {} if str(judge.version) == "1" else {"version": str(judge.version)}
+    return ({"function": code.id} if code else _model(judge)) | version
+
+
+def _model(endpoint: Endpoint) -> dict[str, str]:
     parameters = {"parameters": digest(endpoint.parameters)} if endpoint.parameters else {}
     return {"model": endpoint.model, **parameters}

@@ -13,7 +13,7 @@ from evh.identity.builtin_use import called_builtins, imported_builtins
 from evh.identity.grading import Grading, grading_for
 from evh.phrases import hint
 from evh.project import rubrics
-from evh.project.builtins import GRADERS, RUBRIC, settings_used
+from evh.project.builtins import BUILTINS, GRADERS, RUBRIC, settings_used
 from evh.project.goals import Goal
 from evh.project.rubrics import Rubric
 from evh.records.ids import hash_value
@@ -33,6 +33,8 @@ class ScorerSource(Struct, frozen=True, dict=True):
     grading: Grading
     timeout: float
     rubric: Rubric | None = None
+    extras: dict[str, str] = {}
+    """The extras that its built-ins need, each with its package."""
 
     @cached_property
     def id(self) -> str:
@@ -65,7 +67,7 @@ class ScorerSource(Struct, frozen=True, dict=True):
             source=self.name,
             files=self.digests,
             settings=self.grading.settings(),
-            packages=_package_versions(self.code.outside),
+            packages=_package_versions([*self.code.outside, *self.extras.values()]),
             uses_judge=self.grading.uses_judge,
             warnings=self.grading.warnings,
         )
@@ -152,7 +154,8 @@ class Scorers:
     ) -> ScorerSource:
         imported, called = builtins | imported_builtins(code), builtins | called_builtins(code)
         grading = grading_for(self._tree, self._goal, imported, called, uses_judge=uses_judge)
-        return ScorerSource(name, code, grading, self._goal.scorer_timeout, rubric)
+        extras = dict(filter(None, (BUILTINS[each].extra for each in builtins)))
+        return ScorerSource(name, code, grading, self._goal.scorer_timeout, rubric, extras)
 
     def _takes_judge(self, module: ast.Module, function: str) -> bool:
         """Where the source does not show the function's parameters, a `[judge]` table decides."""

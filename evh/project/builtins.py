@@ -18,6 +18,8 @@ class Builtin(NamedTuple):
     version: int
     settings: tuple[Setting, ...] = ("answer_field",)
     """The keys of a goal file that it uses. No other moves a scorer's id."""
+    extra: tuple[str, str] | None = None
+    """The extra of evh that it needs, and the package that this brings."""
 
 
 _TIMED: tuple[Setting, ...] = ("answer_field", "efficiency_slo")
@@ -26,25 +28,26 @@ _JUDGED: tuple[Setting, ...] = ("answer_field", "context_field", "judge")
 
 GRADERS = {
     "exact": Builtin("graders.text", 1),
-    "normalized": Builtin("graders.text", 1),
-    "contains": Builtin("graders.text", 1),
-    "regex": Builtin("graders.text", 1),
-    "token_overlap": Builtin("graders.text", 1),
-    "number": Builtin("graders.numeric", 1),
-    "choice": Builtin("graders.choices", 1),
-    "json_fields": Builtin("graders.structured", 1),
+    "normalized": Builtin("graders.text", 2),
+    "contains": Builtin("graders.text", 2),
+    "regex": Builtin("graders.text", 2),
+    "token_overlap": Builtin("graders.text", 2),
+    "number": Builtin("graders.numeric", 2),
+    "math": Builtin("graders.expressions", 1, extra=("math", "math_verify")),
+    "choice": Builtin("graders.choices", 2),
+    "json_fields": Builtin("graders.structured", 2),
     "efficiency": Builtin("graders.speed", 1, _TIMED),
     "cosine": Builtin("graders.similarity", 1, _EMBEDDED),
     "answer_correctness": Builtin("graders.similarity", 1, _EMBEDDED),
-    "faithfulness": Builtin("graders.judged", 1, _JUDGED),
-    "relevance": Builtin("graders.judged", 1, _JUDGED),
-    "context_recall": Builtin("graders.judged", 1, _JUDGED),
-    "criterion": Builtin("graders.judged", 1, _JUDGED),
+    "faithfulness": Builtin("graders.judged", 2, _JUDGED),
+    "relevance": Builtin("graders.judged", 2, _JUDGED),
+    "context_recall": Builtin("graders.judged", 2, _JUDGED),
+    "criterion": Builtin("graders.judged", 2, _JUDGED),
 }
 """What `builtin:NAME` and a rubric may name, and `evh.graders` exports."""
 
 HELPERS = {
-    "rating": Builtin("graders.ratings", 1, ("judge",)),
+    "rating": Builtin("graders.ratings", 2, ("judge",)),
     "output_text": Builtin("project.goldens", 1, ()),
 }
 """What else `evh.graders` exports that shapes a result."""

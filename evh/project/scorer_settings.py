@@ -8,18 +8,26 @@ from msgspec import Meta
 from evh.project.config import Section
 from evh.project.endpoints import Embeddings, Endpoint
 
+Scale = tuple[float, float]
 USUAL_BAND = (2.0, 60.0)
+USUAL_SCALE = (0.0, 1.0)
 
 
 class Judge(Endpoint, frozen=True, kw_only=True):
     model: str = ""
     function: str | None = None
     """In place of a model: a Python file with `judge(prompt)`, which returns the reply."""
+    scale: Scale = USUAL_SCALE
+    """The lowest and the highest rating that the judge gives."""
+    version: int | str = 1
+    """For a change that the judge's name does not show. A new one asks for all replies again."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if bool(self.model) == bool(self.function):
             raise ValueError("a judge has either `model` or `function`")
+        if not 0 < self.scale[1] - self.scale[0] < math.inf:
+            raise ValueError("`scale` runs from low to high, such as [1, 10]")
 
 
 class EfficiencySlo(Section, frozen=True, kw_only=True):

@@ -62,6 +62,10 @@ class LoadedScorer:
     def __init__(self, source: ScorerSource, root: Path) -> None:
         context = self._context = Context(source.grading)
         questions = self._questions = Questions(context)
+        context.stored_reply, context.on_unparseable = (
+            questions.stored_reply,
+            questions.note_problem,
+        )
         if source.grading.embeddings and source.grading.embeddings.is_remote:
             context.stored_cosine = questions.cosine
         with activated(context):

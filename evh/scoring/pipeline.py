@@ -4,11 +4,12 @@ from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.util import find_spec
 
 import msgspec
 
 from evh import findings
-from evh.errors import EvhError, JudgeRequiredError
+from evh.errors import EvhError, JudgeRequiredError, missing_extra
 from evh.identity.scorers import ScorerSource
 from evh.phrases import command, counted
 from evh.progress import SILENT, Progress
@@ -22,6 +23,7 @@ from evh.scoring.batch import Batch, Failure, gap_row
 from evh.scoring.executors import Executor
 from evh.scoring.questions import Question
 from evh.scoring.replies import Fetcher, Replies, RunReplies
+from evh.scoring.reply_check import ReplyCheck
 from evh.scoring.scores import Collector, Scores
 from evh.store.entry import Entry
 
@@ -52,6 +54,10 @@ class Scoring:
     def replies(self) -> Replies:
         return Replies(self.project.store, self.goal.name, self.project.redactor(self.goal).text)
 
+    @cached_property
+    def reply_check(self) -> ReplyCheck:
+        return ReplyCheck(self.goal.name)
+
     def score(
         self,
         source: ScorerSource,
@@ -65,11 +71,15 @@ class Scoring:
 
         `read` is the record that the run is now read from, whose replies go before others.
         """
+        for extra, package in source.extras.items():
+            if find_spec(package) is None:
+                raise missing_extra(extra, source.name)
         if not source.grading.asks_models:
             return self._checked_for_skips(
                 self._score_once(source, _Join(dataset, None), arm, outputs, count)[0]
             )
-        outputs, run_replies = list(outputs), RunReplies(self.replies, read, self.fetcher)
+        outputs = list(outputs)
+        run_replies = RunReplies(self.replies, read, self.fetcher, self.reply_check)
         while True:
             scores, asked = self._score_once(
                 source, _Join(dataset, run_replies), arm, outputs, count

@@ -7,6 +7,7 @@ preview cannot spend.
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from evh.graders.context import Context, NoEvidence
 from evh.records.ids import hash_value
@@ -25,6 +26,12 @@ class Question(Struct, frozen=True):
     kind: Kind
     texts: tuple[str, ...]
     """The prompt, or the two texts to embed. Empty where a reply was at hand."""
+    problem: str = ""
+    """Why the reply could not be read."""
+
+
+def reply_key(kind: Kind, model: object, texts: tuple[str, ...]) -> str:
+    return hash_value([kind, model, texts])[:32]
 
 
 class Questions:
@@ -46,6 +53,14 @@ class Questions:
             raise self._context.judge_skipped(reply.code, reply.reason)
         return reply
 
+    def stored_reply(self, prompt: str) -> str | None:
+        row = self.replies.get(reply_key("judge", self._grading.judge, (prompt,)))
+        return row.reply if row and not row.error else None
+
+    def note_problem(self, reason: str) -> None:
+        if self.asked and self.asked[-1].item == self.item:
+            self.asked[-1] = replace(self.asked[-1], problem=reason)
+
     def cosine(self, one: str, other: str) -> float:
         reply = self._reply("cosine", self._grading.embedder, one, other)
         if isinstance(reply, Gap):
@@ -53,7 +68,7 @@ class Questions:
         return float(reply)
 
     def _reply(self, kind: Kind, model: object, *texts: str) -> str | Gap:
-        key = hash_value([kind, model, texts])[:32]
+        key = reply_key(kind, model, texts)
         row = self.replies.get(key)
         measure = self._context.measure
         self.asked.append(Question(self.item, key, measure, kind, () if row else texts))

@@ -14,6 +14,7 @@ from evh.records.codec import encode_rows, split_blobs
 from evh.records.rows import ReplyRow
 from evh.records.runs import Scored
 from evh.scoring.questions import Question
+from evh.scoring.reply_check import ReplyCheck
 from evh.store.entry import Entry
 from evh.store.journal import JournalFile, Journals
 from evh.store.store import Store
@@ -80,9 +81,13 @@ class RunReplies:
     """The replies that one run is scored with."""
 
     def __init__(
-        self, replies: Replies, read: Entry[Scored] | None, fetcher: Fetcher | None
+        self,
+        replies: Replies,
+        read: Entry[Scored] | None,
+        fetcher: Fetcher | None,
+        check: ReplyCheck,
     ) -> None:
-        self._replies, self._fetcher = replies, fetcher
+        self._replies, self._fetcher, self._check = replies, fetcher, check
         self._rows: dict[str, dict[str, ReplyRow]] = defaultdict(dict)
         self._fetched: set[str] = set()
         own = list(map(replies.redacted, read.rows("replies", ReplyRow))) if read else []
@@ -112,16 +117,16 @@ class RunReplies:
             if is_paid(row):
                 self._replies.keep(row)
 
-        if self._fetcher and missing:
-            self._fetcher(source, list(missing.values()), keep)
+        if self._fetcher:
+            self._check.count(each for each in asked if self._has_reply(each))
+            self._fetch(self._fetcher, source, list(missing.values()), keep)
         answered = [each for each in waiting if each.key in found]
         for each in answered:
             self._rows[each.item][each.key] = found[each.key]
         return any(each.texts for each in answered)
 
     def lacking(self, asked: Iterable[Question]) -> list[Question]:
-        rows = ((each, self._rows[each.item].get(each.key)) for each in asked)
-        return [each for each, row in rows if row is None or not is_paid(row)]
+        return [each for each in asked if not self._has_reply(each)]
 
     def blobs(self, asked: Iterable[Question]) -> list[bytes]:
         used = dict.fromkeys(
@@ -130,3 +135,22 @@ class RunReplies:
             if (row := self._rows[each.item].get(each.key))
         )
         return split_blobs([encode_rows(used)])
+
+    def _has_reply(self, question: Question) -> bool:
+        row = self._rows[question.item].get(question.key)
+        return row is not None and is_paid(row)
+
+    def _fetch(
+        self,
+        fetcher: Fetcher,
+        source: ScorerSource,
+        missing: list[Question],
+        keep: Callable[[ReplyRow], None],
+    ) -> None:
+        for_judge = [each for each in missing if each.kind == "judge"]
+        if for_judge and (refusal := self._check.refusal()):
+            for each in for_judge:
+                keep(ReplyRow(each.item, each.key, each.measure, error=refusal))
+            missing = [each for each in missing if each.kind != "judge"]
+        if missing:
+            fetcher(source, self._check.to_ask_now(missing), keep)

@@ -13,10 +13,15 @@ RESULTS = json.loads(RECORDED.read_text("utf-8"))
 RECORD = "then run: python tests/grader_corpus.py"
 
 
-@pytest.mark.parametrize("name", BUILTINS)
+NEEDS = {"evalkit": "agentic_evalkit", "math": "math_verify"}
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(each, marks=[pytest.mark.slow] * (each == "math")) for each in BUILTINS]
+)
 def test_results_are_those_of_the_declared_version(name):
-    if name == "evalkit":
-        pytest.importorskip("agentic_evalkit", reason="the extra `evalkit` is absent")
+    if name in NEEDS:
+        pytest.importorskip(NEEDS[name], reason=f"the extra `{name}` is absent")
     assert RESULTS.get(name, {}).get("version") == BUILTINS[name].version, RECORD
     assert results_of(name) == RESULTS[name]["results"], f"raise the version of {name}, {RECORD}"
 

@@ -1,4 +1,5 @@
 import random
+import sys
 
 import pytest
 from arms import rows
@@ -35,7 +36,8 @@ def graded(name, expected, output, **options):
         ("contains", " ", "any thing", "no_expected"),
         ("regex", r"^\d+$", "42", 1),
         ("number", "1,200", "3 boxes cost $1200.00.", 1),
-        ("number", 5, "from 3-5", 1),
+        ("number", 5, "from 3-5", 0),
+        ("number", -5, "from 3-5", 0),
         ("number", 5, "It is -5", 0),
         ("number", 0.5, "about .5", 1),
         ("number", 1e-7, "0.0000001", 1),
@@ -43,7 +45,7 @@ def graded(name, expected, output, **options):
         ("number", "1/2", "It is 0.5.", 1),
         ("number", "0,5", "2,5", 0),
         ("number", "-2,5", "-2.50", 1),
-        ("number", 3, "1,2,3", 1),
+        ("number", 3, "1,2,3", 0),
         ("number", "10 000", "20 000", 0),
         ("number", "10\u202f000", "10,000", 1),
         ("number", 30, "at 4:30", 0),
@@ -156,7 +158,8 @@ def test_efficiency_falls_over_the_band_to_a_floor(seconds, value):
     ],
 )
 def test_reading_a_judges_reply(reply, value):
-    assert read_rating(reply) == value
+    found = read_rating(reply)
+    assert (found and found.share) == value
 
 
 def test_any_reply_gives_a_share_or_a_gap():
@@ -254,3 +257,52 @@ def test_the_same_score_alarm(box, value, outputs, alarmed):
     box.goal(3, scorer=f"def score(item, output):\n    return {{'correct': {value}}}")
     box.answer("a", outputs)
     assert ("same-score" in codes(box.view()["notes"])) == alarmed
+
+
+def test_an_unreadable_reply_scores_0_and_is_counted(box):
+    builtin(box, "number")
+    box.write_rows(
+        "data/datasets/g.jsonl", ({"id": f"i{n}", "input": n, "expected": 4} for n in range(3))
+    )
+    box.answer("a", ["**4** in 2 steps", "5", "<think>It is 4"])
+    (arm,) = box.view()["arms"]
+    assert (arm["measures"]["score"]["value"], arm["flags"]) == (
+        pytest.approx(1 / 3),
+        {"unreadable": 1},
+    )
+
+
+def test_a_scorers_own_threads_see_the_goals_settings(box):
+    scorer = """
+        import math
+        from concurrent.futures import ThreadPoolExecutor
+        from evh.graders import *
+
+        def score(item, output):
+            with ThreadPoolExecutor() as pool:
+                return {"correct": math.ceil(pool.submit(exact, item, output).result())}
+    """
+    box.goal(2, 'answer_field = "a"\n[[axis]]\nmeasure = "correct"', scorer)
+    box.answer("a", [{"a": "yes"}, {"a": "no"}])
+    assert values_of(box.view()) == {"a": 0.5}
+
+
+def test_math_names_its_extra_where_that_is_missing(box, monkeypatch):
+    box.goal(1)
+    box.answer("a", ["yes"])
+    builtin(box, "math")
+    monkeypatch.setitem(sys.modules, "math_verify", None)
+    error = box.error("rescore")
+    assert (error["code"], ".[math]" in error["fix"]) == ("missing-extra", True)
+
+
+@pytest.mark.slow
+def test_math_runs_under_the_scorers_time_limit(box):
+    pytest.importorskip("math_verify", reason="the extra `math` is absent")
+    builtin(box, "math", "scorer_timeout = 20")
+    items = ({"id": f"i{n}", "input": n, "expected": r"\sqrt{8}"} for n in range(2))
+    box.write_rows("data/datasets/g.jsonl", items)
+    box.answer("a", [r"\boxed{2\sqrt2}", r"\boxed{9^{9^{9^{9}}}}"], "--keep-going")
+    right, endless = rows(box, "scores").values()
+    assert (right["measures"], endless["gap"]["code"]) == ({"score": 1}, "evaluation_error")
+    assert "math-verify" in box.json("scorers")["scorers"][0]["packages"]

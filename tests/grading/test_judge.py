@@ -1,3 +1,4 @@
+import re
 import signal
 import threading
 
@@ -211,7 +212,7 @@ def test_an_injected_judge_is_in_the_id_and_its_exceptions_are_skips(box):
     box.goal(3)
     box.write(
         "j.py",
-        "def judge(prompt):\n    return {'q0': '150%', 'q1': "
+        "def judge(prompt):\n    return {'q0': '104%', 'q1': "
         "'8/10'}[prompt.split('<question>')[1][1:3]]",
     )
     box.write(
@@ -287,3 +288,66 @@ def test_judge_names_the_failure_that_leaves_it_nothing_to_store(judged, server)
     done = judged.evh("judge")
     assert "too long" in done.err
     assert "would lack replies" in " ".join(done.out.split())
+
+
+def many(box, server, count, reply):
+    """A goal with `count` imported answers, whose judge gives `reply(the item's number)`."""
+    box.goal(count)
+    table = f'[judge]\nmodel = "j"\nbase_url = "{server.url}"\n'
+    box.write("data/goals/g.toml", f'dataset = "g"\nscorer = "builtin:relevance"\n{table}')
+    box.answer("a", ["yes"] * count)
+    server.answer = lambda request: says(reply(int(re.search(r"q(\d+)", request.prompt)[1])))
+
+
+def test_a_judge_on_its_own_scale_is_stopped_early_and_its_replies_are_kept(box, server):
+    many(box, server, 30, lambda n: "1" if n == 0 else "7")
+    for _ in range(2):
+        error = box.error("judge")
+        assert (error["code"], len(server.requests)) == ("judge-unreadable", 8)
+    assert "7 of the judge's first 8" in error["message"]
+    assert "set `scale`" in error["message"]
+    box.edit("data/goals/g.toml", "[judge]", "[judge]\nscale = [1, 10]")
+    assert box.json("judge")["calls"] == 22 + 1  # The "1" could have meant either end.
+    assert server.requests[-1].prompt.endswith("one number from 1 to 10, and nothing else.")
+    assert values_of(box.view()) == {"a": pytest.approx(29 / 30 * 6 / 9)}
+    assert box.json("judge")["calls"] == 0
+    box.evh("validate", "--recompute")
+
+
+def test_a_few_unreadable_replies_stop_nothing_and_keep_going_asks_for_all(box, server):
+    many(box, server, 20, lambda n: "Fine." if n < 3 else "1")
+    assert box.json("judge")["calls"] == 20
+    box.edit("data/goals/g.toml", '"j"', '"k"')
+    server.answer = lambda request: says("Fine.")
+    assert box.json("judge", "--keep-going")["calls"] == 20
+
+
+def test_a_run_keeps_its_outputs_when_one_criterions_replies_are_unreadable(judged, server):
+    judged.write_rows("data/datasets/g.jsonl", ({"input": f"q{n}"} for n in range(20)))
+    criteria = [f"{{name: {each}, grader: judge, description: {each}}}" for each in ("x", "y", "z")]
+    judged.write("rubric.yaml", f"criteria: [{', '.join(criteria)}]")
+    server.answer = lambda request: says("Fine." if "criterion: z" in request.prompt else "1")
+    reply = judged.json("run")
+    assert (len(reply["written"]), len(server.requests)) == (1, 8 * 3)
+    assert "not asked, as 8 of the judge's first 8 replies" in judged.evh("goals").err
+
+
+def test_the_scale_is_asked_for_with_the_levels_on_it(judged, server):
+    judged.edit("data/goals/g.toml", "[judge]", "[judge]\nscale = [1, 5]")
+    replies = {"q0": "Score: 4/5", "q1": "5.2", "q2": "5.3"}
+    server.answer = lambda request: says(replies[re.search(r"q\d", request.prompt)[0]])
+    (arm,) = judged.json("run")["view"]["arms"]
+    assert "It is kind.\n1: rude\n5: warm" in server.requests[0].prompt
+    assert [row["measures"].get("kind") for row in rows(judged, "scores").values()] == [4, 5, None]
+    assert arm["flags"]["clamped"] == 1
+    judged.edit("data/goals/g.toml", "[1, 5]", "[5, 1]")
+    assert "low to high" in judged.error("rescore")["message"]
+
+
+def test_a_judges_version_asks_again_and_its_defaults_change_nothing(judged):
+    judged.evh("run")
+    judged.edit("data/goals/g.toml", "[judge]", "[judge]\nversion = 1\nscale = [0, 1]")
+    assert judged.view()["arms"][0]["stale"] == []
+    judged.edit("data/goals/g.toml", "version = 1", "version = 2")
+    assert judged.view()["arms"][0]["stale"] == ["scorer"]
+    assert judged.json("judge")["calls"] == 3

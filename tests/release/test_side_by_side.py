@@ -37,8 +37,9 @@ FILES = {
         criteria:
           - {name: right, grader: exact}
           - {name: brief, grader: "brief.py:score"}
-          - {name: polite, grader: judge, description: The answer is polite.}
+          - {name: polite, grader: "polite.py:score"}
     """,
+    "polite.py": "def score(item, output, judge):\n    return float(judge(f'criterion {item}'))\n",
     "brief.py": "def score(item, output):\n    return len(output) < 9\n",
     "adapter.py": "from words import WORD\ndef run(item, config):\n    return WORD\n",
     "words.py": "WORD = 'yes'\n",
@@ -77,7 +78,7 @@ def write_items(box, count):
 
 
 @pytest.fixture
-def team(box, server, released):
+def team(box, server, released, request):
     """A store with judged scores and a calibration, all written by the release."""
 
     def answer(request):
@@ -87,6 +88,8 @@ def team(box, server, released):
     server.answer = answer
     for path, text in FILES.items():
         box.write(path, text)
+    if grader := getattr(request, "param", None):
+        box.edit("rubric.yaml", '"polite.py:score"', grader)
     write_items(box, 4)
     box.write(
         "data/goals/g.toml", GOAL.replace("URL", server.url).replace("PYTHON", sys.executable)
@@ -124,3 +127,18 @@ def test_each_reads_what_the_other_wrote(team, server, released):
     paid = len(server.requests)
     assert released("run", "--repeats", "2")["written"] == released("judge")["written"] == []
     assert len(server.requests) == paid
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("team", ["judge, description: It is polite."], indirect=True)
+def test_a_corrected_grader_is_scored_again_for_nothing(team, server, released):
+    paid, before = len(server.requests), team.view()
+    (note,) = before["notes"]
+    assert note["code"] == "stale"
+    assert all(word in note["message"] for word in ("criterion", "corrected", "free"))
+    assert team.json("judge", "--dry-run")["calls"] == 0
+    assert len(team.json("rescore")["written"]) == 3
+    assert (team.view()["notes"], values_of(team.view())) == ([], values_of(before))
+    assert team.json("judge")["calls"] == 0
+    assert len(server.requests) == paid
+    released("validate")
