@@ -1,7 +1,8 @@
 """An axis's aggregate is what limits, decisions, comparisons and gates all go by."""
 
 import pytest
-from sandbox import arms_of, codes, values_of
+from sandbox import arms_of, codes, right, values_of
+from stories import passes, running
 
 DELAY = "def score(item, output):\n    return {'delay': output}\n"
 CLASSES = """
@@ -18,6 +19,11 @@ NEVER, EAGER = [False] * 100, [spam or n >= 84 for n, spam in enumerate(SPAM)]
 
 def axis(measure, aggregate, keys=""):
     return f'[[axis]]\nmeasure = "{measure}"\naggregate = "{aggregate}"\n{keys}\n'
+
+
+TWO_AXES = axis("correct", "pass^2", 'name = "reliable"') + axis(
+    "correct", "pass@2", 'name = "able"'
+)
 
 
 def delays(box, aggregate, keys=""):
@@ -104,3 +110,111 @@ def test_a_positive_class_that_no_item_has_is_named(box):
     box.answer("eager", EAGER)
     (note,) = box.view()["notes"]
     assert (note["code"], note["fix"]) == ("unknown-class", "did you mean 'true'?")
+
+
+def test_repeats_do_not_hide_slow_calls_from_p95(box):
+    box.goal(80, axis("delay", "p95"), DELAY)
+    passes(box, "a", *([10 if (n + r) % 10 == 0 else 1 for n in range(80)] for r in range(5)))
+    view = box.view()
+    assert (values_of(view), view["arms"][0]["measures"]["delay"]["n"]) == ({"a": 10}, 80)
+    assert view["notes"] == []
+
+
+def test_p95_of_few_items_has_no_interval_and_says_why(box):
+    view = delays(box, "p95").view()
+    assert [arm["measures"]["delay"]["ci"] for arm in view["arms"]] == [None, None]
+    assert codes(view["notes"]) == ["no-interval"] and "under 72" in view["notes"][0]["message"]
+
+
+def test_equal_values_are_within_a_margin_even_with_no_interval(box):
+    delays(box, "p95", 'limit = "baseline"\nmargin = 1').evh("promote", "--arm", "steady")
+    box.answer("same", STEADY)
+    box.evh("gate", "--arm", "same")
+
+
+def agents(box, settings=TWO_AXES):
+    """`steady` always solves the same half. `erratic` solves each item once or twice in three."""
+    box.goal(20, settings)
+    passes(box, "steady", *[right(10, 20)] * 3)
+    passes(box, "erratic", right(20, 20), right(15, 20), right(0, 20))
+    return box
+
+
+def test_two_named_axes_share_a_measure(box):
+    view = agents(box).view()
+    assert (view["decides"], view["decision"]["leader"]) == ("reliable", "steady")
+    assert values_of(view) == {"steady": 0.5, "erratic": 0.25}
+    assert values_of(view, "able") == {"steady": 0.5, "erratic": pytest.approx(11 / 12)}
+    assert values_of(view, "correct") == {"steady": 0.5, "erratic": pytest.approx(7 / 12)}
+    compared = box.json("compare", "steady", "erratic")
+    assert [each["measure"] for each in compared["measures"]] == ["reliable", "able", "correct"]
+    assert (len(compared["a_better"]), len(compared["b_better"])) == (10, 5)
+
+
+def test_each_named_axis_has_its_own_limit_and_gate(box):
+    agents(box, TWO_AXES + "limit = 0.6\n").evh("promote", "--arm", "steady")
+    assert arms_of(box.view())["steady"]["ruled_out"] == ["able is under its limit of 0.6"]
+    (check,) = box.json("gate", "--arm", "erratic", code=1)["checks"]
+    verdicts = {each["measure"]: each["verdict"] for each in check["axes"]}
+    assert verdicts == {"reliable": "regression", "able": "pass"}
+
+
+def test_every_command_takes_named_axes(box):
+    agents(box).evh("round-open", "--adopt", "--commit")
+    box.evh("promote", "--arm", "steady", "--commit")
+    box.write("scorers/g.py", "def score(item, output):\n    return {'correct': item.id > 'i1'}\n")
+    for words in (
+        "score-preview",
+        "rescore --commit",
+        "diff HEAD~",
+        "round-close --why Done",
+        "round-open --carry steady",
+        "goals",
+        "rounds",
+        "runs",
+        "log",
+        "log --arm steady",
+        "show steady --wrong",
+        "show --item i1",
+        "export",
+        "report --out site",
+        "validate",
+    ):
+        box.evh(*words.split())
+    assert box.json("score-preview")["after"]["decides"] == "reliable"
+
+
+def test_an_item_with_fewer_than_k_passes_is_a_gap(box):
+    agents(box, axis("correct", "pass@3")).evh("promote", "--arm", "steady")
+    passes(box, "patchy", right(20, 20), right(20, 20), [*right(19, 19), None])
+    box.answer("once", right(20, 20))
+    view = box.view()
+    shown = {arm["arm"]: arm["measures"]["correct"] for arm in view["arms"]}
+    keys = ("value", "n", "unscored", "partial", "bounds")
+    assert [shown["patchy"][key] for key in keys] == [1, 19, 1, 0, [0.95, 1]]
+    assert [shown["once"][key] for key in keys] == [None, 0, 20, 0, None]
+    (note,) = (note for note in view["notes"] if note["code"] == "too-few-passes")
+    assert note["message"] == "g: pass@3 needs 3 passes, and there are fewer of once"
+    for arm in "patchy", "once":
+        box.evh("gate", "--arm", arm, code=2)
+
+
+def test_the_fix_for_too_few_passes_makes_them(box):
+    running(box, {"a": right(6, 10)}, axis("correct", "pass^2")).evh("run")
+    (fix,) = (note["fix"] for note in box.view()["notes"] if note["code"] == "too-few-passes")
+    box.evh(*fix.split()[1:])
+    assert values_of(box.view()) == {"a": 0.6}
+
+
+def test_a_gap_in_one_pass_widens_the_bounds_of_a_mean(box):
+    box.goal(2)
+    passes(box, "a", ["yes", "yes"], ["no", None])
+    shown = box.view()["arms"][0]["measures"]["correct"]
+    assert (shown["value"], shown["partial"], shown["bounds"]) == (0.75, 1, [0.5, 0.75])
+
+
+def test_pass_at_k_of_a_number_is_named_and_never_passes(box):
+    delays(box, "pass@1").evh("promote", "--arm", "steady")
+    view = box.view()
+    assert (codes(view["notes"]), view["decision"]["leader"]) == (["wrong-aggregate"], None)
+    box.evh("gate", "--arm", "steady", code=2)

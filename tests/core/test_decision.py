@@ -1,7 +1,7 @@
 """Who is eligible, who leads, who contends and who is recommended."""
 
 import pytest
-from sandbox import arms_of, values_of
+from sandbox import arms_of, codes, values_of
 from stories import CORRECT, ones, ready
 
 COST = '[[axis]]\nmeasure = "cost_usd"\n'
@@ -136,3 +136,68 @@ def test_the_remaining_axes_are_taken_in_order(box):
     }
     view = ready(box, f'{CORRECT}{COST}[[axis]]\nmeasure = "seconds"\n', arms)
     assert (view["decision"]["leader"], view["decision"]["recommendation"]) == ("a", "cheap-too")
+
+
+def test_one_arms_gaps_do_not_cost_the_others_their_items(box):
+    """On the four items that all have, `lucky` is ahead."""
+    arms = correct(best=[0, *[1] * 9], lucky=ones(4, 10), patchy=[0, 0, 1, 1, *[None] * 6])
+    view = ready(box, f"min_coverage = 0.4\n{CORRECT}", arms)
+    assert (view["decision"]["leader"], view["decision"]["n"]) == ("best", 4)
+
+
+def test_no_arm_leads_that_another_beats(box):
+    """The fit favours `a`, which is far ahead of `c` where `b` has gaps. `b` beats it outright."""
+    arms = correct(a=[5] * 10 + [90] * 10, b=[6] * 10 + [None] * 10, c=[5] * 10 + [0] * 10)
+    view = ready(box, f"min_coverage = 0.5\n{CORRECT}", arms)
+    assert (list(arms_of(view)), decided(view)) == (["b", "a", "c"], ["b", [], "b"])
+
+
+@pytest.mark.parametrize(
+    "arms",
+    [
+        correct(a=[1, None], b=[None, 0]),
+        correct(a=[1, 0, None] * 9, b=[0, None, 1] * 9, c=[None, 1, 0] * 9),
+    ],
+    ids=["nothing shared", "each beats the next"],
+)
+def test_gaps_can_leave_no_leader(box, arms):
+    view = ready(box, f"min_coverage = 0.5\n{CORRECT}", arms)
+    assert decided(view) == [None, [], None]
+    assert [(arm["eligible"], arm["rank"]) for arm in view["arms"]] == [(True, None)] * len(arms)
+
+
+def test_a_quantile_with_gaps_is_ranked_by_wins(box):
+    arms = correct(skips=[3, 4, None, None, None], whole=[2, 3, 9, 9, 9])
+    keys = 'aggregate = "median"\nbetter = "lower"'
+    view = ready(box, f"min_coverage = 0.4\n{CORRECT}{keys}", arms)
+    assert list(values_of(view).items()) == [("whole", 9), ("skips", 3.5)]
+    assert view["arms"][1]["measures"]["correct"]["bounds"] == [2, 9]
+
+
+@pytest.mark.parametrize(("rival", "noted"), [(14, False), (15, False), (16, True)])
+def test_bounds_say_when_gaps_could_change_the_leader(box, rival, noted):
+    arms = correct(a=[*ones(17, 20)], b=[*ones(rival, 18), None, None])
+    view = ready(box, f"min_coverage = 0.9\n{CORRECT}", arms)
+    bounds = [arm["measures"]["correct"]["bounds"] for arm in view["arms"]]
+    assert bounds == [None, [rival / 20, (rival + 2) / 20]]
+    assert ("gaps-could-decide" in codes(view["notes"])) is noted
+
+
+@pytest.mark.parametrize(
+    ("keys", "ranks"),
+    [
+        ("", {"top": [1, 2], "near": [1, 2], "far": [3, 3], "out": None}),
+        ('better = "lower"', {"top": [2, 3], "near": [2, 3], "far": [1, 1], "out": None}),
+    ],
+)
+def test_each_eligible_arm_has_an_interval_for_its_rank(box, keys, ranks):
+    arms = correct(top=ones(30, 30), near=ones(28, 30), far=ones(9, 30), out=[1] + [None] * 29)
+    view = ready(box, CORRECT + keys, arms)
+    assert {arm["arm"]: arm["rank"] for arm in view["arms"]} == ranks
+
+
+def test_intervals_stay_in_the_range_of_their_measure(box):
+    measures = {"correct": [1, 1, 1, 0.5], "cost_usd": [0, 0, 0, 0.9], "profit": [-1, 0, 0, 0]}
+    shown = ready(box, CORRECT, {"a": measures})["arms"][0]["measures"]
+    assert 0 < shown["correct"]["ci"][0] < 0.875 < shown["correct"]["ci"][1] < 1
+    assert (shown["cost_usd"]["ci"][0], shown["profit"]["ci"][0] < -1) == (0, True)

@@ -21,6 +21,14 @@ GOAL = 'dataset = "g"\n'
         ((
 f'{GOAL}axis = [{{measure = "a", decides = true}}, {{measure = "b", decides = true}}]'
 ), "only one can"),
+        (f'{GOAL}{CORRECT}name = "x"\n{CORRECT}name = "x"', "two axes have the name `x`"),
+        (f'{GOAL}{CORRECT}name = "cost_usd"', "is named after `cost_usd`"),
+        (f'{GOAL}{CORRECT}name = "pass@5"', "axis[0].name"),
+        (f'{GOAL}{CORRECT}aggregate = "average"', "must be one of mean, median, p95"),
+        (f'{GOAL}{CORRECT}aggregate = "pass@k"', "as in 'pass@5'"),
+        (f'{GOAL}{CORRECT}aggregate = "pass^0"', "from 1 to 9,999, as in 'pass^5'"),
+        (f'{GOAL}cluster = ["a", "b"]', "at `cluster`"),
+        (f'{GOAL}[gate]\nrule = "strict"', "gate.rule"),
         (f"{GOAL}min_coverage = 95", "<= 1.0, at `min_coverage`"),
         ("dataset = “g”", "not valid TOML"),
         (CORRECT, "`dataset`"),

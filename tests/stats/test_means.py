@@ -1,13 +1,13 @@
-import csv
 import random
-from collections import defaultdict
-from pathlib import Path
+from itertools import combinations
 
 import numpy as np
 import pytest
+from sandbox import needs_shared_data
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportion_confint
+from swebench import LEADER, resolved
 
 from evh.stats import (
     Paired,
@@ -18,7 +18,6 @@ from evh.stats import (
 )
 
 MEAN, BINARY = aggregate_named("mean"), aggregate_named("mean", "binary")
-SWEBENCH = Path(__file__).parents[2].parent / "shared" / "data" / "swebench"
 
 
 def close(expected, rel=1e-8):
@@ -64,6 +63,34 @@ def test_mcnemar_and_agresti_min():
         b, c, n = wins + 0.5, losses + 0.5, wins + losses + ties + 2
         wald = stats.norm.interval(0.95, (b - c) / n, np.sqrt(b + c - (b - c) ** 2 / n) / n)
         assert result.ci == close(tuple(np.clip(wald, -1, 1)))
+
+
+def test_a_share_stays_from_0_to_1_and_an_amount_above_0():
+    share, amount = aggregate_named("mean", "share"), aggregate_named("mean", "amount")
+    ratings, costs = [1, 1, 1, 1, 0.5], [0.001] * 9 + [3]
+    assert MEAN.interval(ratings)[1] > 1 and MEAN.interval(costs)[0] < 0
+    as_telling = 5 * (5 * 0.9 * 0.1 + 1) / (0.2 + 1)
+    wilson = proportion_confint(0.9 * as_telling, as_telling, method="wilson")
+    assert share.interval(ratings) == close(wilson)
+    assert amount.interval(costs) == (0, MEAN.interval(costs)[1])
+    assert share.paired([1, 0.9], [0, 0.5]).ci == (-1, 1)
+    assert share.interval([0.4, 0.5, 0.6]) == MEAN.interval([0.4, 0.5, 0.6])
+
+
+@pytest.mark.parametrize("k", [1, 2, 5])
+def test_pass_at_k_is_the_share_of_the_ways_to_pick_k_passes(k):
+    rng = random.Random(k)
+    items = [tuple(sorted(rng.choices([0, 1], k=rng.randint(k, 8)))) for _ in range(30)]
+    for sign, succeeds in ("@", any), ("^", all):
+        shares = [np.mean(list(map(succeeds, combinations(item, k)))) for item in items]
+        assert aggregate_named(f"pass{sign}{k}", "binary").numbers(items) == close(shares)
+
+
+def test_pass_at_k_of_just_k_passes_is_a_count():
+    items, solved = [(0, 1)] * 7 + [(0, 0)] * 3, [1] * 7 + [0] * 3
+    of_two = aggregate_named("pass@2", "binary")
+    assert (of_two.hits(items), of_two.interval(items)) == (7, close(BINARY.interval(solved)))
+    assert of_two.paired(items, [(0, 0)] * 10) == BINARY.paired(solved, [0] * 10)
 
 
 def test_published_p():
@@ -139,13 +166,10 @@ def test_items_to_settle_without_disagreement():
     assert BINARY.paired(*arms(0, 0, n)).ci[1] < 0.02 < BINARY.paired(*arms(0, 0, n - 1)).ci[1]
 
 
-@pytest.mark.skipif(not SWEBENCH.is_dir(), reason="../shared/data is absent")
+@needs_shared_data
 def test_swebench_contenders():
-    scores = defaultdict(list)
-    (table,) = SWEBENCH.glob("*.csv")
-    for arm, _, resolved in sorted(list(csv.reader(table.read_text().splitlines()))[1:]):
-        scores[arm].append(float(resolved))
-    leader = scores.pop("20251205_sonar-foundation-agent_claude-opus-4-5")
+    scores = {arm: list(column.values()) for arm, column in resolved().items()}
+    leader = scores.pop(LEADER)
     assert BINARY.interval(leader) == pytest.approx((0.7543, 0.8253), abs=5e-5)
     ps = [BINARY.paired(other, leader).p for other in scores.values()]
     assert (sum(p >= 0.05 for p in ps), sum(p >= 0.05 for p in holm(ps))) == (7, 14)

@@ -79,6 +79,35 @@ def test_quantiles(aggregate, share):
     )
 
 
+@pytest.mark.parametrize(("aggregate", "share"), QUANTILES)
+def test_quantiles_are_over_all_calls_and_whole_items_are_drawn(aggregate, share):
+    rng, statistic = np.random.default_rng(2), aggregate_named(aggregate)
+    data = rng.normal(0, 1, (300, 1)) + rng.normal(0, 0.3, (300, 3))
+    items = list(map(statistic.observed, data.tolist()))
+    assert statistic.value(items) == pytest.approx(np.quantile(data, share))
+    drawn = [np.quantile(data[rng.integers(0, 300, 300)], share) for _ in range(1000)]
+    assert_near(statistic.interval(items), np.quantile(drawn, [0.025, 0.975]))
+
+
+@pytest.mark.parametrize("size", [1, 3, 50])
+def test_a_weighted_quantile_counts_each_unit_so_often(size):
+    rng, p95 = np.random.default_rng(size), aggregate_named("p95")
+    data = rng.integers(0, 40, (6, size))
+    weighted = p95.weighted(list(map(p95.observed, data.tolist())))
+    for counts in rng.integers(1, 4, (20, 6)) * [1, 0, 1, 1, 1, 1]:
+        expected = np.quantile(np.repeat(data, counts, axis=0), 0.95)
+        assert weighted(counts.tolist()) == pytest.approx(expected)
+    assert weighted([0] * 6) is None
+
+
+@pytest.mark.parametrize(("aggregate", "fewest"), [("median", 6), ("p95", 72)])
+def test_a_quantile_has_no_interval_until_the_items_can_bound_it(aggregate, fewest):
+    statistic = aggregate_named(aggregate)
+    enough, short = calls(range(fewest)), [(1.0, 2.0, 3.0)] * (fewest - 1)
+    assert statistic.interval(enough) is not None
+    assert statistic.interval(short) is statistic.paired(short, enough[1:]).ci is None
+
+
 def test_f1():
     def f1(codes, axis):  # 2 for predicted positive, plus 1 for actually so.
         return 2 * (codes == 3).sum(axis) / (codes // 2 + codes % 2).sum(axis)
