@@ -13,6 +13,7 @@ from evh.analysis.view import Measure, Versus
 from evh.analysis.warnings.arms import check_arms
 from evh.analysis.warnings.axes import about_aggregate
 from evh.analysis.warnings.uncertainty import about_axis
+from evh.analysis.warnings.unreadable import unreadable_replies
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.phrases import counted
@@ -108,6 +109,7 @@ def compare(
     matrix = ScoreMatrix([reader.read(run) for run in everyone], reader.dataset(dataset))
     one, other = (matrix.arms[everyone.index(run)] for run in runs)
     notes = check_arms(reader, selection, [one, other]).notes
+    notes += unreadable_replies(goal, selection, [one, other])
     axes = {axis.key: axis for axis in goal.axes}
     measures = [
         _compared(matrix, one, other, name, axes.get(name))

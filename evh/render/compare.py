@@ -62,12 +62,12 @@ def _detection_sentences(detect: Detection, deciding: MeasureComparison) -> Iter
 
 
 def _compared(each: MeasureComparison) -> Row:
-    size = words.size_of([each.a.value, each.b.value])
+    size = words.scale_of(each.a, each.b)
     return Row(
         [
             each.measure + ("" if each.aggregate == DEFAULT_AGGREGATE else f" {each.aggregate}"),
-            words.with_warnings(each.a, size),
-            words.with_warnings(each.b, size),
+            words.with_warnings(each.a),
+            words.with_warnings(each.b),
             words.signed(each.test.difference, size),
             words.interval(each.test.ci, of_difference=True, beside=size),
             str(each.test.n),

@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
-from itertools import combinations
-from math import copysign, dist, fsum, hypot, isnan, log, nan
+from itertools import combinations, filterfalse, repeat
+from math import copysign, dist, fsum, hypot, isclose, isnan, log, nan, sqrt
+from operator import eq, sub
 from typing import Any
 
-from evh.stats.aggregate import Aggregate
+from evh.stats.aggregate import Aggregate, Interval
 from evh.stats.clusters import grouped
-from evh.stats.distributions import ALPHA, mcnemar_p, normal_p
+from evh.stats.distributions import ALPHA, mcnemar_p, normal_p, z_critical
 from evh.stats.significance import NOISE, minus, sign_flip_p
 
 Column = Mapping[str, Any]
@@ -125,8 +126,10 @@ def _pair_test(
     aggregate: Aggregate, columns: Sequence[Column], clusters: Mapping[str, str] | None
 ) -> PairTest:
     """The quickest test that suits the data: the pairs grow with the square of the arms."""
-    same_order = all(list(column) == list(columns[0]) for column in columns[1:])
-    items = list(columns[0] if same_order else set[str]().union(*columns))
+    items = list(columns[0])
+    same_order = all(list(column) == items for column in columns[1:])
+    if not same_order:
+        items = sorted(set[str]().union(*columns))
     rows = []
     for column in columns:
         scores = aggregate.rank_scores(list(column.values()))
@@ -136,7 +139,7 @@ def _pair_test(
             by_item = dict(zip(column, scores, strict=True))
             scores = [by_item.get(item, nan) for item in items]
         rows.append(scores)
-    if clusters is None and all(set(row) <= {0, 1, nan} for row in rows):
+    if clusters is None and all(map({0, 1, nan}.issuperset, rows)):
         return _test_by_bits(rows)
     labels = [clusters[item] for item in items] if clusters else None
     if labels and all(len(column) == len(items) for column in columns):
@@ -147,33 +150,33 @@ def _pair_test(
 def _test_by_bits(rows: Sequence[Sequence[float]]) -> PairTest:
     """McNemar's exact test, on one whole number that holds an arm's 1s and one for its 0s."""
     ones, zeros = (
-        [int.from_bytes(bytes([score == bit for score in row])) for row in rows] for bit in (1, 0)
+        [int.from_bytes(bytes(map(eq, row, repeat(bit)))) for row in rows] for bit in (1, 0)
     )
-    certain, p_of = _certain(len(rows)), cache(mcnemar_p)
+    (hopeless, certain), p_of = _close_calls(len(rows)), cache(mcnemar_p)
 
     def test(i: int, j: int) -> Lead:
         wins, losses = (ones[i] & zeros[j]).bit_count(), (zeros[i] & ones[j]).bit_count()
-        clear = (wins - losses) ** 2 > certain * (wins + losses)
-        return wins - losses, 0.0 if clear else p_of(wins, losses)
+        z = abs(wins - losses) / sqrt(wins + losses or 1)
+        return wins - losses, 1.0 if z < hopeless else 0.0 if z > certain else p_of(wins, losses)
 
     return test
 
 
 def _test_by_sums(rows: Sequence[tuple[float, ...]], labels: Sequence[str] | None) -> PairTest:
-    totals, sizes = [fsum(row) for row in rows], [hypot(*row) for row in rows]
-    certain = _certain(len(rows))
+    """A gap is a NaN in its row."""
+    totals = list(map(fsum, rows))
+    rounding = [NOISE * max(map(abs, filterfalse(isnan, row))) for row in rows]
+    hopeless, certain = _close_calls(len(rows))
 
     def test(i: int, j: int) -> Lead:
-        lead, rounding = totals[i] - totals[j], NOISE * (sizes[i] + sizes[j])
+        lead, noise = totals[i] - totals[j], rounding[i] + rounding[j]
         if labels is None and not isnan(lead):
             spread = dist(rows[i], rows[j])
-            if spread <= rounding or abs(lead) < spread:
+            if abs(lead) <= max(hopeless * spread, noise * len(rows[i])):
                 return lead, 1.0
-            if lead * lead > certain * spread * spread:
+            if abs(lead) > certain * spread:
                 return lead, 0.0
-        pairs = zip(rows[i], rows[j], strict=True)
-        differences = [0.0 if isnan(x - y) else minus(x, y) for x, y in pairs]
-        return _sign_flip(differences, labels)
+        return _sign_flip([d if abs(d) > noise else 0 for d in map(sub, rows[i], rows[j])], labels)
 
     return test
 
@@ -189,15 +192,19 @@ def _test_by_differences(
 def _sign_flip(differences: Sequence[float], labels: Sequence[str] | None) -> Lead:
     """Exact where that is quick, and otherwise the normal tail, corrected for continuity."""
     totals = map(fsum, grouped(differences, labels)) if labels else differences
-    differing = [total for total in totals if total]
-    lead, sizes = fsum(differing), list(map(abs, differing))
-    if len(differing) <= _MOST_COUNTED or len(set(sizes)) == 1:
+    differing = list(filter(None, totals))
+    lead, spread, length = fsum(differing), hypot(*differing), sum(map(abs, differing))
+    of_one_size = isclose(length, spread * sqrt(len(differing)))
+    if of_one_size or len(differing) <= _MOST_COUNTED:
         gains, losses = [d for d in differing if d > 0], [-d for d in differing if d < 0]
         return lead, sign_flip_p(gains, losses)
-    spread = hypot(*sizes)
-    return lead, normal_p(max(0.0, abs(lead) - spread * spread / fsum(sizes)) / spread)
+    usual_size = spread * spread / length
+    return lead, normal_p(max(0.0, abs(lead) - usual_size / 2) / spread)
 
 
-def _certain(arms: int) -> float:
-    """By Hoeffding's bound, a squared z above this passes Holm's first step, whatever its p."""
-    return 2 * log(2 * (arms - 1) / ALPHA)
+def _close_calls(arms: int) -> Interval:
+    """The range of z in which a pair's exact p can matter.
+
+    Below it, p is well short of Holm's last step. Above it, Hoeffding's bound passes the first.
+    """
+    return 0.85 * z_critical(2 * ALPHA / arms), sqrt(2 * log(2 * (arms - 1) / ALPHA))

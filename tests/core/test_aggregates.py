@@ -167,7 +167,7 @@ def test_every_command_takes_named_axes(box):
         "score-preview",
         "rescore --commit",
         "diff HEAD~",
-        "round-close --why Done",
+        "round-close --conclusion Done",
         "round-open --carry steady",
         "goals",
         "rounds",

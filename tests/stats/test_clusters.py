@@ -70,7 +70,7 @@ def test_the_test_flips_whole_clusters():
     assert (result.n, result.higher, result.p) == (27, sum(a > b), pytest.approx(expected))
 
 
-@pytest.mark.parametrize("name", ["mean", "pass^1", "median", "f1", "macro_f1"])
+@pytest.mark.parametrize("name", ["mean", "pass^1", "f1", "macro_f1"])
 def test_winning_every_item_of_five_clusters_could_be_chance(name):
     aggregate, clusters = aggregate_named(name, "binary"), [str(n // 40) for n in range(200)]
     good, bad = [aggregate.observed([1])], [aggregate.observed([0])]
@@ -80,6 +80,19 @@ def test_winning_every_item_of_five_clusters_could_be_chance(name):
     assert aggregate.paired(good * 200, bad * 200, clusters).p == pytest.approx(2 / 2**5)
     assert aggregate.interval(good * 200, ["one"] * 200) is None
     assert aggregate.paired(good * 200, bad * 200, ["one"] * 200)[-2:] == (None, 1)
+
+
+def test_a_median_swaps_whole_clusters():
+    (a, clusters), median = sample([9] * 6), aggregate_named("median")
+    b = a - 1
+
+    def gap(signs):
+        swapped = np.repeat(signs, 9) < 0
+        return np.median(np.where(swapped, b, a)) - np.median(np.where(swapped, a, b))
+
+    expected = stats.permutation_test((np.ones(6),), gap, permutation_type="samples").pvalue
+    result = median.paired([(v,) for v in a], [(v,) for v in b], clusters)
+    assert result.p == pytest.approx(expected)
 
 
 def test_agreement_on_every_cluster_is_no_certainty():

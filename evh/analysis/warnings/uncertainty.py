@@ -7,6 +7,7 @@ from evh.analysis.eligibility import same_value
 from evh.analysis.score_matrix import ScoreMatrix
 from evh.analysis.selection import Selection
 from evh.analysis.view import ArmView, Interval, Measure, MeasureWarning
+from evh.analysis.warnings.measures import warn
 from evh.analysis.warnings.scope import scope_name, scope_words
 from evh.findings import Finding
 from evh.phrases import command, counted, listed
@@ -54,8 +55,11 @@ def about_axis(
     """Notes on one axis's `measures`, between which `tests` paired tests are made."""
     measures = [each for each in measures if each.value is not None]
     if measures and matrix.too_few_clusters(axis, tests):
+        warning = MeasureWarning(TOO_FEW_CLUSTERS, "too few clusters")
         for each in measures:
-            each.warnings.append(MeasureWarning(TOO_FEW_CLUSTERS, "too few clusters"))
+            each.warnings += [] if warning in each.warnings else [warning]
+        for arm in matrix.arms:  # For slices and diffs, which take their values later.
+            warn(arm, warning.code, warning.label, [axis.measure])
         sizes = matrix.cluster_sizes(matrix.items(axis.measure))
         message = (
             f"{name}: too few clusters to tell arms apart on {axis.key}: the "
