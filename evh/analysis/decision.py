@@ -62,8 +62,8 @@ def decide(
     if contenders:
         closest = contenders[0].arm
         items = matrix.shared([scored_arms[closest], scored_arms[leader.arm]], axis)
-        clusters = len(matrix.cluster_sizes(items)) or None
-        decision.smallest_gap = stats.smallest_gap(tests[closest], aggregate, len(others), clusters)
+        sizes = matrix.cluster_sizes(items)
+        decision.smallest_gap = stats.smallest_gap(tests[closest], aggregate, len(others), sizes)
         _recommend(decision, leader, contenders, tests, goal)
     return decision
 

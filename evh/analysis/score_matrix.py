@@ -149,8 +149,9 @@ class ScoreMatrix:
         if aggregate.reads == "average" and (known := [v for v in within if v is not None]):
             # An arm that was run once is taken to be as noisy as the other.
             noise = min(variance, 2 * sum(known) / len(known) / passes)
-        clusters = len(self.cluster_sizes(items)) or None
-        return stats.Spread(len(items), variance, passes, noise, stepwise, clusters)
+        return stats.Spread(
+            len(items), variance, passes, noise, stepwise, self.cluster_sizes(items)
+        )
 
     def _side_by_side(
         self, one: ArmScores, other: ArmScores, axis: Axis

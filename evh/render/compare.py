@@ -52,7 +52,7 @@ def _detection_sentences(detect: Detection, deciding: MeasureComparison) -> Iter
         yield f"The {have} are too few to find any gap that often."
     else:
         enough = "are enough: they " if detect.items <= deciding.test.n else ""
-        yield f"The {have} {enough}find a gap of {words.number(detect.detectable)}."
+        yield f"The {have} {enough}can find a gap of about {words.number(detect.detectable)}."
     if detect.repeats:
         yield f"On these items it takes {counted(detect.repeats, 'pass', 'passes')} of each arm."
     elif detect.items > deciding.test.n and detect.repeats_help is False:

@@ -37,7 +37,7 @@ def cluster_error(groups: Sequence[Sequence[float]]) -> Error:
 
 
 def are_too_few(sizes: Collection[int], tests: int = 1) -> bool:
-    """Whether clusters of these sizes are too few, or too uneven, to tell arms apart."""
+    """Whether clusters of these sizes are too few, or too uneven, to show most gaps."""
     return len(sizes) < fewest_to_separate(tests) or degrees_of_freedom(sizes) < _FEWEST_DF
 
 

@@ -1,16 +1,18 @@
 """What a comparison could have shown, and how many items or passes it would take to show more."""
 
 from bisect import bisect_left
+from collections.abc import Collection
 from math import ceil, floor, sqrt
 from typing import NamedTuple
 
 from evh.stats.aggregate import Aggregate, Interval, Paired
+from evh.stats.clusters import are_too_few, degrees_of_freedom
 from evh.stats.distributions import ALPHA, Z, mcnemar_p, t_critical, z_critical
 from evh.stats.significance import fewest_to_separate
 
-POWER = 0.8
 MOST_PASSES = 100
 _Z_POWER = 0.8416212335729143
+"""The normal distribution's 80th percentile."""
 
 
 class Spread(NamedTuple):
@@ -24,7 +26,7 @@ class Spread(NamedTuple):
     """The part of `variance` that more passes would shrink. None where that is not known."""
     stepwise: bool = False
     """A gap comes from whole items turning between 0 and 1."""
-    clusters: int | None = None
+    cluster_sizes: Collection[int] = ()
 
 
 class Plan(NamedTuple):
@@ -43,7 +45,7 @@ def plan(spread: Spread, gap: float, tests: int = 1) -> Plan:
     items = ceil(_items_needed(spread, gap, tests, spread.passes))
     tried = range(1, MOST_PASSES + 1) if spread.noise else ()
     repeats = next((r for r in tried if _items_needed(spread, gap, tests, r) <= spread.n), None)
-    clusters = ceil(items * spread.clusters / spread.n) if spread.clusters else None
+    clusters = ceil(items * len(spread.cluster_sizes) / spread.n) or None
     return Plan(items, repeats, clusters)
 
 
@@ -67,24 +69,29 @@ def _items_needed(spread: Spread, gap: float, tests: int, passes: float) -> floa
         step = 1 / passes if noise else 1
         # However alike the arms are today, the items that make up the gap will differ.
         variance, continuity = max(variance, step * gap * (1 - gap)), step / gap
-    relative = variance / gap / gap
-    reach = z_critical(ALPHA / tests) * sqrt(relative + 1) + _Z_POWER * sqrt(relative)
-    fewest = fewest_to_separate(tests) * spread.n / (spread.clusters or spread.n)
-    return max(reach * reach + continuity, fewest)
+    relative, critical = variance / gap / gap, z_critical(ALPHA / tests)
+    reach = critical * sqrt(relative + 1) + _Z_POWER * sqrt(relative)
+    items = reach * reach + continuity
+    if not spread.cluster_sizes:
+        return max(items, fewest_to_separate(tests))
+    # Uneven clusters count as fewer, larger ones. Using t for z costs z^2 / 2 more of those.
+    size = spread.n / (degrees_of_freedom(spread.cluster_sizes) + 1)
+    return max(items + size * critical**2 / 2, size * fewest_to_separate(tests))
 
 
 def smallest_gap(
-    result: Paired, aggregate: Aggregate, tests: int = 1, clusters: int | None = None
+    result: Paired, aggregate: Aggregate, tests: int = 1, cluster_sizes: Collection[int] = ()
 ) -> float | None:
     """The smallest difference that these items could show, given how much the arms disagree.
 
     It must pass Holm's first step over `tests`. None where no difference could.
     """
     alpha, fewest = ALPHA / max(1, tests), fewest_to_separate(tests)
-    if (clusters or result.n) < fewest or result.ci is None or result.difference is None:
+    too_few = are_too_few(cluster_sizes, tests) if cluster_sizes else result.n < fewest
+    if too_few or result.ci is None or result.difference is None:
         return None
     differing, binary = result.higher + result.lower, aggregate.scale == "binary"
-    if clusters or not aggregate.is_mean:
+    if cluster_sizes or not aggregate.is_mean:
         gap = (result.ci[1] - result.ci[0]) / 2 * z_critical(alpha) / Z
         return max(gap, fewest / result.n) if aggregate.is_share else gap
     if not differing:

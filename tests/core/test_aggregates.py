@@ -37,6 +37,7 @@ def delays(box, aggregate, keys=""):
     ("aggregate", "spiky", "leader"),
     [("mean", 18.15, "steady"), ("median", 1, "spiky"), ("p95", 50, "steady")],
 )
+@pytest.mark.sweep
 def test_quantiles_decide_and_limit(box, aggregate, spiky, leader):
     view = delays(box, aggregate, "limit = 10").view()
     assert (values_of(view), view["decision"]["leader"]) == ({"steady": 3, "spiky": spiky}, leader)
@@ -49,6 +50,7 @@ def test_quantiles_decide_and_limit(box, aggregate, spiky, leader):
 
 
 @pytest.mark.parametrize(("aggregate", "within"), [("median", True), ("p95", False)])
+@pytest.mark.sweep
 def test_quantiles_in_a_baseline_limit_and_the_gate(box, aggregate, within):
     delays(box, aggregate, 'limit = "baseline"').evh("promote", "--arm", "steady", "--commit")
     assert arms_of(box.view())["spiky"]["within_limits"] is within
@@ -67,6 +69,7 @@ def test_quantiles_in_a_baseline_limit_and_the_gate(box, aggregate, within):
         ("macro_f1", {"eager": (0.6 + 0.9) / 2, "never": 88 / 188}),
     ],
 )
+@pytest.mark.sweep
 def test_classes_decide_and_gate(box, aggregate, values):
     box.goal(100, axis("spam", aggregate), CLASSES)
     box.answer("never", NEVER)
@@ -159,6 +162,7 @@ def test_each_named_axis_has_its_own_limit_and_gate(box):
     assert verdicts == {"reliable": "regression", "able": "pass"}
 
 
+@pytest.mark.slow
 def test_every_command_takes_named_axes(box):
     agents(box).evh("round-open", "--adopt", "--commit")
     box.evh("promote", "--arm", "steady", "--commit")
@@ -168,7 +172,7 @@ def test_every_command_takes_named_axes(box):
         "rescore --commit",
         "diff HEAD~",
         "round-close --conclusion Done",
-        "round-open --carry steady",
+        "round-open --from r1",
         "goals",
         "rounds",
         "runs",
@@ -194,7 +198,7 @@ def test_an_item_with_fewer_than_k_passes_is_a_gap(box):
     assert [shown["patchy"][key] for key in keys] == [1, 19, 1, 0, [0.95, 1]]
     assert [shown["once"][key] for key in keys] == [None, 0, 20, 0, None]
     (note,) = (note for note in view["notes"] if note["code"] == "too-few-passes")
-    assert note["message"] == "g: pass@3 needs 3 passes, and there are fewer of once"
+    assert note["message"] == "g: pass@3 needs 3 passes, and these arms have fewer: once"
     for arm in "patchy", "once":
         box.evh("gate", "--arm", arm, code=2)
 

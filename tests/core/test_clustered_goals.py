@@ -1,5 +1,7 @@
 """With `cluster`, every interval and test allows for items that vary together."""
 
+from math import ceil
+
 import pytest
 from sandbox import arms_of, codes, right
 from stories import CORRECT
@@ -25,6 +27,7 @@ def rows(size, items=60):
 
 
 @pytest.mark.parametrize("field", ["passage", "source.page"])
+@pytest.mark.sweep
 def test_views_comparisons_and_histories_all_count_clusters(box, field):
     view = clustered(box, 5, field).view()
     good, bad = view["arms"]
@@ -54,6 +57,14 @@ def test_too_few_clusters_are_said_beside_the_value(box):
     assert "too few clusters" in box.evh("compare", "good", "bad").out
 
 
+def test_a_plan_counts_clusters(box):
+    found = clustered(box, 5).json("compare", "good", "bad", "--detect", 0.1)["detect"]
+    box.edit("data/goals/g.toml", 'cluster = "passage"', "")
+    independent = box.json("compare", "good", "bad", "--detect", 0.1)["detect"]
+    assert found["clusters"] == ceil(found["items"] / 5)
+    assert found["items"] > 4 * independent["items"]
+
+
 def test_an_unknown_field_is_refused(box):
     clustered(box, 5).edit("data/goals/g.toml", '"passage"', '"pasage"')
     error = box.error("compare", "good", "bad")
@@ -63,6 +74,7 @@ def test_an_unknown_field_is_refused(box):
 
 
 @pytest.mark.parametrize("value", [None, "", " ", [1, 2], {"a": 1}])
+@pytest.mark.sweep
 def test_an_item_without_one_value_is_refused(box, value):
     items = rows(5)
     items[7]["passage"] = value

@@ -107,6 +107,7 @@ def test_contenders_are_holm_corrected_and_the_rest_are_not_called_worse(box):
     ],
     ids=["tie", "no margin", "narrow", "within", "dearer", "unknown cost", "no contender"],
 )
+@pytest.mark.sweep
 def test_a_cheaper_contender_is_recommended_only_on_evidence(
     box, cheap, cost, keys, recommended, unsettled
 ):

@@ -72,9 +72,16 @@ def test_with_nothing_to_work_from_there_is_no_plan(box, keys, values, cause):
     assert error["code"] == "no-plan" and cause in error["message"] + error["fix"]
 
 
+def test_uneven_clusters_take_more_items_than_even_ones():
+    even, uneven = ([50] * 10, [320, *[20] * 9])
+    plans = [plan(Spread(500, 0.3, cluster_sizes=sizes), 0.05) for sizes in (even, uneven)]
+    assert plans[0].items == pytest.approx(needed(0.3, 0.05) + 50 * 1.96**2 / 2, abs=1)
+    assert plans[1].items > plans[0].items + 100
+
+
 def test_more_tests_and_few_clusters_take_more_items():
     assert plan(Spread(100, 4.0), 0.5, tests=10).items == pytest.approx(
         needed(4, 0.5, 0.005), abs=1
     )
-    two_clusters = Spread(100, 0.01, clusters=2)
+    two_clusters = Spread(100, 0.01, cluster_sizes=[50, 50])
     assert (plan(two_clusters, 5), detectable_gap(two_clusters)) == ((300, None, 6), None)

@@ -55,6 +55,7 @@ def ranks_by_every_test(aggregate, columns, clusters):
 @pytest.mark.parametrize("gaps", [0, 0.1])
 @pytest.mark.parametrize("clustered", [False, True])
 @pytest.mark.parametrize("passes", [1, 3])
+@pytest.mark.sweep
 def test_ranks_of_means_agree_with_holm_over_the_paired_tests(passes, clustered, gaps):
     rng, mean = np.random.default_rng(passes), aggregate_named("mean", "binary")
     scores = rng.binomial(passes, np.linspace(0.9, 0.3, 8)[:, None], (8, 120)) / passes
@@ -62,7 +63,8 @@ def test_ranks_of_means_agree_with_holm_over_the_paired_tests(passes, clustered,
     clusters = {item: str(item // 4) for item in range(120)} if clustered else None
     ranks = np.array(rank_intervals(mean, columns, clusters))
     off_by = abs(ranks - list(ranks_by_every_test(mean, columns, clusters)))
-    assert off_by.sum() <= (0 if passes == 1 and not clustered else 2)
+    is_exact = passes == 1 and not clustered
+    assert off_by.max() <= (0 if is_exact else 1) and off_by.mean() < 0.25
     assert ranks[0][1] < 5 < ranks[-1][0]
 
 

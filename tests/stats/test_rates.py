@@ -145,7 +145,7 @@ def test_the_planned_clusters_find_the_gap_four_times_in_five():
         worse = np.array(passages(rng, sizes)) * rng.binomial(1, 1 - gap / TRUTH, 10 * clusters)
         return passages(rng, sizes), worse.tolist(), labels(sizes)
 
-    spread = Spread(50_000, BINARY.variance(*pair(5000)), stepwise=True, clusters=5000)
+    spread = Spread(50_000, BINARY.variance(*pair(5000)), stepwise=True, cluster_sizes=[10] * 5000)
     needed = plan(spread, gap).clusters
     power = rate(
         f"{needed} clusters, power", (BINARY.paired(*pair(needed)).p < 0.05 for _ in range(600))

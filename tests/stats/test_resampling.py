@@ -68,6 +68,7 @@ def test_undefined_is_not_zero():
 
 
 @pytest.mark.parametrize(("aggregate", "share"), QUANTILES)
+@pytest.mark.sweep
 def test_quantiles(aggregate, share):
     rng, statistic = np.random.default_rng(1), aggregate_named(aggregate)
     for n in 1, 2, 7, 100_000:
@@ -142,6 +143,7 @@ def test_a_clear_gap_survives_many_comparisons():
 
 @pytest.mark.parametrize("aggregate", ["mean", "median", "p95", *sorted(SCIKIT)])
 @pytest.mark.parametrize("n", [6, 80])
+@pytest.mark.sweep
 def test_order_is_irrelevant_and_swapping_mirrors(aggregate, n):
     rng, statistic = random.Random(n), aggregate_named(aggregate)
     if aggregate in SCIKIT:

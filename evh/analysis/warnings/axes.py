@@ -48,8 +48,8 @@ def about_aggregate(
         yield Finding(findings.WRONG_AGGREGATE, message, fix)
     elif aggregate.needs_positive:
         yield from _unknown_class(goal.name, axis, matrix)
-    elif short := [each.arm for each in arms if len(each.passes) < aggregate.k]:
-        message = f"{needs} {aggregate.k:,} passes, and there are fewer of {listed(short)}"
+    elif short := sorted({each.arm for each in arms if len(each.passes) < aggregate.k}):
+        message = f"{needs} {aggregate.k:,} passes, and these arms have fewer: {listed(short)}"
         fix = command("run", "--goal", goal.name, "--repeats", str(aggregate.k))
         if not any(arm in goal.arms for arm in short):
             fix = f"import more passes, or lower the number in {goal.path}"

@@ -17,7 +17,7 @@ GAPS_COULD_DECIDE = findings.declare(
     "gaps-could-decide", "Another arm could lead, depending on how the unscored items would score."
 )
 TOO_FEW_CLUSTERS = findings.declare(
-    "too-few-clusters", "The items' clusters are too few, or too uneven, to tell arms apart."
+    "too-few-clusters", "The items' clusters are too few, or too uneven, to show most gaps."
 )
 NO_INTERVAL = findings.declare(
     "no-interval", "There are too few items to put an interval on an axis's quantile."
@@ -62,7 +62,7 @@ def about_axis(
             warn(arm, warning.code, warning.label, [axis.measure])
         sizes = matrix.cluster_sizes(matrix.items(axis.measure))
         message = (
-            f"{name}: too few clusters to tell arms apart on {axis.key}: the "
+            f"{name}: too few clusters, so real gaps in {axis.key} can go unseen: the "
             f"{counted(sum(sizes), 'item')} have {counted(len(sizes), 'value')} of "
             f"`{goal.cluster}`, and the commonest has {max(sizes):,}"
         )
