@@ -2,6 +2,8 @@
 
 import json
 
+from evh.project.project import Project
+
 AXIS = '[[axis]]\nmeasure = "correct"\n'
 COUNTING = """
     def run(item, config):
@@ -31,8 +33,12 @@ def calls(box):
 def rows(box, kind="outputs", arm="a"):
     """The blob rows, by item, of the record that an arm is read from."""
     (found,) = [each for each in box.view()["arms"] if each["arm"] == arm]
-    owner = found["run" if kind == "outputs" else "record"][:12]
-    lines = b"".join(box.files(f"data/**/{owner}.{kind}*.jsonl").values()).splitlines()
+    entry = (
+        Project.open(box.root)
+        .store.ledger("g")
+        .by_id[found["run" if kind == "outputs" else "record"]]
+    )
+    lines = b"".join(entry.blobs(kind)).splitlines()
     return {row["id"]: row for row in map(json.loads, lines)}
 
 

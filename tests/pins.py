@@ -24,6 +24,13 @@ ROWS = {
     "scores": "records.rows:ScoreRow",
     "replies": "records.rows:ReplyRow",
 }
+FORMAT_2_ROWS = {
+    "format-2-inputs": "records.text:StoredInput",
+    "format-2-outputs": "records.text:StoredOutput",
+    "format-2-scores": "records.text:StoredScore",
+    "format-2-replies": "records.text:StoredReply",
+    "format-2-text": "records.text:TextRow",
+}
 FILES = {
     "goal": "project.goals:GoalFile",
     "rubric": "project.rubrics:Rubric",
@@ -76,7 +83,7 @@ class Failure(msgspec.Struct):
 def pinned():
     """What each pinned file must hold, by its path."""
     types = {f"records/{kind.__struct_config__.tag}": kind for kind in get_args(codec.AnyRecord)}
-    for folder, homes in {"rows": ROWS, "files": FILES, "replies": REPLIES}.items():
+    for folder, homes in {"rows": ROWS | FORMAT_2_ROWS, "files": FILES, "replies": REPLIES}.items():
         types |= {f"{folder}/{name}": resolve_name(f"evh.{home}") for name, home in homes.items()}
     types["replies/error"] = Failure
     files = {f"schemas/{name}.json": schema_text(kind) for name, kind in types.items()}

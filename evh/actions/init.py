@@ -67,7 +67,7 @@ def init(folder: Path, options: InitOptions) -> InitResult:
 
 def _project_in(folder: Path, store: str | None) -> Project:
     tree = WorkTree(folder)
-    settings = read_settings(tree) or Settings(store=store or "data")
+    settings = read_settings(tree) or Settings(store=store or "data", format=2)
     if store not in (None, settings.store):
         file = settings_file(tree)
         message = f"{file} already puts the store in {settings.store}"

@@ -65,7 +65,7 @@ def _preview(scoring: Scoring, chosen: Round | None) -> Previewed:
     runs = runs_to_rescore(project, goal, chosen=chosen)
     reader, committed = Reader(project, goal), with_committed_rules(project, goal)
     before = leaderboard_of(reader.using(goal=committed), chosen)  # While the worker starts.
-    plan = RescorePlan(scoring).add(runs)
+    plan = RescorePlan(scoring, is_preview=True).add(runs)
     after = leaderboard_of(reader.using(ledger=reader.ledger.including(plan.drafts)), chosen)
     measure = after.view.axes[0].measure
     changed = {

@@ -2,9 +2,11 @@
 
 import shlex
 from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from evh import findings
 from evh.actions.choices import ChoiceOptions, ChoiceResult, finish_choice
@@ -89,12 +91,17 @@ def _remove_files(store: Store, ledger: Ledger, run_id: str) -> None:
         store.remove(path)
 
 
+def _shareable_text(run: Run) -> set[str]:
+    """The hashes of the run's files that hold text, and that other runs can name too."""
+    return set(chain.from_iterable(astuple(run.text)) if run.text else run.blobs.inputs)
+
+
 def _left_behind(project: Project, ledger: Ledger, run: Entry[Run]) -> list[Finding]:
     """Other paid runs are not removed unasked, even where they may hold the same secret."""
     others = [each for each in ledger.of(Run) if each is not run]
     siblings = [each for each in others if each.record.arm == run.record.arm]
-    inputs = set(run.record.blobs.inputs)
-    sharers = [e for e in others if e not in siblings and inputs & set(e.record.blobs.inputs)]
+    text = _shareable_text(run.record)
+    sharers = [e for e in others if e not in siblings and text & _shareable_text(e.record)]
     notes = [
         Finding(
             findings.HOLDS_COPIES,
@@ -103,7 +110,7 @@ def _left_behind(project: Project, ledger: Ledger, run: Entry[Run]) -> list[Find
         )
         for runs, where in (
             (siblings, "as runs of the same arm"),
-            (sharers, "in the shared inputs"),
+            (sharers, "in a file that they share with it"),
         )
         if runs
     ]

@@ -77,7 +77,7 @@ def _recompute(scoring: Scoring) -> tuple[int, list[Finding]]:
         if fresh.reference != read.record.reference:
             continue  # The labels have moved on, which is the note `stale`.
         checked += 1
-        same_rows = same_scores(fresh.blobs["scores"], read.blobs("scores"))
+        same_rows = same_scores(fresh.blobs["scores"], read.heads("scores"))
         if not same_rows or fresh.summary.measures != read.record.summary.measures:
             message = f"{read.path} does not hold the scores that scorer {short(source.id)} gives"
             errors.append(
@@ -91,7 +91,7 @@ def _originals(project: Project, base: str | None) -> Iterator[tuple[str, bytes]
     yield from ((e.path, codec.encode(e.record)) for e in audit.entries if e.reformatted)
     blobs = {path: blob for entry in audit.entries for path, blob in entry.blob_files.items()}
     damaged = [path for path, cause in audit.bad.items() if cause.code != findings.NEWER_FORMAT]
-    wanted = [*damaged, *half_deleted(audit, uncommitted(project))]
+    wanted = [*damaged, *half_deleted(project, audit, uncommitted(project))]
     wanted += deleted_since(project, audit, base) if base else []
     missing = {short(i) for e in audit.entries for i in needs(e.record)} - {
         short(entry.id) for entry in audit.entries

@@ -77,6 +77,7 @@ class RescorePlan:
     dataset: Dataset | None = None
     """What to score against, in place of each run's dataset as its file has it."""
     out: Path | None = None
+    is_preview: bool = False
     drafts: list[Entry[Rescore]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -146,7 +147,7 @@ class RescorePlan:
             source,
             dataset,
             record.arm,
-            run.blobs("outputs"),
+            run.blobs("outputs", messages=False),
             record.summary.items,
             scores_of(self.ledger, run),
         )
@@ -308,17 +309,17 @@ class RescorePlan:
         if self._is_stored(record, scores.blobs["scores"], read):
             self.unchanged += 1
             return
-        same_format = read.record.format == record.format
-        changed = count_changed(
-            read.blobs("scores"), scores.blobs["scores"], same_format=same_format
+        record = replace(
+            record, changed=count_changed(read.heads("scores"), scores.blobs["scores"])
         )
-        record = replace(record, changed=changed)
-        if self._aside:
-            self.drafts.append(
-                draft(record, f"{self._aside}/{run.source}/{record.goal}", scores.blobs)
-            )
+        store = project.store
+        if self.is_preview:  # Whole rows serve as they are, and no stored text has to be read.
+            record = self.ledger.succeeding(record)
+            folder = f"{store.folder}/{layout.folder_of(record, run.source)}"
+            self.drafts.append(draft(record, folder, scores.blobs))
         else:
-            self.drafts.append(project.store.draft(record, scores.blobs, run.source))
+            aside = self._aside and f"{self._aside}/{run.source}/{record.goal}"
+            self.drafts.append(store.draft(record, scores.blobs, run.source, aside=aside))
 
     def _is_stored(self, record: Rescore, scores: list[bytes], read: Entry[Scored]) -> bool:
         if self.ledger.diverged(subjects.rescore_of(record.derived.run, record.dataset)):

@@ -33,7 +33,7 @@ from evh.running.origin_tracker import LiveArm
 from evh.running.output_rows import is_answered
 from evh.running.pass_journal import PassId, PassJournal
 from evh.running.plan import Action, Job, Planner, Request, select_arms
-from evh.store.entry import Entry, draft
+from evh.store.entry import Entry
 from evh.store.journal import Journals
 
 REUSED = findings.declare(
@@ -246,7 +246,7 @@ class _Passes:
         current = job.replaces
         if job.action != "measure" or self._options.replace or current is None:
             return None
-        earlier = current.rows("outputs", OutputRow)
+        earlier = current.head_rows("outputs", OutputRow)
         had = sum(not row.error and self._wanted.get(row.id) == row.input_digest for row in earlier)
         has = sum(not row.error for row in rows)
         if has >= had or not current.record.has_outputs:
@@ -294,10 +294,8 @@ class _Passes:
             extends=job.extends.id if job.extends else None,
             earlier_failures=_failures(job.extends) if job.extends else 0,
         )
-        aside = f"{self._aside}/{self._goal.name}"
-        stored = store.add(
-            draft(record, aside, blobs) if self._aside else store.draft(record, blobs)
-        )
+        aside = self._aside and f"{self._aside}/{self._goal.name}"
+        stored = store.add(store.draft(record, blobs, aside=aside))
         if cause := scores.evaluation_error:
             code = failure.finding.code if failure else findings.SCORER_FAILED
             again = (
@@ -313,7 +311,9 @@ class _Passes:
 
 
 def _failures(run: Entry[Run]) -> int:
-    return run.record.earlier_failures + sum(row.failed for row in run.rows("outputs", OutputRow))
+    return run.record.earlier_failures + sum(
+        row.failed for row in run.head_rows("outputs", OutputRow)
+    )
 
 
 def _cost(rows: list[OutputRow]) -> float | None:

@@ -24,7 +24,7 @@ class Calls:
     def __init__(self, run: Entry[Run]) -> None:
         self.inputs: dict[str, str] = {}
         calls = {}
-        for head in run.rows("outputs", OutputHead):
+        for head in run.head_rows("outputs", OutputHead):
             self.inputs[head.id] = head.input_digest
             if head.call:
                 calls[head.id] = head.call
@@ -46,7 +46,7 @@ class Pass:
         self.gaps: dict[str, set[str]] = defaultdict(set)
         self.flags: dict[str, set[str]] = defaultdict(set)
         ids = []
-        for row in scored.rows("scores", ScoreRow):
+        for row in scored.head_rows("scores", ScoreRow):
             ids.append(row.id)
             for name, value in row.measures.items():
                 if isinstance(value, Classes):

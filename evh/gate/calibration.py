@@ -20,7 +20,7 @@ def calibration_findings(leaderboard: Leaderboard, min_kappa: float | None) -> I
     goal, ledger = leaderboard.reader.goal, leaderboard.reader.ledger
     for scorer, scored in _judged(leaderboard).items():
         decides = goal.deciding.measure
-        judged = {row.measure for row in scored.rows("replies", ReplyRow)}
+        judged = {row.measure for row in scored.head_rows("replies", ReplyRow)}
         judged &= scored.record.summary.measures.keys()
         if not judged or ledger.rivals(subjects.calibration_of(scorer, decides)):
             judged = {decides}

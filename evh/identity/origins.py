@@ -75,7 +75,7 @@ def origins_of(run: Entry[Run]) -> tuple[Origin, ...]:
     """More than one is a blend. Only the run's first row is decoded."""
     instrument = run.record.instrument
     if instrument.kind not in ("http", "import"):
-        blob = next(run.blobs("outputs"), b"")
+        blob = next(run.heads("outputs"), b"")
         for row in run.decode(blob[: blob.find(b"\n") + 1], _FirstRow):
             if row.origins:
                 return row.origins

@@ -11,16 +11,17 @@ from evh.progress import Progress
 from evh.project.project import Project
 from evh.records.base import Record
 from evh.records.ids import short
-from evh.records.rows import InputRow, OutputRow, ReplyRow, ScoreRow
+from evh.records.rows import OutputRow, ReplyRow, ScoreRow
 from evh.records.runs import BlobKind, Rescore, Run, Scored
 from evh.records.steps import Purge
 from evh.records.subjects import needs
+from evh.records.text import StoredInput, TextRow
 from evh.store import layout
 from evh.store.entry import RESTORE, Entry, load
 from evh.store.tree import NotFetchedError
 
 _ROW_TYPES: dict[BlobKind, type] = {
-    "inputs": InputRow,
+    "inputs": StoredInput,
     "outputs": OutputRow,
     "scores": ScoreRow,
     "replies": ReplyRow,
@@ -120,16 +121,18 @@ class Audit:
             self.bad[path] = _finding(error, path)
             return
         self.entries.append(entry)
-        for kind, row_type in _ROW_TYPES.items():
-            for blob, expected in layout.blob_files(
-                entry.record, entry.id, entry.folder, kind
-            ).items():
-                if blob not in self._checked:
-                    self._checked.add(blob)
-                    try:
-                        entry.decode(entry.read_blob(blob, expected), row_type)
-                    except (EvhError, OSError) as error:
-                        self.bad[blob] = _finding(error, blob)
+        row_types = {
+            blob: row_type
+            for kind, row_type in _ROW_TYPES.items()
+            for blob in layout.blob_files(entry.record, entry.id, entry.folder, kind)
+        }
+        for blob, expected in entry.blob_files.items():
+            if blob not in self._checked:
+                self._checked.add(blob)
+                try:
+                    entry.decode(entry.read_blob(blob, expected), row_types.get(blob, TextRow))
+                except (EvhError, OSError) as error:
+                    self.bad[blob] = _finding(error, blob)
 
     def _misplaced(self, entry: Entry[Record], by_id: dict[str, Entry[Record]]) -> Finding | None:
         record = entry.record
@@ -151,7 +154,13 @@ class Audit:
 
     def _move(self, entry: Entry[Record], folder: str, proper: str) -> str:
         """Blobs are copied, since other records may share them."""
-        blobs = [self._absolute(path) for path in entry.blob_files if path not in self.bad]
+        due = layout.all_blob_files(entry.record, entry.id, folder)
+        lacking = {path.rpartition("/")[2] for path in due if path not in self.files}
+        blobs = [
+            self._absolute(path)
+            for path in entry.blob_files
+            if path not in self.bad and path.rpartition("/")[2] in lacking
+        ]
         target = self._absolute(folder)
         steps = [["mkdir", "-p", target], ["mv", *map(self._absolute, (entry.path, proper))]]
         if blobs and folder != entry.folder:

@@ -1,6 +1,7 @@
 """The check of a whole store. Errors are damage; notes are states that a command clears."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from msgspec import Struct
 
@@ -18,7 +19,7 @@ from evh.progress import SILENT, Progress
 from evh.project.project import Project
 from evh.records.ids import short
 from evh.store import layout
-from evh.store.entry import RESTORE
+from evh.store.entry import RESTORE, load
 from evh.store.tree import NotFetchedError
 
 
@@ -42,7 +43,7 @@ def validate(project: Project, base: str | None = None, progress: Progress = SIL
         Finding(
             findings.MISSING_RECORD, f"{path} is missing, and its blobs are still here", RESTORE
         )
-        for path in half_deleted(audit, pending)
+        for path in half_deleted(project, audit, pending)
     ]
     if base:
         fix = command("validate", "--fix", "--base", base)
@@ -68,11 +69,18 @@ def validate(project: Project, base: str | None = None, progress: Progress = SIL
     )
 
 
-def half_deleted(audit: Audit, pending: set[str] | None) -> list[str]:
+def half_deleted(project: Project, audit: Audit, pending: set[str] | None) -> list[str]:
     """Committed records that are gone without their blobs. A revert takes both, and is in order."""
-    owners = set(filter(None, map(layout.owner_of_blob, audit.orphans())))
-    owners -= {short(entry.id) for entry in audit.entries}  # Those were only moved.
-    return sorted(path for path in pending or () if layout.short_id_in(path) in owners)
+    orphans = set(audit.orphans())
+    present = {None, *(short(entry.id) for entry in audit.entries)}  # Also if they were moved.
+    gone = [path for path in pending or () if orphans and layout.short_id_in(path) not in present]
+
+    def left_blobs(path: str) -> bool:
+        with suppress(EvhError, OSError):
+            return not orphans.isdisjoint(load(project.at("HEAD").tree, path).blob_files)
+        return False
+
+    return sorted(filter(left_blobs, gone))
 
 
 def deleted_since(project: Project, audit: Audit, base: str) -> list[str]:

@@ -136,7 +136,7 @@ def _stored_spellings(store: Store, name: str, ids: dict[str, str]) -> dict[str,
             continue
         seen.add(run.record.blobs.inputs)
         with suppress(EvhError):  # A damaged blob is reported by whatever needs its content.
-            for row in run.rows("outputs", OutputHead):
+            for row in run.head_rows("outputs", OutputHead):
                 if (own := waiting.pop(composed(row.id), row.id)) != row.id:
                     spellings[own] = row.id
     return spellings

@@ -40,7 +40,7 @@ class Project:
             raise EvhError(
                 findings.BAD_VALUE, "the store cannot be the project's root", 'store = "data"'
             )
-        self.store = Store(root, folder, tree, keeps_index=keeps_index)
+        self.store = Store(root, folder, tree, format=settings.format, keeps_index=keeps_index)
         self._goals: dict[str, Goal] = {}
         self._datasets: dict[tuple[str, Fields], Dataset] = {}
 

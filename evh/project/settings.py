@@ -1,6 +1,7 @@
 """A project's settings, and how its root is found."""
 
 from pathlib import Path
+from typing import Literal
 
 from evh import findings
 from evh.errors import EvhError
@@ -17,6 +18,8 @@ class Redact(Section, frozen=True, kw_only=True):
 
 class Settings(Section, frozen=True, kw_only=True):
     store: str = "data"
+    format: Literal[1, 2] = 1
+    """That of new runs and re-scores. Format 2 keeps their text apart, and stores it once."""
     redact: Redact = Redact()
     dataset_roots: tuple[str, ...] = ()
     """Folders besides the store's `datasets/` that golden files may lie in."""

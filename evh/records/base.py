@@ -7,7 +7,7 @@ from msgspec import Meta, Struct, field
 
 from evh.records.ids import Id, Name
 
-NEWEST_FORMAT = 1
+NEWEST_FORMAT = 2
 """The newest format that this evh reads. A record is written in the oldest that can hold it."""
 
 
@@ -25,6 +25,8 @@ class Record(Part, frozen=True, kw_only=True, tag_field="kind"):
     at: Annotated[datetime, Meta(tz=True)] = field(default_factory=lambda: now())
     """The writer's clock. It breaks ties, and never outranks `generation`."""
     goal: Name
+    subject: tuple[str, ...] | None = None
+    """From format 2 on: what the record competes for, or nothing. Any later evh can read it."""
     why: str | None = None
     round: Name | None = None
     """The label of the round that this belongs to, for a reviewer."""

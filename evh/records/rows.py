@@ -4,6 +4,9 @@ from typing import Any, Literal
 
 from msgspec import UNSET, Struct
 
+REDACTED = "[REDACTED]"
+"""What stands in stored text where a secret was."""
+
 NOT_RUN = "not_run"
 """The error of an output that was never asked for, which is no failure of the system."""
 USAGE_MEASURES = ("cost_usd", "seconds", "tokens")
@@ -107,6 +110,8 @@ class OutputRow(OutputHead, omit_defaults=True, gc=False):
     """Why a chat model stopped, in its server's words."""
     reasoning: str | None = None
     """What a chat model wrote before its answer."""
+    messages: list[Any] | None = None
+    """The whole conversation, as OpenAI chat messages. It needs format 2."""
     origin: int = 0
     """Which of the run's `origins` made it."""
     origins: tuple[Origin, ...] = ()
@@ -133,6 +138,8 @@ class ScoreRow(Struct, omit_defaults=True, gc=False):
     """The measures that apply to the item and could not be taken."""
     diagnostics: dict[str, Fact] | None = None
     """Facts about the scoring that are not measures, such as `judge_skipped`."""
+    why: dict[str, str] | None = None
+    """The reason for each measure that has one. It needs format 2."""
 
     @property
     def every_gap(self) -> list[Gap]:

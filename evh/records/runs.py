@@ -10,7 +10,9 @@ from evh.records.rows import Gap
 
 Role = Literal["result", "aside", "smoke", "tune", "replay"]
 BlobKind = Literal["inputs", "outputs", "scores", "replies"]
+TextKind = Literal["inputs", "outputs", "messages", "reasons", "replies"]
 BLOB_KINDS: tuple[BlobKind, ...] = ("inputs", "outputs", "scores", "replies")
+TEXT_KINDS: tuple[TextKind, ...] = ("inputs", "outputs", "messages", "reasons", "replies")
 
 
 class Scorer(Part, frozen=True, kw_only=True):
@@ -83,6 +85,17 @@ class Blobs(Part, frozen=True, kw_only=True):
     replies: tuple[Id, ...] = ()
 
 
+class TextBlobs(Part, frozen=True, kw_only=True):
+    """The hashes of the files that hold a record's text. They may hold others' text too."""
+
+    inputs: tuple[Id, ...] = ()
+    outputs: tuple[Id, ...] = ()
+    messages: tuple[Id, ...] = ()
+    reasons: tuple[Id, ...] = ()
+    """Why a call failed, what a model reasoned, and why an item got its score or has none."""
+    replies: tuple[Id, ...] = ()
+
+
 class Scored(Record, frozen=True, kw_only=True):
     arm: str
     role: Role
@@ -93,8 +106,11 @@ class Scored(Record, frozen=True, kw_only=True):
     reference: Reference
     summary: Summary
     evaluation_error: Gap | None = None
-    """The first failure of the scorer. A re-score completes what it left."""
+    """The first failure of the scorer. A re-score completes what it left. Format 2 has its
+    reason only in the rows."""
     blobs: Blobs
+    text: TextBlobs | None = None
+    """In format 2, whose `blobs` hold no text. None in format 1."""
 
     @property
     def scorer_id(self) -> str | None:

@@ -11,9 +11,9 @@ from urllib.parse import quote, quote_plus
 
 from evh import findings
 from evh.errors import EvhError
+from evh.records.rows import REDACTED
 from evh.redaction.credentials import EMAIL, RULES, is_secret_field, names_secret
 
-REDACTED = "[REDACTED]"
 SHORTEST_SECRET = 8
 """A shorter value, such as `EMPTY` for a local server, would match ordinary words."""
 _MOST_PASSES = 8

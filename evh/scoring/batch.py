@@ -11,8 +11,7 @@ from evh.identity.scorers import ScorerSource
 from evh.project.items import Item
 from evh.records.codec import encode_rows
 from evh.records.ids import as_text
-from evh.records.rows import Fact, Gap, OutputRow, ReplyRow, ScoreRow
-from evh.redaction.redactor import REDACTED
+from evh.records.rows import REDACTED, Fact, Gap, OutputRow, ReplyRow, ScoreRow
 from evh.scoring.functions import functions_of
 from evh.scoring.measures import to_row
 from evh.scoring.questions import Question, Questions

@@ -30,7 +30,7 @@ def is_paid(row: ReplyRow) -> bool:
 
 def is_poorer(lacking: Sequence[Question], read: Entry[Scored]) -> bool:
     """Whether an item lacks a reply that had all of its replies in the record."""
-    rows = list(read.rows("replies", ReplyRow)) if lacking else []
+    rows = list(read.head_rows("replies", ReplyRow)) if lacking else []
     judged = {row.id for row in rows} - {row.id for row in rows if not is_paid(row)}
     return any(question.item in judged for question in lacking)
 

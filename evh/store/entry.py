@@ -1,18 +1,20 @@
 """A record at its place, with checked access to its blobs."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Generic, TypeVar, cast
 
 import msgspec
+from msgspec import Raw
 
 from evh import findings
 from evh.errors import EvhError
-from evh.records import codec
+from evh.records import codec, text
 from evh.records.base import Record
 from evh.records.ids import hash_bytes, short
-from evh.records.runs import BLOB_KINDS, BlobKind, Blobs, Scored
+from evh.records.runs import BLOB_KINDS, TEXT_KINDS, BlobKind, Blobs, Scored, TextKind
 from evh.records.score_values import same_scores
 from evh.records.subjects import content_of
 from evh.store import layout
@@ -23,6 +25,7 @@ R_co = TypeVar("R_co", bound=Record, covariant=True)
 Row = TypeVar("Row")
 BlobData = Mapping[BlobKind, Sequence[bytes]]
 RESTORE = "evh validate --fix"
+_REVERT = "revert the commit that added it"
 
 
 class DamagedError(EvhError):
@@ -55,9 +58,17 @@ class Entry(Generic[R_co]):
     def blob_files(self) -> dict[str, str]:
         return layout.all_blob_files(self.record, self.id, self.folder)
 
-    def blobs(self, kind: BlobKind) -> Iterator[bytes]:
+    def heads(self, kind: BlobKind) -> Iterator[bytes]:
+        """The blobs as stored. They have every id, digest and number, but maybe no text."""
         for path, expected in layout.blob_files(self.record, self.id, self.folder, kind).items():
             yield self.read_blob(path, expected)
+
+    def blobs(self, kind: BlobKind, *, messages: bool = True) -> Iterator[bytes]:
+        """Whole rows, in either format. Without `messages`, transcripts are not read."""
+        if self.record.format == 1:
+            return self.heads(kind)
+        reader = _TextReader(self, messages)
+        return (self._joined(kind, heads, reader.get) for heads in self.heads(kind))
 
     def read_blob(self, path: str, expected: str) -> bytes:
         try:
@@ -70,18 +81,56 @@ class Entry(Generic[R_co]):
             )
         return data
 
-    def rows(self, kind: BlobKind, row_type: type[Row]) -> Iterator[Row]:
-        for data in self.blobs(kind):
+    def head_rows(self, kind: BlobKind, row_type: type[Row]) -> Iterator[Row]:
+        """Rows whose text may be blank or absent. All that gives a number reads these."""
+        for data in self.heads(kind):
+            yield from self.decode(data, row_type)
+
+    def rows(self, kind: BlobKind, row_type: type[Row], *, messages: bool = True) -> Iterator[Row]:
+        for data in self.blobs(kind, messages=messages):
             yield from self.decode(data, row_type)
 
     def decode(self, lines: bytes, row_type: type[Row]) -> list[Row]:
-        try:
+        with self._checking_rows():
             return msgspec.json.Decoder(row_type).decode_lines(lines)
+
+    def _joined(self, kind: BlobKind, heads: bytes, get: text.GetText) -> bytes:
+        with self._checking_rows():
+            return text.join(kind, heads, get)
+
+    @contextmanager
+    def _checking_rows(self) -> Iterator[None]:
+        try:
+            yield
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             message = f"a blob of {self.path} has a row that breaks its schema: {error}"
-            raise DamagedError(
-                findings.BAD_BLOB, message, "revert the commit that added it"
-            ) from None
+            raise DamagedError(findings.BAD_BLOB, message, _REVERT) from None
+
+
+class _TextReader:
+    """Finds a record's text for its heads. It reads a file only when a head asks for more."""
+
+    def __init__(self, entry: Entry[Record], with_messages: bool) -> None:
+        self._entry = entry
+        self._unread = {
+            kind: iter(layout.text_files(entry.record, entry.folder, kind).items())
+            for kind in TEXT_KINDS
+            if with_messages or kind != "messages"
+        }
+        self._found: dict[TextKind, dict[str, Raw]] = {kind: {} for kind in self._unread}
+
+    def get(self, kind: TextKind, item: str, digest: str) -> Raw | None:
+        if (found := self._found.get(kind)) is None:
+            return None
+        key, entry = digest + item, self._entry
+        while key not in found:
+            if (file := next(self._unread[kind], None)) is None:
+                message = f"the text of {entry.path} lacks {kind} of item {item!r}"
+                raise DamagedError(findings.BAD_BLOB, message, _REVERT)
+            rows = entry.decode(entry.read_blob(*file), text.TextRow)
+            found.update({row.digest + row.id: row.text for row in rows})
+        # Dropping what is used keeps memory flat. Only an item's replies can ask twice.
+        return found[key] if kind == "replies" else found.pop(key)
 
 
 def read_in_place(tree: Tree, path: str) -> bytes:
@@ -117,7 +166,7 @@ def agree(one: Entry[Record], other: Entry[Record]) -> bool:
     if content_of(one.record) != content_of(other.record):
         return False
     if isinstance(one.record, Scored) and isinstance(other.record, Scored):
-        return has_scores(cast(Entry[Scored], one), other.record, other.blobs("scores"))
+        return has_scores(cast(Entry[Scored], one), other.record, other.heads("scores"))
     return True
 
 
@@ -130,7 +179,7 @@ def has_scores(entry: Entry[Scored], record: Scored, scores: Iterable[bytes]) ->
         return True
     try:
         return own.summary.measures == record.summary.measures and same_scores(
-            entry.blobs("scores"), scores
+            entry.heads("scores"), scores
         )
     except DamagedError:  # It is reported where the scores are read.
         return False
@@ -140,8 +189,13 @@ def hashes_of(blobs: BlobData) -> Blobs:
     return Blobs(**{kind: tuple(map(hash_bytes, blobs.get(kind, ()))) for kind in BLOB_KINDS})
 
 
-def draft(record: R, folder: str, blobs: BlobData | None = None) -> Entry[R]:
-    """An entry that lives in memory: a preview reads it, and a store can add it."""
+def draft(
+    record: R, folder: str, blobs: BlobData | None = None, beneath: Tree | None = None
+) -> Entry[R]:
+    """An entry that lives in memory: a preview reads it, and a store can add it.
+
+    `beneath` has its text, in format 2.
+    """
     data = codec.encode(record)
     record_id = hash_bytes(data)
     path = f"{folder}/{layout.file_name(record, record_id)}"
@@ -150,7 +204,7 @@ def draft(record: R, folder: str, blobs: BlobData | None = None) -> Entry[R]:
     for kind, parts in (blobs or {}).items():
         paths = layout.blob_files(record, record_id, folder, kind)
         files.update(zip(paths, parts, strict=True))
-    return Entry(record_id, path, record, MemoryTree(files))
+    return Entry(record_id, path, record, MemoryTree(files, beneath))
 
 
 def _how_changed(data: bytes, expected: str) -> str:

@@ -7,7 +7,7 @@ from itertools import filterfalse
 from evh.records.base import Record
 from evh.records.codec import kind_of
 from evh.records.ids import short, slug
-from evh.records.runs import BLOB_KINDS, BlobKind, Rescore, Run, Scored
+from evh.records.runs import BLOB_KINDS, TEXT_KINDS, BlobKind, Rescore, Run, Scored, TextKind
 from evh.records.steps import Purge, RoundClose, RoundOpen, RoundScoring
 from evh.store.tree import Tree
 
@@ -60,22 +60,46 @@ def file_name(record: Record, record_id: str) -> str:
 
 
 def blob_files(record: Record, record_id: str, folder: str, kind: BlobKind) -> dict[str, str]:
-    """The path and hash of each of a record's blobs of one kind, in order."""
+    """The path and hash of each of a record's blobs of one kind, in order.
+
+    Those that are named after their content are shared by the records in the folder.
+    """
     hashes: tuple[str, ...] = getattr(record.blobs, kind) if isinstance(record, Scored) else ()
-    if kind == "inputs":
-        return {f"{folder}/blobs/inputs-{short(blob)}.jsonl": blob for blob in hashes}
+    if kind == "inputs" or record.format > 1:
+        return {f"{folder}/blobs/{kind}-{short(blob)}.jsonl": blob for blob in hashes}
     return {
         f"{folder}/blobs/{short(record_id)}.{kind}{f'-{number}' if number > 1 else ''}.jsonl": blob
         for number, blob in enumerate(hashes, 1)
     }
 
 
+def text_files(record: Record, folder: str, kind: TextKind) -> dict[str, str]:
+    """The path and hash of each file that holds a record's text of one kind."""
+    if not isinstance(record, Scored) or record.text is None:
+        return {}
+    home = text_folder(record, folder, kind)
+    return {text_path(home, kind, blob): blob for blob in getattr(record.text, kind)}
+
+
+def text_folder(record: Scored, folder: str, kind: TextKind) -> str:
+    """A goal's results share their text in `runs/`. Reasons, and trials' text, stay with them."""
+    if kind == "reasons" or record.role not in ("result", "replay"):
+        return folder
+    store = folder.rsplit("/", 4 if isinstance(record, Rescore) else 2)[0]
+    return f"{store}/{RUNS}/{record.goal}"
+
+
+def text_path(home: str, kind: TextKind, blob: str) -> str:
+    return f"{home}/blobs/text-{kind}-{short(blob)}.jsonl"
+
+
 def all_blob_files(record: Record, record_id: str, folder: str) -> dict[str, str]:
-    return {
-        path: blob
-        for kind in BLOB_KINDS
-        for path, blob in blob_files(record, record_id, folder, kind).items()
-    }
+    """Text goes first, as that is the order in which the files must be written."""
+    kinds = [
+        *(text_files(record, folder, kind) for kind in TEXT_KINDS),
+        *(blob_files(record, record_id, folder, kind) for kind in BLOB_KINDS),
+    ]
+    return {path: blob for files in kinds for path, blob in files.items()}
 
 
 def is_runs_folder(name: str) -> bool:

@@ -5,27 +5,39 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from evh import findings
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.records import codec
 from evh.records.base import Record
-from evh.records.ids import is_name, short
+from evh.records.ids import hash_bytes, is_name, short
+from evh.records.runs import Scored
+from evh.records.text import needs_format_2
 from evh.store import atomic, layout
-from evh.store.entry import BlobData, Entry, R, draft
+from evh.store.entry import BlobData, Entry, R, draft, hashes_of
 from evh.store.index import Index
 from evh.store.ledger import Damage, Ledger
 from evh.store.tree import NotFetchedError, Tree, WorkTree
+
+if TYPE_CHECKING:
+    from evh.store.packing import Packer
 
 
 class Store:
     """The folder of records. In a commit's tree it can only be read."""
 
-    def __init__(self, root: Path, folder: str, tree: Tree, *, keeps_index: bool = True) -> None:
+    def __init__(
+        self, root: Path, folder: str, tree: Tree, *, format: int = 1, keeps_index: bool = True
+    ) -> None:
         self.root = root
         self.folder = folder
         self.tree = tree
+        self.format = format
+        """That of new runs and re-scores, unless their rows need a newer one."""
         self.keeps_index = keeps_index
         self.added: list[Entry[Record]] = []
         """The records that this process wrote: what `--commit` describes."""
@@ -80,17 +92,33 @@ class Store:
         return found[0]
 
     def draft(
-        self, record: R, blobs: BlobData | None = None, source: str = layout.RUNS
+        self,
+        record: R,
+        blobs: BlobData | None = None,
+        source: str = layout.RUNS,
+        *,
+        aside: str | None = None,
     ) -> Entry[R]:
-        """The record as the next of its subject, at its designated place, not yet written."""
-        record = self.ledger(record.goal).sound().succeeding(record)
-        return draft(record, f"{self.folder}/{layout.folder_of(record, source)}", blobs)
+        """The record as the next of its subject, at its place, not yet written.
+
+        `blobs` hold whole rows, whatever the format. `aside` is a folder in place of its own.
+        """
+        ledger = self.ledger(record.goal).sound()
+        record, blobs = ledger.succeeding(record), blobs or {}
+        folder = aside or f"{self.folder}/{layout.folder_of(record, source)}"
+        if not isinstance(record, Scored):
+            return draft(record, folder)
+        if self.format > 1 or any(needs_format_2(*each) for each in blobs.items()):
+            return self._packer.draft(record, blobs, folder, ledger)
+        whole = replace(record, format=1, subject=None, blobs=hashes_of(blobs), text=None)
+        return draft(whole, folder, blobs)
 
     def add(self, entry: Entry[R]) -> Entry[R]:
         """Blobs go first and the record last, so a record that exists is whole."""
         self.protect_records()
         for path, blob in entry.blob_files.items():
-            self.write(path, entry.read_blob(path, blob))
+            if entry.record.format == 1 or not self._holds(path, blob):
+                self.write(path, entry.read_blob(path, blob))
         self.write(entry.path, codec.encode(entry.record))
         stored = Entry(entry.id, entry.path, entry.record, self.tree)
         self.added.append(stored)
@@ -121,6 +149,7 @@ class Store:
         self._writable(path).unlink(missing_ok=True)
         self.touched.append(path)
         self._ledgers.clear()
+        self.__dict__.pop("_packer", None)
 
     def cache_file(self, name: str) -> Path | None:
         """None where a link would lead out of the cache."""
@@ -149,6 +178,15 @@ class Store:
     @cached_property
     def _goal_parents(self) -> list[str]:
         return list(layout.goal_parents(self.tree, self.folder))
+
+    @cached_property
+    def _packer(self) -> "Packer":
+        from evh.store.packing import Packer
+
+        return Packer(self.tree)
+
+    def _holds(self, path: str, blob: str) -> bool:
+        return self.tree.is_file(path) and hash_bytes(self.tree.read(path)) == blob
 
     def _scan(self, goal: str) -> Ledger:
         kind = "files" if isinstance(self.tree, WorkTree) else "objects"

@@ -106,10 +106,10 @@ def test_a_repeat_beside_its_first_pass_is_an_error(box):
 
 def test_a_newer_format_is_refused_by_name(stored):
     stored.damaged = True
-    data = b'{\n  "kind": "verdict",\n  "format": 2\n}\n'
+    data = b'{\n  "kind": "verdict",\n  "format": 99\n}\n'
     stored.write(f"data/choices/g/verdict-{hash_bytes(data)[:12]}.json", data.decode())
     (error,) = errors(stored)
-    assert (error["code"], "format 2" in error["message"]) == ("newer-format", True)
+    assert (error["code"], "format 99" in error["message"]) == ("newer-format", True)
     assert stored.error("promote", "--arm", "a")["code"] == "newer-format"
 
 

@@ -42,13 +42,13 @@ class Content(NamedTuple):
         if measuring.fingerprint(self.rows) != run.record.fingerprint:
             return False
         if calls := {(row.id, row.call) for row in self.rows if row.call}:
-            stored = {(head.id, head.call) for head in run.rows("outputs", OutputHead)}
+            stored = {(head.id, head.call) for head in run.head_rows("outputs", OutputHead)}
             if not calls <= stored:
                 return False
         if self.ready is None or self.ready.scorer is None:
             return True
         return self.ready.scorer.id == run.record.scorer_id and same_scores(
-            self.ready.blobs["scores"], run.blobs("scores")
+            self.ready.blobs["scores"], run.heads("scores")
         )
 
 

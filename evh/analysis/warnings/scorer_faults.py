@@ -3,8 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from msgspec import UNSET
-
 from evh import findings
 from evh.analysis.arm_scores import ArmScores
 from evh.analysis.reader import Reader
@@ -16,8 +14,8 @@ from evh.findings import Finding
 from evh.phrases import command, counted, listed
 from evh.project.goals import Goal
 from evh.project.rubrics import PASSED
-from evh.records.ids import digest
-from evh.records.rows import USAGE_MEASURES, OutputRow
+from evh.records.rows import USAGE_MEASURES
+from evh.records.text import StoredOutput, output_digest
 
 
 def scorer_faults(reader: Reader, selection: Selection, matrix: ScoreMatrix) -> Iterator[Finding]:
@@ -96,9 +94,10 @@ def _is_suspect(goal: Goal, arms: Sequence[ArmScores], measure: str, value: floa
 def _outputs_differ(arms: Sequence[ArmScores]) -> bool:
     seen = set()
     for each in arms:
-        for row in each.run.rows("outputs", OutputRow) if each.run.record.outputs else ():
-            if not row.error and row.output is not UNSET:
-                seen.add(digest(row.output))
+        rows = each.run.head_rows("outputs", StoredOutput) if each.run.record.outputs else ()
+        for row in rows:
+            if not row.error and (digest := output_digest(row)):
+                seen.add(digest)
             if len(seen) > 1:
                 return True
     return False
