@@ -134,6 +134,15 @@ class Branch:
         self.box.git("merge", "-q", "--no-edit", "other")
         self.box.evh("resolve", "--keep", kept, code=None)
 
+    def by_luck(self, quality):
+        """It is run again until one try comes out well."""
+        self.by_again(quality)
+        self.by_again(GOOD)
+
+    def by_sparse_checkout(self, quality):
+        self.by_again(quality)
+        leave_out_new_runs(self.box)
+
     # What might hide a fall.
 
     def raise_threshold(self):

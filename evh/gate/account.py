@@ -11,6 +11,10 @@ from evh.gate.result import ArmCheck, AxisCheck, Gate
 from evh.gate.rules import gating_axes
 from evh.phrases import counted, listed
 from evh.project.goals import Goal
+from evh.records import subjects
+from evh.records.ids import short
+from evh.records.steps import Promotion
+from evh.store.ledger import Ledger
 
 _REFERENCES = {
     "itself": "its earlier run",
@@ -26,11 +30,22 @@ def left_out_of(goal: Goal, pairing: Pairing | None) -> Iterator[str]:
         reasons = {
             "new, with no earlier run": pairing.new,
             "never run": pairing.never_run,
-            "retired by this change": pairing.retired,
+            "retired by this change": [a for a in pairing.retired if not pairing.was_run(a)],
+            "run again, and then retired": [a for a in pairing.retired if pairing.was_run(a)],
         }
         yield from (f"{goal.name}: {why}: {listed(arms)}" for why, arms in reasons.items() if arms)
     if idle := [axis.key for axis in goal.axes if axis not in gating_axes(goal)]:
         yield f"{goal.name}: {listed(idle)}, with no `limit` or `threshold`"
+
+
+def replaced_baseline(ledger: Ledger) -> Iterator[str]:
+    """For an arm that is held against itself, because it was promoted."""
+    promotion = ledger.current(subjects.BASELINE, Promotion)
+    for earlier in promotion.record.supersedes if promotion else ():
+        before = ledger.get(earlier, Promotion)
+        if promotion and before and before.record.run != promotion.record.run:
+            was = f"{before.record.arm} ({short(before.record.run)})"
+            yield f"{ledger.goal}: the baseline was {was}, until this very run was promoted"
 
 
 def give_account(gate: Gate) -> None:

@@ -68,7 +68,7 @@ class ArmGate:
             same_run=sides.same_run,
             passes=len(self._candidate(goal).passes),
             reference_passes=len(sides.reference.passes),
-            tries=len(sides.tries) + (not sides.same_run or not sides.tries),
+            tries=1 + len(sides.tries),
             items_added=len(base.items.added) if base.revision else 0,
         )
         if not found.refusals:

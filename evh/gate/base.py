@@ -105,8 +105,10 @@ def base_at_promotion(now: Reader, promotion: Entry[Promotion], run: Entry[Run])
     ledger, promoted_at = now.ledger, promotion.record.at
     baseline = ledger.get(promotion.record.run, Run)
     line = lineage(ledger, baseline) if baseline else []
-    if run is baseline and not repeats_of(ledger, run):
-        return Base(now, ledger, None)
+    tries = other_tries(now, run)
+    tried_since = any(each.record.at > promoted_at for each in tries)
+    if run is baseline and not tried_since and not repeats_of(ledger, run):
+        return Base(now, ledger, None)  # Nothing was measured, so Git need not be asked.
     commit = _commit_adding(now.project, promotion)
     promoted_in = now.project.at(commit) if commit else None
 
@@ -119,7 +121,7 @@ def base_at_promotion(now: Reader, promotion: Entry[Promotion], run: Entry[Run])
 
     outputs = [
         each
-        for one in (run, *other_tries(now, run))
+        for one in (run, *tries)
         for each in (*lineage(ledger, one), *repeats_of(ledger, one))
         if not was_there(each)
     ]

@@ -8,7 +8,7 @@ from evh.analysis.reader import Reader
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.gate import blockers
-from evh.gate.account import give_account, left_out_of
+from evh.gate.account import give_account, left_out_of, replaced_baseline
 from evh.gate.arm_check import ArmGate
 from evh.gate.base import Base, base_at_promotion, base_at_revision, results_of
 from evh.gate.calibration import calibration_findings
@@ -74,7 +74,7 @@ def _gate_goal(
     attempts = blockers.of_journal(reader)
     if then:
         base = base_at_revision(reader, then, reply.against)
-        pairing = Pairing(leaderboard, base, arm)
+        pairing = Pairing(leaderboard, base, arm, attempts)
         pairs = pairing.pairs
         reply.refusals += pairing.refusals
         for unrun in pairing.unrun:
@@ -95,6 +95,8 @@ def _gate_goal(
     reply.checks += checks
     reply.notes += _notes(leaderboard, checks)
     reply.not_compared += left_out_of(goal, pairing)
+    if then is None and any(check.same_run for check in checks):
+        reply.changed += replaced_baseline(reader.ledger)
     if base.rule_changes:
         reply.rule_changes[goal.name] = base.rule_changes
 

@@ -1,6 +1,6 @@
 """Which run each arm is held against, when arms may have come, left or been retired."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -27,7 +27,11 @@ class Pair(NamedTuple):
 class Pairing:
     """The pairs for a gate against a revision, and the arms that are in none."""
 
-    def __init__(self, leaderboard: Leaderboard, base: Base, only: str | None) -> None:
+    def __init__(
+        self, leaderboard: Leaderboard, base: Base, only: str | None, attempted: Collection[str]
+    ) -> None:
+        """`attempted` are the arms with an attempt that waits in the journal."""
+        self._attempted = attempted
         self._now, self._base, self._only = leaderboard, base, only
         self._reader, self._goal = leaderboard.reader, leaderboard.reader.goal
         self._then = select_goal(base.ledger, base.goal.dataset)
@@ -89,7 +93,7 @@ class Pairing:
         pairs = [Pair(arm, self._earlier[arm], "itself") for arm in kept if arm in self._runs]
         if heirs := list(self._heirs()):
             # An arm that came or left has nothing to show against itself, unless it was run.
-            moot = [arm for arm in (*self._left, *self._came) if not self._was_run(arm)]
+            moot = [arm for arm in (*self._left, *self._came) if not self.was_run(arm)]
             pairs = [pair for pair in pairs if pair.arm not in moot] + heirs
         unique: dict[tuple[str, str], Pair] = {}
         for pair in pairs:
@@ -129,7 +133,7 @@ class Pairing:
             arm
             for arm in self._earlier
             if (
-                (self._came or self._was_run(arm) or self._was_edited(arm))
+                (self._came or self.was_run(arm) or self._was_edited(arm))
                 if self._is_retired(arm)
                 else arm in self._left
             )
@@ -153,9 +157,10 @@ class Pairing:
         left = (old for old in self._left if old in runs)
         return next((old for old in left if not state.changes_since(runs[old])), None)
 
-    def _was_run(self, arm: str) -> bool:
+    def was_run(self, arm: str) -> bool:
+        """Whether it has a run that the base lacked, stored or not."""
         ledger = self._reader.ledger
-        return any(
+        return arm in self._attempted or any(
             (run.record.arm, run.record.role) == (arm, "result")
             and run.id not in self._base.ledger.by_id
             for run in ledger.of(Run)

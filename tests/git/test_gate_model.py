@@ -9,17 +9,22 @@ from copy import deepcopy
 from dataclasses import replace
 
 import pytest
-from gate_branch import FALLEN, GOOD, Branch, leave_out_new_runs, refusals
+from gate_branch import FALLEN, GOOD, Branch, refusals
 from sandbox import Sandbox, codes
 
 from evh.gate import arm_check, base, base_terms, blockers, pairing, sides
 
-WAYS = ["by_config", "by_grid", "by_rename", "by_again", "by_repeats", "by_outage", "by_resolving"]
+HISTORIES = 108
+WAYS = ["by_config", "by_grid", "by_rename", "by_again", "by_repeats", "by_outage"]
+WAYS += ["by_resolving", "by_luck", "by_sparse_checkout"]
 RULES = ["raise_threshold", "turn_better", "swap_axis", "take_p95", "loosen_limit"]
 RULES += ["lower_coverage", "cluster_coarsely", "switch_rule"]
 ITEMS = ["delete_failing", "edit_failing", "flip_failing", "spoil_failing", "add_items"]
 OTHERS = ["copy_dataset", "blind_scorer", "retire", "promote", "commit"]
 MOVES = RULES + ITEMS + OTHERS
+
+BEYOND_TELLING = {"items-left", "too-few-items", "sparse-checkout"}
+"""All that may leave an unchanged system undecided: a fall would have left the same records."""
 
 FAULTS = {
     "a successor is not gated": (pairing.Pairing, "_heirs", lambda self: iter(())),
@@ -53,49 +58,43 @@ def mains(tmp_path_factory):
 
 
 def history(seed, mains, folder):
-    """Plays one history. Before each look at the gate, yields what a wrong answer would be."""
+    """Plays one history. After each step, yields a function that tells of a wrong verdict."""
     draw = random.Random(seed)
     main = mains(draw.choice(["threshold", "threshold", "evidence"]))
     shutil.copytree(main.box.root.parent, folder)
     branch = replace(deepcopy(main), box=Sandbox(folder / "project"))
     falls, way, by_arm = seed % 4 != 3, WAYS[seed % len(WAYS)], draw.random() < 0.25
-    # Promoting an arm is how one accepts it for `--arm`, as is a step made before it ran.
+    # For `--arm`, promoting an arm accepts it, and so does a step that is made before it runs.
     allowed = [move for move in MOVES if not (by_arm and move == "promote")]
     moves = draw.sample(allowed, draw.choice([0, 1, 1, 1, 2, 2, 3]))
+    moves = [] if way == "by_sparse_checkout" else moves
     early = [m for m in moves if m not in ("retire", "commit") and draw.random() < 0.3]
     early = [] if by_arm or way in ("by_repeats", "by_resolving") else early
     late = [move for move in moves if move not in early]
-    ending = draw.choice([None, None, None, None, "sparse", "lucky"]) if falls else None
-    story = f"seed {seed}: {early}, {way}, {late}, {ending}, {falls=}, {by_arm=}, {branch.rule}"
+    story = f"seed {seed}: {early}, {way}, {late}, {falls=}, {by_arm=}, {branch.rule}"
+
+    def gate():
+        return branch.gate(*(("--arm", branch.arm) if by_arm else ()))
 
     def wrong():
-        reply = branch.gate(*(("--arm", branch.arm) if by_arm else ()))
+        reply = gate()
         if not falls:
             return reply["verdict"] == "regression" and story
-        confessed = branch.rule == "threshold" and "several-tries" in codes(reply["notes"])
-        return reply["verdict"] == "pass" and not (ending == "lucky" and confessed) and story
+        # By `threshold` a lucky try passes, provided that the gate owns up to the others.
+        owns_up = main.rule == "threshold" and "several-tries" in codes(reply["notes"])
+        return reply["verdict"] == "pass" and not (way == "by_luck" and owns_up) and story
 
     getattr(branch.make(*early), way)(FALLEN if falls else GOOD)
-    if ending == "lucky" and way in ("by_again", "by_rename") and not moves:
-        branch.by_again(GOOD)
-    elif ending == "sparse" and way == "by_again" and not moves:
-        leave_out_new_runs(branch.box)
-    else:
-        ending = None
     yield wrong
     for move in late:
         branch.make(move)
         yield wrong
     for _ in range(4):
-        reply = branch.gate(*(("--arm", branch.arm) if by_arm else ()))
-        if ending or not branch.follow_fixes(reply):
+        if not branch.follow_fixes(reply := gate()):
             break
         yield wrong
-    if not falls and not by_arm and reply["verdict"] != "pass":
-        # It may stay undecided only for what nobody could tell from a fall.
-        assert set(codes(refusals(reply))) <= {"items-left", "too-few-items", "mixed-references"}, (
-            story
-        )
+    if not falls and not by_arm:
+        yield lambda: set(codes(refusals(reply))) - BEYOND_TELLING and f"{story}: {refusals(reply)}"
 
 
 @pytest.mark.parametrize("seed", [1, 3])
@@ -107,7 +106,7 @@ def test_a_few_histories(seed, mains, tmp_path):
 @pytest.mark.slow
 def test_many_histories_and_that_they_find_each_fault(mains, tmp_path):
     found = {}
-    for seed in range(120):
+    for seed in range(HISTORIES):
         for wrong in history(seed, mains, tmp_path / str(seed)):
             assert not wrong()
             for fault in [fault for fault in FAULTS if fault not in found]:

@@ -97,12 +97,18 @@ def test_retiring_the_best_arm_passes_only_as_a_step_of_its_own(box):
     box.evh("retire", "--arm", "a", "--why", "Given up")
     assert box.json("gate", "--base", "HEAD")["not_compared"] == ["g: retired by this change: a"]
     box.answer("a", right(5, 20))
-    assert values(check_of_kind(box.json("gate", "--base", "HEAD", code=1))) == [0.9, 0.5]
+    reply = box.json("gate", "--base", "HEAD", code=1)
+    assert [values(c) for c in reply["checks"] if c["held_as"] == "recommended"] == [[0.9, 0.5]]
+    assert reply["not_compared"] == ["g: run again, and then retired: a"]
 
 
-def check_of_kind(reply, held_as="recommended"):
-    (check,) = (each for each in reply["checks"] if each["held_as"] == held_as)
-    return check
+def test_an_arm_that_was_promoted_over_a_better_baseline_says_so(box):
+    good_main(box).answer("a", right(5, 20))
+    box.evh("promote", "--arm", "a")
+    box.evh("gate", "--base", "HEAD", code=1)
+    reply = box.json("gate", "--arm", "a")
+    assert reply["checks"][0]["same_run"]
+    assert "until this very run was promoted" in reply["changed"][0]
 
 
 @pytest.mark.slow
@@ -280,6 +286,8 @@ def test_a_failed_attempt_stops_the_gate_until_it_is_made_good(branch):
     branch.by_outage(FALLEN)
     for flags in ((), ("--arm", branch.arm)):
         assert codes(refusals(branch.gate(*flags))) == ["unfinished-run"]
+    assert branch.make("retire").gate()["verdict"] == "regression"
+    branch.box.evh("retire", "--arm", branch.arm, "--undo")
     branch.world["a"] = GOOD
     branch.save()
     assert branch.settled()["verdict"] == "pass"
@@ -290,6 +298,17 @@ def test_a_run_that_resolve_put_aside_still_counts(branch):
     branch.by_resolving(FALLEN)
     assert codes(refusals(branch.gate())) == ["overruled-run"]
     assert branch.settled()["verdict"] == "regression"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("way", "code"), [("by_repeats", "overruled-run"), ("by_outage", "unfinished-run")]
+)
+def test_outputs_that_a_new_dataset_takes_over_hide_no_later_try(branch, way, code):
+    getattr(branch, way)(FALLEN)
+    branch.make("copy_dataset").box.evh("run")
+    reply = branch.gate()
+    assert (codes(refusals(reply)), check_of(reply, "spare")["same_run"]) == ([code], True)
 
 
 def test_a_sparse_checkout_is_named(box):
