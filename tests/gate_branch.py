@@ -201,6 +201,9 @@ class Branch:
     def retire(self):
         self.box.evh("retire", "--arm", self.arm, "--why", "Given up", code=None)
 
+    def retire_spare(self):
+        self.box.evh("retire", "--arm", "spare", "--why", "Given up")
+
     def promote(self):
         self.box.evh("promote", "--arm", self.arm, code=None)
 

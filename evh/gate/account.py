@@ -26,14 +26,8 @@ _REFERENCES = {
 
 def left_out_of(goal: Goal, pairing: Pairing | None) -> Iterator[str]:
     """The arms and axes of a goal that no check is about."""
-    if pairing:
-        reasons = {
-            "new, with no earlier run": pairing.new,
-            "never run": pairing.never_run,
-            "retired by this change": [a for a in pairing.retired if not pairing.was_run(a)],
-            "run again, and then retired": [a for a in pairing.retired if pairing.was_run(a)],
-        }
-        yield from (f"{goal.name}: {why}: {listed(arms)}" for why, arms in reasons.items() if arms)
+    for why, arms in pairing.unpaired().items() if pairing else ():
+        yield f"{goal.name}: {why}: {listed(arms)}"
     if idle := [axis.key for axis in goal.axes if axis not in gating_axes(goal)]:
         yield f"{goal.name}: {listed(idle)}, with no `limit` or `threshold`"
 
@@ -70,13 +64,10 @@ def give_account(gate: Gate) -> None:
 def _compared(check: ArmCheck) -> str:
     reference = _REFERENCES[check.held_as].format(check.reference_arm)
     said = [f"{check.goal}: {check.arm} against {reference}"]
-    items = max(axis.test.n for axis in check.axes)
-    recovered = (
-        f", and checked on {check.items_recovered:,} that left" if check.items_recovered else ""
-    )
-    if check.items_recovered and items > check.items_recovered and check.verdict == "regression":
-        recovered = f", of which {check.items_recovered:,} have left the dataset"
-    said.append(counted(items, "item") + recovered)
+    items = counted(max(axis.test.n for axis in check.axes), "item")
+    if check.items_recovered:
+        items += f", with a check that takes in {check.items_recovered:,} that left the dataset"
+    said.append(items)
     if check.passes > 1 or check.reference_passes > 1:
         said.append(f"{counted(check.passes, 'pass', 'passes')} against {check.reference_passes}")
     if check.tries > 1:

@@ -44,6 +44,8 @@ OVERRULED_RUN = findings.declare(
 
 
 class ArmGate:
+    """Makes the check of one pair."""
+
     def __init__(self, leaderboard: Leaderboard, base: Base, pair: Pair, tests: int) -> None:
         """`tests` is how many the goal's gate makes in all."""
         self._leaderboard, self._base, self._pair, self._tests = leaderboard, base, pair, tests
@@ -194,16 +196,7 @@ class ArmGate:
                 return
         at_worst = ", with what is not stored taken at its worst" if terms.unknown else ""
         outcome = f"the verdict turns on that (on the base's terms{at_worst}, {failure})"
-        causes = {
-            ITEMS_LEFT: terms.gone and f"{counted(len(terms.gone), 'item')} left the dataset",
-            LABELS_CHANGED: terms.relabelled
-            and f"{counted(len(terms.relabelled), 'label')} changed",
-            SCORER_CHANGED: terms.scorer_changed and "the scorer changed",
-        }
-        named = {code: cause for code, cause in causes.items() if cause}
-        for code, cause in (
-            named or {LABELS_CHANGED: "items' `meta` or `context` changed"}
-        ).items():
+        for code, cause in _causes(terms).items():
             message = f"{goal.name}: {arm} has new outputs and {cause}, and {outcome}"
             what = "scorer" if code == SCORER_CHANGED else "dataset"
             found.refusals.append(Finding(code, message, self._one_step(f"the {what}")))
@@ -223,6 +216,17 @@ class ArmGate:
             return f"merge the change of {what} alone first, then gate the new outputs"
         promote = command("promote", "--goal", self._goal.name, "--arm", self._pair.arm)
         return f"undo the change of {what}, or accept the arm as it is: {promote}"
+
+
+def _causes(terms: BaseTerms) -> dict[str, str]:
+    causes = {}
+    if terms.gone:
+        causes[ITEMS_LEFT] = f"{counted(len(terms.gone), 'item')} left the dataset"
+    if terms.relabelled:
+        causes[LABELS_CHANGED] = f"{counted(len(terms.relabelled), 'label')} changed"
+    if terms.scorer_changed:
+        causes[SCORER_CHANGED] = "the scorer changed"
+    return causes or {LABELS_CHANGED: "items' `meta` or `context` changed"}
 
 
 def _failure(axes: list[AxisCheck]) -> str | None:

@@ -18,6 +18,8 @@ _FEWEST_TO_TEST = 6
 
 
 class Comparison:
+    """Two sides on the items that both can have."""
+
     def __init__(
         self,
         candidate: ArmScores,

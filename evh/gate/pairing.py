@@ -36,21 +36,6 @@ class Pairing:
         self._reader, self._goal = leaderboard.reader, leaderboard.reader.goal
         self._then = select_goal(base.ledger, base.goal.dataset)
         self._runs, self._earlier = leaderboard.selection.runs, self._then.runs
-
-        declared, declared_then = self._goal.arms, base.goal.arms
-        in_use = _in_use(self._reader, leaderboard.selection)
-        self._left = [
-            a for a in self._earlier if a in declared_then and a not in (*declared, *in_use)
-        ]
-        self._came = [
-            arm
-            for arm in dict.fromkeys([*declared, *in_use])
-            if not self._is_retired(arm)
-            and (
-                (arm in declared and arm not in declared_then and arm not in self._imported_then)
-                or (arm in self._runs and arm not in self._earlier)
-            )
-        ]
         self.refusals: list[Finding] = []
         self.unrun: list[str] = []
         """Arms that have something to be held against, and no run."""
@@ -58,25 +43,23 @@ class Pairing:
             pair for pair in self._pairs() if only in (None, pair.arm, pair.reference.record.arm)
         ]
 
-    @property
-    def new(self) -> list[str]:
-        """Arms that have a run, and nothing to be held against."""
-        paired = {pair.arm for pair in self.pairs}
-        return self._wanted([a for a in self._runs if a not in paired and a not in self._earlier])
-
-    @property
-    def never_run(self) -> list[str]:
+    def unpaired(self) -> dict[str, list[str]]:
+        """The arms that are held against nothing, by the reason."""
+        paired = {name for pair in self.pairs for name in (pair.arm, pair.reference.record.arm)}
+        retired = [arm for arm in self._earlier if self._is_retired(arm)]
         unrun = (a for a in self._goal.arms if a not in self._runs and not self._is_retired(a))
-        return self._wanted([arm for arm in unrun if arm not in self.unrun])
-
-    @property
-    def retired(self) -> list[str]:
-        """Arms that the base had, and that this change retires."""
-        return self._wanted([arm for arm in self._earlier if self._is_retired(arm)])
+        reasons = {
+            "new, with no earlier run": self._new,
+            "never run": [arm for arm in unrun if arm not in self.unrun],
+            "no longer in the goal file": [a for a in self._left if a not in (*paired, *retired)],
+            "retired by this change": [arm for arm in retired if not self._was_run(arm)],
+            "run again, and then retired": [arm for arm in retired if self._was_run(arm)],
+        }
+        return {why: wanted for why, arms in reasons.items() if (wanted := self._wanted(arms))}
 
     def notes(self) -> Iterator[Finding]:
         name = self._goal.name
-        if new := self.new:
+        if new := self._wanted(self._new):
             fix = "none is needed"
             if self._now.baseline:
                 fix = command("gate", "--goal", name, "--arm", new[0])
@@ -93,7 +76,7 @@ class Pairing:
         pairs = [Pair(arm, self._earlier[arm], "itself") for arm in kept if arm in self._runs]
         if heirs := list(self._heirs()):
             # An arm that came or left has nothing to show against itself, unless it was run.
-            moot = [arm for arm in (*self._left, *self._came) if not self.was_run(arm)]
+            moot = [arm for arm in (*self._left, *self._came) if not self._was_run(arm)]
             pairs = [pair for pair in pairs if pair.arm not in moot] + heirs
         unique: dict[tuple[str, str], Pair] = {}
         for pair in pairs:
@@ -102,7 +85,7 @@ class Pairing:
 
     def _heirs(self) -> Iterator[Pair]:
         """The arms that stand where one of the base's stood."""
-        if not self._given_up:
+        if not self._given_up or not (self._left or self._best_then in self._given_up):
             return
         unrun = [arm for arm in self._came if arm not in self._runs]
         renamed = {arm: old for arm in unrun if (old := self._former_name(arm))}
@@ -127,13 +110,36 @@ class Pairing:
             self.refusals.append(Finding(findings.MISSING_RUN, message, fix))
 
     @cached_property
+    def _left(self) -> list[str]:
+        """Arms with a run at the base that have left the goal file, and are not imported now."""
+        still = {*self._goal.arms, *_in_use(self._reader, self._now.selection)}
+        return [arm for arm in self._earlier if arm in self._base.goal.arms and arm not in still]
+
+    @cached_property
+    def _came(self) -> list[str]:
+        """Arms that have their first run, or that joined the goal file, run or not."""
+        in_use = _in_use(self._reader, self._now.selection)
+        imported = (arm for arm, run in self._earlier.items() if _is_imported(run))
+        known = {*self._base.goal.arms, *imported}
+        came = [arm for arm in self._goal.arms if arm not in known]
+        came += (arm for arm in in_use if arm not in self._earlier and arm not in came)
+        return [arm for arm in came if not self._is_retired(arm)]
+
+    @property
+    def _new(self) -> list[str]:
+        paired = {pair.arm for pair in self.pairs}
+        return [
+            a for a in self._runs if a not in paired and (a not in self._earlier or a in self._came)
+        ]
+
+    @cached_property
     def _given_up(self) -> list[str]:
         """Arms that are gone, other than by a retirement that is all that happened to them."""
         return [
             arm
             for arm in self._earlier
             if (
-                (self._came or self.was_run(arm) or self._was_edited(arm))
+                (self._came or self._has_changed(arm))
                 if self._is_retired(arm)
                 else arm in self._left
             )
@@ -144,10 +150,6 @@ class Pairing:
         assert self._base.project
         return _recommended(Reader(self._base.project, self._base.goal), self._then)
 
-    @property
-    def _imported_then(self) -> list[str]:
-        return [arm for arm, run in self._earlier.items() if _is_imported(run)]
-
     def _require_runs(self, arms: list[str]) -> None:
         self.unrun += self._wanted([arm for arm in arms if arm not in self._runs])
 
@@ -157,20 +159,26 @@ class Pairing:
         left = (old for old in self._left if old in runs)
         return next((old for old in left if not state.changes_since(runs[old])), None)
 
-    def was_run(self, arm: str) -> bool:
-        """Whether it has a run that the base lacked, stored or not."""
-        ledger = self._reader.ledger
-        return arm in self._attempted or any(
-            (run.record.arm, run.record.role) == (arm, "result")
-            and run.id not in self._base.ledger.by_id
-            for run in ledger.of(Run)
-        )
+    def _was_run(self, arm: str) -> bool:
+        return arm in self._attempted or bool(self._new_runs(arm))
 
-    def _was_edited(self, arm: str) -> bool:
-        if arm not in self._goal.arms or _is_imported(run := self._earlier[arm]):
+    def _new_runs(self, arm: str) -> list[Run]:
+        runs = (run for run in self._reader.ledger.of(Run) if run.id not in self._base.ledger.by_id)
+        return [run.record for run in runs if (run.record.arm, run.record.role) == (arm, "result")]
+
+    def _has_changed(self, arm: str) -> bool:
+        """Whether it gave other outputs than at the base, or may if it is run."""
+        before = self._earlier[arm]
+        if arm in self._attempted:
+            return True
+        if runs := self._new_runs(arm):
+            return any(
+                r.fingerprint != before.record.fingerprint or not r.has_outputs for r in runs
+            )
+        if arm not in self._goal.arms or _is_imported(before):
             return False
         try:
-            return bool(self._reader.instruments.of(arm).changes_since(run))
+            return bool(self._reader.instruments.of(arm).changes_since(before))
         except EvhError:  # Its files went with it.
             return False
 

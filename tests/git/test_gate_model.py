@@ -67,8 +67,10 @@ def history(seed, mains, folder):
     # For `--arm`, promoting an arm accepts it, and so does a step that is made before it runs.
     allowed = [move for move in MOVES if not (by_arm and move == "promote")]
     moves = draw.sample(allowed, draw.choice([0, 1, 1, 1, 2, 2, 3]))
+    # Giving up the best arm lowers what the goal offers, so an unchanged system gives up its spare.
+    moves = [move if falls or move != "retire" else "retire_spare" for move in moves]
     moves = [] if way == "by_sparse_checkout" else moves
-    early = [m for m in moves if m not in ("retire", "commit") and draw.random() < 0.3]
+    early = [m for m in moves if not m.startswith(("retire", "commit")) and draw.random() < 0.3]
     early = [] if by_arm or way in ("by_repeats", "by_resolving") else early
     late = [move for move in moves if move not in early]
     story = f"seed {seed}: {early}, {way}, {late}, {falls=}, {by_arm=}, {branch.rule}"

@@ -102,6 +102,12 @@ def test_retiring_the_best_arm_passes_only_as_a_step_of_its_own(box):
     assert reply["not_compared"] == ["g: run again, and then retired: a"]
 
 
+@pytest.mark.slow
+def test_an_arm_that_gave_the_same_outputs_again_may_be_retired(branch):
+    branch.by_again(GOOD)
+    assert branch.make("retire").gate()["verdict"] == "pass"
+
+
 def test_an_arm_that_was_promoted_over_a_better_baseline_says_so(box):
     good_main(box).answer("a", right(5, 20))
     box.evh("promote", "--arm", "a")
