@@ -8,6 +8,7 @@ from evh.errors import EvhError
 from evh.phrases import counted, hint, listed
 from evh.project.datasets import Dataset
 from evh.project.goals import Goal
+from evh.project.project import Project
 from evh.records.ids import as_text
 
 BAD_CLUSTER = findings.declare(
@@ -26,8 +27,14 @@ def clusters_in(dataset: Dataset, field: str) -> dict[str, str]:
     }
 
 
-def all_clusters_in(dataset: Dataset, field: str, goal: Goal) -> dict[str, str]:
-    """The cluster of every item. An item without one would make intervals too narrow."""
+def goal_clusters(project: Project, goal: Goal) -> dict[str, str]:
+    """The cluster of every item; empty where the goal has no `cluster`.
+
+    An item without one is refused, since taking it as independent makes intervals too narrow.
+    """
+    if goal.cluster is None:
+        return {}
+    dataset, field = project.dataset(goal), goal.cluster
     clusters = clusters_in(dataset, field)
     if len(clusters) == len(dataset):
         return clusters

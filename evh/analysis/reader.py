@@ -4,7 +4,7 @@ from copy import copy
 from functools import cached_property
 
 from evh.analysis.arm_scores import ArmScores, Calls, Pass
-from evh.analysis.clusters import all_clusters_in, clusters_in
+from evh.analysis.clusters import clusters_in, goal_clusters
 from evh.analysis.selection import repeats_of, scores_of
 from evh.errors import EvhError
 from evh.findings import Finding
@@ -63,7 +63,7 @@ class Reader:
             return None
         key = field, self.goal.dataset, name
         if key not in self._clusters:
-            found = all_clusters_in(self.project.dataset(self.goal), field, self.goal)
+            found = goal_clusters(self.project, self.goal)
             # An earlier dataset may lack the field, and is past being corrected.
             if name != self.goal.dataset and (earlier := self.dataset(name)):
                 found |= clusters_in(earlier, field)

@@ -84,6 +84,12 @@ def test_an_item_without_one_value_is_refused(box, value):
     assert error["message"].startswith(f"{DATASET}: 1 item has no") and "i7" in error["message"]
 
 
+def test_an_import_of_items_without_the_field_is_stored_and_says_what_they_lack(box):
+    new = [{"id": "new", "input": "q", "expected": "yes", "output": "yes"}]
+    reply = clustered(box, 5).import_rows(new, "--goal", "g", "--arm", "other", "--commit")
+    assert reply["commit"] and "bad-cluster" in codes(reply["notes"])
+
+
 def test_a_baseline_from_a_dataset_without_the_field_is_clustered_as_the_present_one(box):
     box.goal(60)
     box.answer("old", right(50, 60))

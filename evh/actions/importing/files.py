@@ -47,8 +47,11 @@ def import_files(project: Project, files: Sequence[Path], options: ImportOptions
     notes += [note for plan in plans for note in plan.notes]
     for each in imported:
         if each.arms or each.rescored:
-            each.view = leaderboard_of(Reader(project, project.goal(each.goal))).view
-            notes += each.view.notes
+            try:
+                each.view = leaderboard_of(Reader(project, project.goal(each.goal))).view
+                notes += each.view.notes
+            except EvhError as error:  # Such as new items with no cluster. The runs are stored.
+                notes.append(error.finding)
     notes = list(dict.fromkeys(notes))
     return transaction.finish(
         ImportResult(goals=imported, written=transaction.written, notes=notes)
