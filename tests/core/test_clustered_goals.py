@@ -85,7 +85,7 @@ def test_an_item_without_one_value_is_refused(box, value):
 
 
 def test_an_import_of_items_without_the_field_is_stored_and_says_what_they_lack(box):
-    new = [{"id": "new", "input": "q", "expected": "yes", "output": "yes"}]
+    new = [{"id": f"i{n}", "input": f"q{n}", "expected": "yes", "output": "no"} for n in range(61)]
     reply = clustered(box, 5).import_rows(new, "--goal", "g", "--arm", "other", "--commit")
     assert reply["commit"] and "bad-cluster" in codes(reply["notes"])
 
