@@ -10,7 +10,6 @@ from evh.analysis.eligibility import same_value
 from evh.analysis.score_matrix import ScoreMatrix
 from evh.analysis.view import Measure, MeasureWarning
 from evh.analysis.warnings.measures import lost_warning
-from evh.phrases import counted
 from evh.project.goals import Axis
 
 Direction = Literal["better", "worse", "same", "moved", "unclear"]
@@ -57,7 +56,7 @@ def movement(
     if lost:
         found.warnings.append(lost_warning(lost))
     if gained:
-        found.warnings.append(MeasureWarning("gained", f"{counted(gained, 'item')} newly scored"))
+        found.warnings.append(MeasureWarning("gained", f"{gained:,} newly scored"))
     if lost or gained:
         start, end = (matrix.value_on(each, axis, shared) for matrix, each in sides)
         found.shared = len(shared)

@@ -82,12 +82,20 @@ def _table(table: TextTable, width: int | None) -> Iterator[tuple[str, Tone]]:
 
 
 def _numbers_aligned(column: Sequence[str]) -> list[str]:
-    """Warnings are padded to one width, so that the numbers before them stand in line."""
-    tails = [cell[len(cell.number) :] if isinstance(cell, Figure) else "" for cell in column]
-    widest = max(map(_cells, tails))
+    """Decimals and warnings are each padded to one width, so that the points stand in line."""
+    parts = [
+        (cell.number, cell.number.partition(".")[2], cell[len(cell.number) :])
+        if isinstance(cell, Figure)
+        else (one_line(cell), None, "")
+        for cell in column
+    ]
+    most_decimals = max(len(decimals or "") for _, decimals, _ in parts)
+    longest_tail = max(len(tail) for *_, tail in parts)
     return [
-        one_line(cell) + " " * (widest - _cells(tail)) if cell else ""
-        for cell, tail in zip(column, tails, strict=True)
+        text + " " * (most_decimals - len(decimals) if decimals else 0) + tail.ljust(longest_tail)
+        if text
+        else ""
+        for text, decimals, tail in parts
     ]
 
 

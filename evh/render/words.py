@@ -95,7 +95,7 @@ def change(before: float, after: float, movement: Movement, size: float) -> Figu
         warnings.append("no item in common")
     elif movement.shared:
         on_shared = signed(movement.on_shared, size)
-        warnings.append(f"{on_shared} on the {counted(movement.shared, 'item')} in common")
+        warnings.append(f"{on_shared} on the {movement.shared:,} in common")
     return Figure(signed(after - before, size), warnings)
 
 

@@ -74,7 +74,7 @@ def rescore_warnings(record: Rescore, measure: str) -> list[MeasureWarning]:
 
 
 def lost_warning(count: int) -> MeasureWarning:
-    return MeasureWarning("lost", f"{counted(count, 'item')} no longer scored")
+    return MeasureWarning("lost", f"{count:,} no longer scored")
 
 
 def flagged(arm: ArmScores, flag: str) -> set[str]:

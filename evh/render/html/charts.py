@@ -8,7 +8,7 @@ from evh.analysis.movement import Direction
 from evh.analysis.numerals import Figure
 from evh.analysis.overview import RoundView
 from evh.analysis.shifts import ShiftView
-from evh.analysis.view import ArmView, AxisView, Interval, Measure, Slice
+from evh.analysis.view import ArmView, AxisView, Interval, Measure, Slice, View
 from evh.render import words
 from evh.render.html.arms import ArmRow, scorers
 from evh.render.html.scales import Scale
@@ -37,8 +37,9 @@ class Forest(NamedTuple):
     value_letters: int
 
 
-def forest(rows: Sequence[ArmRow], axis: AxisView) -> Forest:
+def forest(rows: Sequence[ArmRow], view: View) -> Forest:
     """Of many arms the best get a scale of their own, on which they can be told apart."""
+    axis = view.axes[0]
     measures = [row.arm.measures[axis.name] for row in rows]
     leader = measures[0].ci if rows[0].arm.standing == "leader" else None
     limit = None if isinstance(axis.limit, str) else axis.limit
@@ -51,16 +52,18 @@ def forest(rows: Sequence[ArmRow], axis: AxisView) -> Forest:
         return ScaledRows(Scale([*ends, *(leader or ()), limit]), own)
 
     has_bounds = any(measure.bounds for measure in measures)
-    names = max(22, *(_letters(row.arm) for row in rows))
+    names = max(22, *(_letters(row.arm, view) for row in rows))
     values = max(18, *(len(words.with_warnings(m).number + words.interval_of(m)) for m in measures))
     in_sight, folded = scaled_rows(in_sight=True), scaled_rows(in_sight=False)
     return Forest(in_sight, folded, leader, limit, has_bounds, names, values)
 
 
-def _letters(arm: ArmView) -> int:
+def _letters(arm: ArmView, view: View) -> int:
     """About how wide an arm's name is, with its tags."""
     broken = [check.measure for check in arm.limits if not check.within]
     tags = [words.standing(arm), "baseline" if arm.is_baseline else "", *broken]
+    if view.decision.recommended_for and arm.arm == view.decision.recommendation:
+        tags.append("recommended")
     return len(arm.arm) + sum(len(tag) + 1 for tag in tags)
 
 

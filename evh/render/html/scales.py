@@ -1,11 +1,11 @@
-"""From values to places, which are percentages so that a chart stretches and its text does not."""
+"""Maps values to positions. Those are percentages, so a chart stretches and its text does not."""
 
 import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
 _PADDING = 0.04
-_LOG_FROM_RATIO = 50
+_LOG_FROM_RATIO = 10
 
 
 class Tick(NamedTuple):
@@ -14,6 +14,8 @@ class Tick(NamedTuple):
 
 
 class Scale:
+    """One direction of a chart, fitted to these values."""
+
     def __init__(
         self, values: Iterable[float | None], *, upward: bool = False, may_be_log: bool = False
     ) -> None:
@@ -40,6 +42,10 @@ class Scale:
         step = max(step, 1) if self.is_log else step
         steps = range(math.ceil(self._low / step), math.floor(self._high / step) + 1)
         values = [10.0 ** (n * step) if self.is_log else n * step for n in steps]
+        if self.is_log and len(values) < 3:  # Too few powers of ten to read a value from.
+            powers = range(math.floor(self._low), math.ceil(self._high))
+            between = (times * 10.0**power for power in powers for times in (1, 3))
+            values = [value for value in between if self._low <= math.log10(value) <= self._high]
         return [Tick(self.at(value), f"{value:,.10g}") for value in values]
 
     def _straight(self, value: float) -> float:

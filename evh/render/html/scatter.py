@@ -18,7 +18,7 @@ _SPOTS = [
 ]
 """Where a name may go: beside its mark, else ever further above or below it."""
 _CLEARANCE = 14
-"""A name may come this near to another arm's mark only if a line leads to its own."""
+"""A name keeps this far from other arms' marks, and so lies nearer to its own or has a line."""
 _MOST_LABELS = 16
 _COST = AxisView(
     name="cost_usd",
@@ -140,9 +140,9 @@ class _Placer:
     def _is_plain(self, label: Label) -> bool:
         """Whether no other mark lies at the name, or on the line to it."""
         (name, way), own = self._boxes(label), label.point.arm.arm
-        reach, level = 6 if label.has_line else _CLEARANCE, self._centres[own][1]
+        level = self._centres[own][1]
         return not any(
-            name.touches(_around(x, y, reach))
+            name.touches(_around(x, y, _CLEARANCE))
             or (abs(y - level) > 4 and way.touches(_around(x, y, 4)))
             for arm, (x, y) in self._centres.items()
             if arm != own
