@@ -13,6 +13,7 @@ from evh.analysis.compare import Flip, flips
 from evh.analysis.goal_choice import choose_goal
 from evh.analysis.leaderboard import Leaderboard, leaderboard_of
 from evh.analysis.lookup import round_named
+from evh.analysis.movement import Movement, movement
 from evh.analysis.reader import Reader
 from evh.analysis.rounds import Round
 from evh.analysis.view import View
@@ -36,6 +37,8 @@ class Preview(Struct, kw_only=True):
     after: View
     changed: dict[str, list[Flip]]
     """For each arm, the items whose deciding measure would change."""
+    movements: dict[str, Movement | None]
+    """For each arm, what to make of the change in that measure."""
     rule_changes: list[RuleChange]
     """How the goal file differs from its committed version, which `before` is read with."""
     would_write: int
@@ -78,8 +81,17 @@ def _preview(scoring: Scoring, chosen: Round | None) -> Previewed:
         before=before.view,
         after=after.view,
         changed=changed,
+        movements={arm: _movement(arm, before, after) for arm in changed},
         rule_changes=rule_changes(committed, goal),
         would_write=len(plan.drafts),
         notes=plan.notes(),
     )
     return Previewed(reply, before, after)
+
+
+def _movement(arm: str, before: Leaderboard, after: Leaderboard) -> Movement | None:
+    axis, views = after.reader.goal.deciding, (before.view.arm(arm), after.view.arm(arm))
+    was, now = (view.measures.get(axis.key) if view else None for view in views)
+    if was is None or now is None:
+        return None
+    return movement(before.arms[arm], after.arms[arm], was, now, axis, axis.sign)

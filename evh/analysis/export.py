@@ -37,6 +37,8 @@ _WARNINGS = "score_warnings"
 
 
 class ExportRows(NamedTuple):
+    """A table to write out."""
+
     columns: dict[str, type]
     """Each column's type; `object` is any JSON value. Any cell may be None."""
     rows: Iterable[Row]

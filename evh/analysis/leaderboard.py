@@ -48,7 +48,7 @@ def leaderboard_of(reader: Reader, chosen: Round | None = None) -> Leaderboard:
 
 def build_leaderboard(reader: Reader, selection: Selection) -> Leaderboard:
     goal = reader.goal
-    found, damaged = _read_whole(reader, selection.first_passes)
+    found, damaged = _read_undamaged(reader, selection.first_passes)
     matrix = ScoreMatrix(found, reader.dataset(selection.dataset) if found else None)
     by_run = {each.run.id: each for each in matrix.arms}
     scored_arms = {arm: by_run[run.id] for arm, run in selection.runs.items() if run.id in by_run}
@@ -102,7 +102,9 @@ def build_leaderboard(reader: Reader, selection: Selection) -> Leaderboard:
     return Leaderboard(view, reader, selection, matrix, scored_arms, baseline)
 
 
-def _read_whole(reader: Reader, runs: list[Entry[Run]]) -> tuple[list[ArmScores], list[Finding]]:
+def _read_undamaged(
+    reader: Reader, runs: list[Entry[Run]]
+) -> tuple[list[ArmScores], list[Finding]]:
     """An arm with a damaged file is left out: older scores must not stand in unnoticed."""
     notes = reader.ledger.notes()
     suspect = {arm_slug_in(damage.path) for damage in reader.ledger.damage}

@@ -21,6 +21,8 @@ from evh.records.runs import Rescore, Role, Run, Scored, Scorer, Tally
 
 
 class RunRow(Struct, kw_only=True):
+    """One measured run, as `evh runs` lists it."""
+
     run: str
     path: str
     at: datetime
@@ -54,6 +56,8 @@ class Runs(Struct):
 
 
 class ScorerRow(Struct, kw_only=True):
+    """One version of a scorer, as `evh scorers` lists it."""
+
     scorer: str
     goal: str
     source: str

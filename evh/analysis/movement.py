@@ -46,28 +46,35 @@ def movement(
     if before.value is None or after.value is None:
         return None
     found = Movement(direction=direction_of(before.value, after.value, sign))
+    doubtful = _judge_skips(before) != _judge_skips(after)
+    if doubtful:
+        found.warnings.append(MeasureWarning(findings.JUDGE_SKIPPED, "the judge's skips differ"))
+    is_whole = before.n == after.n == len(old.inputs) and old.inputs == new.inputs
+    if not is_whole:
+        doubtful |= _rests_on_other_items(found, old, new, axis, after.value - before.value)
+    if doubtful and found.direction != "same":
+        found.direction = "unclear"
+    return found
+
+
+def _rests_on_other_items(
+    found: Movement, old: ArmScores, new: ArmScores, axis: Axis, change: float
+) -> bool:
+    """Also tells `found` how the scored items of the two sides differ."""
     sides = [(ScoreMatrix([each]), each) for each in (old, new)]
     was, now = (matrix.column(each, axis) for matrix, each in sides)
     shared = [item for item in was if item in now and old.inputs[item] == new.inputs[item]]
     lost, gained = len(was) - len(shared), len(now) - len(shared)
-    doubtful = _judge_skips(before) != _judge_skips(after)
-    if doubtful:
-        found.warnings.append(MeasureWarning(findings.JUDGE_SKIPPED, "the judge's skips differ"))
-    if lost:
-        found.warnings.append(lost_warning(lost))
-    if gained:
-        found.warnings.append(MeasureWarning("gained", f"{gained:,} newly scored"))
-    if lost or gained:
-        start, end = (matrix.value_on(each, axis, shared) for matrix, each in sides)
-        found.shared = len(shared)
-        found.on_shared = None if start is None or end is None else end - start
-        change = after.value - before.value
-        # The items that both sides have must account for at least half of the change.
-        doubtful |= (found.on_shared or 0) * change < change * change / 2
-        doubtful |= found.direction == "better" and lost > _MOST_LOST * len(was)
-    if doubtful and found.direction != "same":
-        found.direction = "unclear"
-    return found
+    if not (lost or gained):
+        return False
+    found.warnings += [lost_warning(lost)] if lost else []
+    found.warnings += [MeasureWarning("gained", f"{gained:,} newly scored")] if gained else []
+    start, end = (matrix.value_on(each, axis, shared) for matrix, each in sides)
+    found.shared = len(shared)
+    found.on_shared = None if start is None or end is None else end - start
+    # The items that both sides have must account for at least half of the change.
+    is_borne_out = (found.on_shared or 0) * change >= change * change / 2
+    return not is_borne_out or (found.direction == "better" and lost > _MOST_LOST * len(was))
 
 
 def _judge_skips(measure: Measure) -> list[MeasureWarning]:

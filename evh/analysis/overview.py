@@ -48,7 +48,7 @@ class RoundView(Struct, kw_only=True):
     at: datetime
     status: Literal["open", "closed"]
     scorer: str | None
-    """That of its latest scoring entry, else the one it opened with."""
+    """The scorer of its latest re-score, else the one that it opened with."""
     opened_with: str | None
     carried: list[str]
     changes: tuple[str, ...]

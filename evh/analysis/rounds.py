@@ -15,6 +15,8 @@ from evh.store.ledger import Ledger
 
 @dataclass
 class Round:
+    """A round's records: its opening, its re-scores and its close."""
+
     name: str
     """Its label, with an id suffix where two branches each opened that label."""
     open: Entry[RoundOpen]

@@ -20,8 +20,8 @@ from evh.project.project import Project
 from evh.records.ids import canonical
 
 MOST_VALUES = 100
-_MOST_VALUES_UNASKED = 12
-_MOST_FIELDS_UNASKED = 6
+_MOST_VALUES_BY_DEFAULT = 12
+_MOST_FIELDS_BY_DEFAULT = 6
 _NUMBER = re.compile(r"(-?\d+(?:\.\d+)?)")
 
 Groups = dict[str, list[str]]
@@ -40,13 +40,15 @@ def goals_by(project: Project, only: str | None, fields: Sequence[str]) -> Goals
 
 
 def add_slices(leaderboard: Leaderboard, fields: Sequence[str] | None) -> None:
-    """With no fields named, those are taken that have a few values."""
+    """With `fields` None, it splits by the `meta` fields that have only a few values."""
     view, known = leaderboard.view, _groups(leaderboard)
     if fields is None:
         few = (
-            f for f, groups in known.items() if _is_telling(groups, len(leaderboard.matrix.inputs))
+            f
+            for f, groups in known.items()
+            if _is_worth_splitting(groups, len(leaderboard.matrix.inputs))
         )
-        fields = list(few)[:_MOST_FIELDS_UNASKED]
+        fields = list(few)[:_MOST_FIELDS_BY_DEFAULT]
     for field in dict.fromkeys(fields if view.arms else ()):
         if field not in known:
             message = f"{view.goal}: no item of {view.dataset} has the meta field {field!r}"
@@ -90,7 +92,7 @@ def meta_values(meta: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str
 
 
 def _groups(leaderboard: Leaderboard) -> dict[str, Groups]:
-    """A field is given up once it has more values than can be shown."""
+    """The items for each `meta` field and value. A field with too many values is cut short."""
     reader, known = leaderboard.reader, defaultdict[str, Groups](lambda: defaultdict(list))
     redact = reader.project.redactor(reader.goal).value
 
@@ -107,9 +109,9 @@ def _groups(leaderboard: Leaderboard) -> dict[str, Groups]:
     return dict(known)
 
 
-def _is_telling(groups: Groups, items: int) -> bool:
+def _is_worth_splitting(groups: Groups, items: int) -> bool:
     splits = any(len(members) < items for members in groups.values())
-    return splits and len(groups) <= min(_MOST_VALUES_UNASKED, items // 2)
+    return splits and len(groups) <= min(_MOST_VALUES_BY_DEFAULT, items // 2)
 
 
 def _slices(leaderboard: Leaderboard, field: str, groups: Groups) -> Iterator[Slice]:

@@ -1,4 +1,4 @@
-"""A goal's or a round's arms and its decision: what every terminal, page and `--json` draws."""
+"""The types of a view, from which the terminal, the pages and `--json` are all drawn."""
 
 from typing import Literal
 
@@ -59,12 +59,16 @@ class Versus(Struct, kw_only=True):
 
 
 class LimitCheck(Struct, kw_only=True):
+    """Whether an arm keeps one axis's limit."""
+
     measure: str
     within: bool
     vs_baseline: Versus | None = None
 
 
 class ArmView(Struct, kw_only=True):
+    """One arm in a view: its measures, its standing and where its scores come from."""
+
     arm: str
     run: str
     """The measured run's id."""
@@ -96,10 +100,12 @@ class ArmView(Struct, kw_only=True):
     """Items of the run that the dataset no longer has. They are left out."""
     redacted: int = 0
     stale: list[str] = []
-    """What has moved on since: `scorer`, `labels`, `items` or `arm`."""
+    """What has changed since it was scored: `scorer`, `labels`, `items` or `arm`."""
 
 
 class AxisView(Struct, kw_only=True):
+    """One of the goal's axes, as the goal file states it."""
+
     name: str
     """Its key in each arm's `measures`."""
     measure: str
@@ -119,12 +125,14 @@ class Unsettled(Struct, kw_only=True):
 
 
 class Decision(Struct, kw_only=True):
+    """Which arm leads, which are not shown to be worse, and which to use."""
+
     leader: str | None = None
     contenders: list[str] = []
     recommendation: str | None = None
     provisional: bool = False
     n: int = 0
-    """The items that all eligible arms have."""
+    """How many items all eligible arms have a score for."""
     recommended_for: str | None = None
     """The axis on which the recommendation beats the leader."""
     smallest_gap: float | None = None
@@ -133,6 +141,8 @@ class Decision(Struct, kw_only=True):
 
 
 class ArmSlice(Struct, kw_only=True):
+    """One arm's measures on the items of a slice."""
+
     arm: str
     measures: dict[str, Measure]
     """The goal's axes."""
@@ -150,6 +160,8 @@ class Slice(Struct, kw_only=True):
 
 
 class View(Struct, kw_only=True):
+    """The arms of a goal or a round, best first, with the decision and the notes."""
+
     goal: str
     question: str | None
     dataset: str

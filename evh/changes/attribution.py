@@ -16,7 +16,7 @@ from evh.records.runs import Run
 
 
 class Parts(Struct, kw_only=True):
-    """None where a part cannot be told."""
+    """The three causes of a change, which add up to it. None where one cannot be worked out."""
 
     scoring: float | None
     """From the scorer or the labels, on the old outputs."""
@@ -26,6 +26,8 @@ class Parts(Struct, kw_only=True):
 
 
 class Attribution:
+    """Splits the change between two runs of an arm into its `Parts`."""
+
     def __init__(self, old: ArmScores, then: Reader, new: ArmScores, now: Reader) -> None:
         self._old, self._new = old, new
         self._shared = [
@@ -76,7 +78,7 @@ class Attribution:
 
 
 def _answers(arm_scores: ArmScores) -> list[str]:
-    """Runs of ready scores have no outputs to be alike in, so only their ids can tell."""
+    """What identifies each pass's outputs. A run of imported scores has none, so its id does."""
     runs = (each.run for each in arm_scores.passes)
     return [run.record.fingerprint if run.record.has_outputs else run.id for run in runs]
 

@@ -42,6 +42,8 @@ class MeasureChange(Struct, kw_only=True):
 
 
 class ArmChange(Struct, kw_only=True):
+    """How one arm differs between the base and the branch."""
+
     arm: str
     status: Status
     measures: dict[str, MeasureChange]
@@ -50,10 +52,12 @@ class ArmChange(Struct, kw_only=True):
     """Measures that are no axis, where they moved; time and tokens only if doubled or halved."""
     flipped: list[Flip] = []
     needs_rescore: bool = False
-    """Telling scoring from outputs takes a re-score of the old run, which is not stored."""
+    """Whether the old run must be re-scored before `parts` can be worked out."""
 
 
 class GoalDiff(Struct, kw_only=True):
+    """How one goal differs between the base and the branch."""
+
     goal: str
     status: Status
     before: View | None

@@ -96,7 +96,7 @@ def log(project: Project, only: str | None, arm: str | None) -> Log:
 def events(
     ledger: Ledger, entries: Iterable[Entry[Record]], brought: dict[str, Commit] | None = None
 ) -> list[Event]:
-    """Steps, and re-scores as one event for each scoring change. Runs are left to `evh runs`."""
+    """One event for each round step or choice, and for each change of scoring. Runs have none."""
     commits = brought or {}
     in_entries = {each for entry in ledger.of(RoundScoring) for each in entry.record.written}
     wanted = {entry for entry in entries if _is_event(entry.record) and entry.id not in in_entries}
@@ -112,7 +112,7 @@ def events(
 
 
 def in_causal_order(ledger: Ledger) -> Iterator[Entry[Record]]:
-    """By the clock, except that nothing precedes a record that it names: clocks differ."""
+    """By time, except that a record always follows those it refers to, since clocks differ."""
     waiting_for = {
         each.id: {i for i in comes_after(each.record) if i in ledger.by_id}
         for each in ledger.by_id.values()

@@ -1,4 +1,4 @@
-"""The judge's plan, and its calibration."""
+"""Draws the judge's plan, and its calibration."""
 
 from evh.actions.calibrate import CalibrateResult
 from evh.actions.judge import JudgeResult

@@ -1,4 +1,4 @@
-"""Runs, scorers, single items, and the check of a store."""
+"""Draws runs, scorers, single items, and the check of a store."""
 
 import msgspec
 

@@ -1,4 +1,4 @@
-"""Previews and re-scores."""
+"""Draws previews and re-scores."""
 
 from collections.abc import Sequence
 from posixpath import commonpath, dirname
@@ -101,7 +101,7 @@ def draw_rescored(reply: RescoreResult) -> Doc:
                     each.arm,
                     str(each.pass_number) if each.pass_number > 1 else "",
                     words.tally(each.before),
-                    words.tally(each.after),
+                    words.tally(each.after, each.warnings),
                     f"{each.changed:,}",
                 ]
             )

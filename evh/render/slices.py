@@ -1,4 +1,4 @@
-"""Goals split by a `meta` field."""
+"""Draws goals split by a `meta` field."""
 
 from itertools import groupby
 
@@ -9,6 +9,8 @@ from evh.phrases import counted
 from evh.render import words
 from evh.render.doc import Doc, Row, Tone
 from evh.render.views import draw_goals
+
+_WELL_COVERED = 0.95
 
 
 def draw_sliced_goals(reply: Goals) -> Doc:
@@ -29,18 +31,20 @@ def slice_name(part: Slice) -> str:
 
 
 def best_in(view: View, part: Slice, axis: AxisView) -> set[str]:
-    """The arms with the best value, of those that are eligible and cover the slice.
+    """The eligible arms with the best value, unless all have it or the view names no leader.
 
-    None is best where they all have that value, or where the view itself names no leader.
+    An arm with many gaps in the slice counts with each of them at its worst.
     """
+    sign = 1 if axis.better == "higher" else -1
     eligible = {arm.arm for arm in view.arms if arm.eligible and view.decision.leader}
-    measures = {arm.arm: arm.measures[axis.name] for arm in part.arms if arm.arm in eligible}
-    values = {
-        arm: measure.value
-        for arm, measure in measures.items()
-        if measure.value is not None and view.covers(measure)
-    }
-    best = (max if axis.better == "higher" else min)(values.values(), default=0)
+    values = {}
+    for arm in (arm for arm in part.arms if arm.arm in eligible):
+        measure = arm.measures[axis.name]
+        if measure.value is not None and measure.coverage >= _WELL_COVERED:
+            values[arm.arm] = sign * measure.value
+        elif measure.bounds:
+            values[arm.arm] = min(sign * end for end in measure.bounds)
+    best = max(values.values(), default=0)
     arms = {arm for arm, value in values.items() if same_value(value, best)}
     return arms if len(arms) < len(values) else set()
 
@@ -48,12 +52,7 @@ def best_in(view: View, part: Slice, axis: AxisView) -> set[str]:
 def _draw_slice(doc: Doc, view: View, part: Slice) -> None:
     deciding, *others = view.axes
     best = best_in(view, part, deciding)
-    ruled_out = {
-        arm.arm: "low coverage here"
-        for arm in part.arms
-        if (measure := arm.measures[deciding.name]).unscored and not view.covers(measure)
-    }
-    ruled_out |= {arm.arm: words.standing(arm) for arm in view.arms if not arm.eligible}
+    ruled_out = {arm.arm: words.standing(arm) for arm in view.arms if not arm.eligible}
     doc.heading(f"{part.field} = {slice_name(part)}: {counted(part.items, 'item')}")
     rows = []
     for arm in part.arms:

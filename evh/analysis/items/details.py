@@ -17,6 +17,8 @@ from evh.store.entry import Entry
 
 
 class Judgement(Struct, kw_only=True):
+    """One scorer's scores for one output."""
+
     scorer: str | None
     labels: str
     """The digest of the labels that the run was scored against."""
@@ -28,6 +30,8 @@ class Judgement(Struct, kw_only=True):
 
 
 class Answer(Struct, kw_only=True):
+    """What one pass of an arm gave for an item, and each scoring of it."""
+
     arm: str
     run: str
     pass_number: int
@@ -38,6 +42,8 @@ class Answer(Struct, kw_only=True):
 
 
 class ItemView(Struct, kw_only=True):
+    """One item, with its labels and the arms' answers."""
+
     id: str
     input: Any
     """As the run stored it."""

@@ -42,7 +42,7 @@ class ArmOutcomes:
 
 
 class Outcomes:
-    """With `before`, the items are just those whose scores differ from that side's."""
+    """A view's items, sorted for the explorer. With `before`, only those whose scores differ."""
 
     def __init__(self, leaderboard: Leaderboard, before: Leaderboard | None = None) -> None:
         self.leaderboard = leaderboard

@@ -9,6 +9,8 @@ from evh.records.rows import FLAGS, ScoreRow
 
 
 class Problem(Struct, kw_only=True):
+    """One kind of gap or flag in an arm's scores."""
+
     code: str
     """A gap's code, or a flag."""
     items: int

@@ -18,6 +18,8 @@ _MIXED = {findings.MIXED_SCORERS: "mixed scorers", findings.MIXED_REFERENCES: "m
 
 
 class ArmChecks(NamedTuple):
+    """What `check_arms` found."""
+
     notes: list[Finding]
     stale: dict[str, list[str]]
     """For each run's id, what has changed since it was scored."""

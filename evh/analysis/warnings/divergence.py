@@ -36,7 +36,7 @@ def divergence(ledger: Ledger, subject: subjects.Subject) -> Finding | None:
 
 
 def _gist(record: Record) -> str:
-    """Enough of a rival to choose by."""
+    """A few words that tell this record from the others."""
     match record:
         case Promotion():
             return record.arm

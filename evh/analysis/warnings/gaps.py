@@ -12,7 +12,7 @@ from evh.phrases import command, counted, listed
 
 
 def about_gaps(goal: str, selection: Selection, arms: Sequence[ArmView]) -> Iterator[Finding]:
-    """Everything that was not scored, left out or altered is counted where it can be seen."""
+    """One note for each kind, naming the arms that have it."""
     scope, name = scope_words(goal, selection), scope_name(goal, selection)
     # A skipped judge has a note of its own, with the reason.
     flags = [{flag: n for flag, n in arm.flags.items() if flag != "judge_skipped"} for arm in arms]

@@ -81,7 +81,7 @@ def _only_value(arms: Sequence[ArmScores], measure: str) -> float | None:
 
 
 def _is_suspect(goal: Goal, arms: Sequence[ArmScores], measure: str, value: float) -> bool:
-    """A plain yes or no may well be the same throughout, unless it is an axis's worst."""
+    """Whether a constant value is suspect. A yes or no is so only as an axis's worst value."""
     scorers = filter(None, (each.scored.record.scorer for each in arms))
     graded = {"graders.weighing", "graders.speed", "graders.similarity"}
     if value not in (0, 1) or any(

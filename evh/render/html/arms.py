@@ -1,4 +1,4 @@
-"""What the pages say beside each arm's numbers."""
+"""The words and warnings that pages set beside an arm's numbers."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -34,6 +34,8 @@ class Alert(NamedTuple):
 
 
 class ArmRow(NamedTuple):
+    """An arm with the alerts that stand under its number."""
+
     arm: ArmView
     alerts: list[Alert]
 

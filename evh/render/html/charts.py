@@ -38,7 +38,7 @@ class Forest(NamedTuple):
 
 
 def forest(rows: Sequence[ArmRow], view: View) -> Forest:
-    """Of many arms the best get a scale of their own, on which they can be told apart."""
+    """With many arms, the best get a scale of their own and the rest are folded away."""
     axis = view.axes[0]
     measures = [row.arm.measures[axis.name] for row in rows]
     leader = measures[0].ci if rows[0].arm.standing == "leader" else None
@@ -83,6 +83,8 @@ class Slope(NamedTuple):
 
 
 class Slopes(NamedTuple):
+    """The chart of before and after."""
+
     scale: Scale
     pixels: int
     lines: list[Slope]
@@ -140,6 +142,8 @@ class Step(NamedTuple):
 
 
 class Trend(NamedTuple):
+    """The chart of each round's best result."""
+
     scale: Scale
     steps: list[Step]
 

@@ -57,6 +57,8 @@ class Card(Struct, frozen=True, omit_defaults=True):
 
 
 class Entry(Struct, omit_defaults=True):
+    """An item as the explorer's script reads it."""
+
     id: str
     position: int
     shortfall: float
@@ -70,6 +72,8 @@ class Entry(Struct, omit_defaults=True):
 
 
 class Explorer(NamedTuple):
+    """The items that fit on a page, and their JSON."""
+
     outcomes: Outcomes
     entries: list[Entry]
     data: Markup

@@ -32,6 +32,8 @@ _COST = AxisView(
 
 
 class Point(NamedTuple):
+    """An arm's mark: its two values, and each as text with its warnings."""
+
     arm: ArmView
     x: float
     y: float
