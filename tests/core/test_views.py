@@ -81,6 +81,10 @@ def test_columns_that_do_not_fit_come_again_for_the_rows_that_have_them():
         (0.004, 0.8, "0.004"),
         (0.004, 0, "0.0040"),
         (0.00002, 0.8, "0.000020"),
+        (0.0014, 0.012, "0.0014"),
+        (0.00124, 0.00124, "0.00124"),
+        (0.0116, 0.0116, "0.0116"),
+        (0.02, 0.02, "0.020"),
         (1234.5, 0, "1,234"),
         (None, 1, "-"),
     ],
@@ -140,3 +144,23 @@ def test_an_unreadable_goal_gives_2_and_hides_no_other(box):
         ["g"],
         ["bad-toml"],
     )
+
+
+def test_two_axes_of_one_measure_go_by_their_names_in_every_view(box, tmp_path):
+    axes = '[[axis]]\nmeasure = "correct"\naggregate = "pass^2"\nname = "reliable"\n'
+    box.goal(4, axes + '[[axis]]\nmeasure = "correct"\n')
+    passes(box, "a", right(3, 4), ["YES", "yes", "no", "no"])
+    box.evh("round-open", "--adopt")
+    box.commit()
+    box.write("scorers/g.py", LENIENT)
+    assert "a 0.250" in " ".join(box.evh("score-preview").out.split())
+    assert [flip["id"] for flip in box.json("score-preview")["changed"]["a"]] == ["i0"]
+    box.evh("rescore", "--round", "r1", "--why", "Any case")
+    values = {"reliable": 0.5, "correct": 0.625}
+    (arm,) = box.json("diff", "HEAD")["goals"][0]["arms"]
+    assert {name: each["after"]["value"] for name, each in arm["measures"].items()} == values
+    assert {r["measure"]: r["value"] for r in box.json("export", "--summary")["rows"]} == values
+    assert "a leads on reliable, with 0.500" in box.evh("goals").out
+    assert list(box.json("log", "--arm", "a")["scorings"][0]["measures"]) == list(values)
+    box.evh("report", "--out", tmp_path / "pages")
+    assert "reliable, higher is better" in (tmp_path / "pages/g/round-r1.html").read_text()

@@ -175,3 +175,52 @@ def test_log_tells_the_story_with_commits_and_authors(based, monkeypatch):
         (0.6, True),
     ]
     assert len({s["scorer"] for s in scorings}) == 2
+
+
+@pytest.mark.parametrize(
+    ("outputs", "direction"),
+    [
+        (right(70, 100), "better"),
+        (right(70, 99) + [None], "better"),
+        (right(50, 98) + [None] * 2, "unclear"),
+        (right(70, 80) + [None] * 20, "unclear"),
+        (right(20, 80) + [None] * 20, "worse"),
+        ([None] * 10 + right(40, 90), "unclear"),
+    ],
+)
+def test_a_change_has_a_direction_only_where_the_items_in_common_bear_it_out(
+    box, outputs, direction
+):
+    box.goal(100)
+    box.answer("a", right(50, 100))
+    box.commit()
+    box.answer("a", outputs)
+    (arm,) = box.json("diff", "HEAD")["goals"][0]["arms"]
+    assert arm["measures"]["correct"]["movement"]["direction"] == direction
+
+
+def test_log_tells_apart_two_rounds_of_one_label(box):
+    two_arms(box).commit()
+    for branch in ("left", "right"):
+        box.git("checkout", "-q", "-b", branch, "main")
+        box.evh("round-open", "--adopt", "--change", branch)
+        box.evh("round-close", "--conclusion", branch)
+        box.commit()
+    box.git("merge", "-q", "left", "-m", "Merge")
+    names = {each["changes"][0]: each["round"] for each in box.json("rounds")["rounds"]}
+    events = box.json("log")["events"]
+    assert len(events) == 4 and len(set(names.values())) == 2
+    for event in events:
+        assert event["round"] == names[event["reasons"][0]]
+        assert event["summary"].startswith(f"g {event['round']}: ")
+
+
+def test_an_arms_log_says_when_only_the_labels_changed(box):
+    two_arms(box).write("scorers/g.py", LENIENT)
+    box.evh("rescore")
+    assert "what changed" not in box.evh("log", "--arm", "a").out
+    box.edit("data/datasets/g.jsonl", '"q9", "expected": "yes"', '"q9", "expected": "no"')
+    box.evh("rescore")
+    scorings = box.json("log", "--arm", "a")["scorings"]
+    assert [each["changed"] for each in scorings] == [[], ["scorer"], ["labels"]]
+    assert "0.900  only the labels" in box.evh("log", "--arm", "a").out

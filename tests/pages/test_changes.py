@@ -6,6 +6,8 @@ import pytest
 from sandbox import right
 from stories import LENIENT
 
+WITH_SIZE = "def score(item, output):\n    return {'correct': output == item.expected, 'size': 1}\n"
+
 
 @pytest.fixture
 def upset(box):
@@ -116,3 +118,56 @@ def test_a_diff_page_tells_why_each_number_moved(upset, visit, tmp_path):
     assert "output before: yes" in tab.texts("[data-goal=other] .earlier")
     tab.click("[data-goal=other] .list a:has-text('i1')")
     assert tab.texts(".detail h2") == ["i3", "i1"]
+
+
+@pytest.fixture
+def weak(box):
+    """One arm, with 15 of 40 right."""
+    box.goal(40, scorer=WITH_SIZE)
+    box.answer("a", right(15, 40))
+    box.evh("round-open", "--adopt")
+    box.evh("round-close", "--conclusion", "Weak")
+    box.commit()
+    return box
+
+
+def test_losing_answers_is_not_called_better(weak, visit, tmp_path):
+    weak.answer("a", right(15, 16) + [None] * 24)
+    (tmp_path / "diff.html").write_text(weak.evh("diff", "HEAD", "--format", "html").out)
+    tab = visit(tmp_path / "diff.html")
+    said = "24 no longer scored, 0 on the 16 in common"
+    assert tab.table("table.moves")["a"]["change"] == f"+0.562 unclear \u26a0\ufe0e {said}"
+    assert tab.texts(".moves .better, .slope .better") == []
+    assert f"+0.562 ({said})" in weak.evh("diff", "HEAD", "--format", "markdown").out
+
+
+def test_a_scorer_that_drops_wrong_answers_is_not_called_better(weak, report, visit, tmp_path):
+    """Its other measure hides the loss: no arm has a gap, since the measure 'does not apply'."""
+    weak.edit("scorers/g.py", "output == item.expected", "output == item.expected or None")
+    preview = weak.json("score-preview", "--html", tmp_path / "preview.html")
+    assert preview["movements"]["a"]["direction"] == "unclear"
+    assert "now unscored" in weak.evh("score-preview").out
+    said = "25 no longer scored, 0 on the 15 in common"
+    opened = weak.evh("round-open", "--from", "r1", "--scoring", "Lenient", "--commit")
+    assert f"+0.625 ({said})" in opened.out
+    assert "25 no longer scored" in weak.git("log", "-1", "--format=%B")
+    for path in (tmp_path / "preview.html", report() / "round-r2.html"):
+        tab = visit(path)
+        assert tab.texts(".better") == []
+        assert said in tab.text(".slope .footnotes")
+
+
+def test_a_tenfold_cost_shows_though_it_is_no_axis(box, visit, tmp_path):
+    adapter = "import evh\ndef run(item, config): return evh.Output('yes', cost_usd=config['c'])\n"
+    box.write("a.py", adapter)
+    box.goal(3, '[[axis]]\nmeasure = "correct"\n[arms.a]\nadapter = "a.py"\nconfig.c = 0.0012\n')
+    box.evh("run")
+    box.commit()
+    box.edit("data/goals/g.toml", "0.0012", "0.012")
+    box.evh("run")
+    assert "a cost_usd 0.0012 0.012 +0.0108 10 times" in " ".join(
+        box.evh("diff", "HEAD").out.split()
+    )
+    (tmp_path / "diff.html").write_text(box.evh("diff", "HEAD", "--format", "html").out)
+    row = visit(tmp_path / "diff.html").table("table.others")["a"]
+    assert (row["change"], row["that is"]) == ("+0.0108 worse", "10 times")

@@ -1,6 +1,8 @@
+from math import hypot
+
 import pytest
 from sandbox import arms_of, right
-from stories import LENIENT, two_arms
+from stories import LENIENT, ones, ready, two_arms
 
 COSTED = """
 [[axis]]
@@ -191,3 +193,62 @@ def test_any_range_of_values_is_drawn_inside_its_chart(box, report, visit, value
     assert places and all(0 <= float(place[:-1]) <= 100 for place in places)
     ticks = tab.texts(".ruler text")
     assert len(ticks) == len(set(ticks)) >= 2
+
+
+CROWD = {
+    **{"large": (38, 0.012), "medium": (37, 0.00124), "flash": (37, 0.00116)},
+    **{"chat": (36, 0.00131), "open-32b": (34, 0.0011), "open-70b": (33, 0.0014)},
+    **{"open-27b": (32, 0.00095), "command": (31, 0.002), "small": (30, 0.0009)},
+    **{"open-7b": (25, 0.0006), "open-8b": (22, 0.00055), "mini": (15, 0.0005)},
+}
+NAMES_AND_MARKS = """chart => {
+  const box = (element) => element.getBoundingClientRect().toJSON();
+  const shown = [...chart.querySelectorAll(".label")].filter((text) => box(text).width);
+  return [
+    shown.map((text) => [text.textContent, box(text), !!text.previousElementSibling]),
+    [...chart.querySelectorAll(".canvas .mark")].map((mark) =>
+      [mark.firstElementChild.textContent.split(":")[0], box(mark.lastElementChild)]),
+  ];
+}"""
+
+
+@pytest.fixture
+def crowd(box):
+    axes = '[[axis]]\nmeasure = "correct"\nmargin = 0.2\n[[axis]]\nmeasure = "price"\n'
+    arms = {arm: {"correct": ones(k, 40), "price": [c] * 40} for arm, (k, c) in CROWD.items()}
+    return ready(box, f'{axes}better = "lower"\n', arms)
+
+
+@pytest.mark.parametrize("width", [390, 700, 1280])
+def test_the_cost_chart_names_the_recommended_arm_and_no_name_is_at_another_mark(
+    crowd, report, visit, width
+):
+    tab = visit(report() / "index.html", width=width)
+    names, marks = tab.page.locator(".trade-off").evaluate(NAMES_AND_MARKS)
+    named = [name for name, _, _ in names]
+    assert {crowd["decision"]["recommendation"], "large"} <= set(named) and len(named) >= 8
+
+    def distance(text, mark):
+        x, y = mark["x"] + mark["width"] / 2, mark["y"] + mark["height"] / 2
+        return hypot(
+            max(text["left"] - x, x - text["right"], 0), max(text["top"] - y, y - text["bottom"], 0)
+        )
+
+    for name, text, has_line in names:
+        away = {arm: distance(text, mark) for arm, mark in marks}
+        own = away.pop(name)
+        assert min(away.values()) > (10 if has_line else own), name
+
+
+def test_many_arms_have_ranks_their_costs_digits_and_a_filter(crowd, box, report, visit):
+    tab = visit(report() / "index.html")
+    table, lines = tab.table("table.numbers"), box.evh("goals").out.splitlines()
+    for arm in crowd["arms"]:
+        rank, price = "{} to {}".format(*arm["rank"]), CROWD[arm["arm"]][1]
+        (line,) = (line for line in lines if line.startswith(arm["arm"] + "  "))
+        assert table[arm["arm"]]["rank"] == rank and rank in line
+        assert float(table[arm["arm"]]["price"]) == float(line.split()[-1]) == price
+    for card, rows in ((".card:has(.numbers)", "tbody th"), (".card:has(.forest)", ".arm")):
+        tab.page.locator(f"{card} .by-name input").fill("7 OPEN")
+        assert tab.texts(f"{card} {rows}:visible") == ["open-70b", "open-27b", "open-7b"]
+        assert tab.text(f"{card} [role=status]") == "3 of 12 arms"

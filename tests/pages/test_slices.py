@@ -1,5 +1,5 @@
 import pytest
-from sandbox import codes
+from sandbox import codes, right
 from scipy.stats import binomtest
 
 from evh.analysis.slices import MOST_VALUES
@@ -118,3 +118,13 @@ def test_a_field_with_too_many_values_is_refused(box):
     with_meta(box, [{"n": n, "most": min(n, MOST_VALUES - 1)} for n in range(MOST_VALUES + 50)])
     assert box.error("goals", "--by", "n")["code"] == "too-many-slices"
     assert sizes(box, "most")[-2:] == [(str(MOST_VALUES - 2), 1), (str(MOST_VALUES - 1), 51)]
+
+
+@pytest.mark.parametrize(("rival", "best"), [(4, "steady"), (0, "patchy")])
+def test_an_arm_scored_on_one_item_of_five_is_best_only_if_no_gap_could_undo_it(box, rival, best):
+    metas = [{"kind": "rare"}] * 5 + [{"kind": "common"}] * 95
+    with_meta(box, metas).evh("retire", "--arm", "a", "--why", "Unused")
+    box.answer("patchy", ["yes"] + ["?"] * 4 + right(50, 95))
+    box.answer("steady", right(rival, 5) + right(50, 95))
+    rare = box.evh("goals", "--by", "kind").out.partition("kind = rare")[2]
+    assert [line.split()[0] for line in rare.splitlines() if "best here" in line] == [best]
