@@ -177,11 +177,12 @@ def test_log_tells_the_story_with_commits_and_authors(based, monkeypatch):
     assert len({s["scorer"] for s in scorings}) == 2
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("outputs", "direction"),
     [
         (right(70, 100), "better"),
-        (right(70, 99) + [None], "better"),
+        ([*right(70, 99), None], "better"),
         (right(50, 98) + [None] * 2, "unclear"),
         (right(70, 80) + [None] * 20, "unclear"),
         (right(20, 80) + [None] * 20, "worse"),

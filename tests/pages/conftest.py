@@ -4,6 +4,12 @@ from pathlib import Path
 import pytest
 
 
+def pytest_itemcollected(item):
+    """A browser is slow to start. The everyday run keeps only the first case of a sweep."""
+    if "browser" in item.fixturenames and not item.get_closest_marker("sweep"):
+        item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(scope="module")
 def browser():
     """One for each module: while it lives, its event loop keeps other tests from running theirs."""

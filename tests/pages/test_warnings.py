@@ -27,8 +27,6 @@ GOAL = """
 min_coverage = 0.5
 [judge]
 function = "judge.py"
-[redact]
-patterns = ["hunter2"]
 [[axis]]
 measure = "correct"
 [[axis]]
@@ -103,6 +101,7 @@ WARNINGS = {
 @pytest.fixture
 def based(box):
     box.goal(20, GOAL, SCORER)
+    box.write("evh.toml", 'store = "data"\n[redact]\npatterns = ["hunter2"]\n')
     items(box)
     box.write("judge.py", "def judge(prompt):\n    return '1'\n")
     box.answer("top", right(12, 20))
