@@ -141,16 +141,24 @@ def test_losing_answers_is_not_called_better(weak, visit, tmp_path):
     assert f"+0.562 ({said})" in weak.evh("diff", "HEAD", "--format", "markdown").out
 
 
-def test_a_scorer_that_drops_wrong_answers_is_not_called_better(weak, report, visit, tmp_path):
-    """Its other measure hides the loss: no arm has a gap, since the measure 'does not apply'."""
-    weak.edit("scorers/g.py", "output == item.expected", "output == item.expected or None")
+@pytest.mark.parametrize(
+    ("dropping", "in_commit"),
+    [
+        ("'correct': output == 'yes' or None", "25 gaps"),
+        ("**({'correct': 1} if output == 'yes' else {})", "25 no longer scored"),
+    ],
+)
+def test_a_scorer_that_drops_wrong_answers_is_not_called_better(
+    weak, report, visit, tmp_path, dropping, in_commit
+):
+    weak.edit("scorers/g.py", "'correct': output == item.expected", dropping)
     preview = weak.json("score-preview", "--html", tmp_path / "preview.html")
     assert preview["movements"]["a"]["direction"] == "unclear"
     assert "now unscored" in weak.evh("score-preview").out
     said = "25 no longer scored, 0 on the 15 in common"
     opened = weak.evh("round-open", "--from", "r1", "--scoring", "Lenient", "--commit")
     assert f"+0.625 ({said})" in opened.out
-    assert "25 no longer scored" in weak.git("log", "-1", "--format=%B")
+    assert f"1.000 ({in_commit})" in weak.git("log", "-1", "--format=%B")
     for path in (tmp_path / "preview.html", report() / "round-r2.html"):
         tab = visit(path)
         assert tab.texts(".better") == []

@@ -195,7 +195,7 @@ def test_flags_are_beside_the_mean_of_a_single_run_too(based):
 
 
 def test_a_warning_about_scoring_stays_off_the_cost(box):
-    box.write("a.py", "import evh\ndef run(item): return evh.Output('yes', cost_usd=0.5)\n")
+    box.write("a.py", "import evh\ndef run(item, config): return evh.Output('yes', cost_usd=0.5)\n")
     box.goal(3, '[[axis]]\nmeasure = "correct"\n[arms.a]\nadapter = "a.py"\n')
     box.evh("run")
     box.edit("scorers/g.py", "==", "!=")
