@@ -84,7 +84,7 @@ def _table(table: TextTable, width: int | None) -> Iterator[tuple[str, Tone]]:
 def _numbers_aligned(column: Sequence[str]) -> list[str]:
     """Decimals and warnings are each padded to one width, so that the points stand in line."""
     parts = [
-        (cell.number, cell.number.partition(".")[2], cell[len(cell.number) :])
+        (cell.number, cell.number.partition(".")[2], one_line(cell[len(cell.number) :]))
         if isinstance(cell, Figure)
         else (one_line(cell), None, "")
         for cell in column

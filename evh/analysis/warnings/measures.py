@@ -87,7 +87,8 @@ def flag_code(flag: str) -> str:
 
 
 def flag_warning(flag: str, count: int) -> MeasureWarning:
-    label = _FLAG_LABELS.get(flag, "{:,} " + flag.replace("_", " ")).format(count)
+    known = _FLAG_LABELS.get(flag)
+    label = known.format(count) if known else f"{count:,} {flag.replace('_', ' ')}"
     return MeasureWarning(flag_code(flag), label)
 
 
