@@ -194,6 +194,16 @@ def test_flags_are_beside_the_mean_of_a_single_run_too(based):
     assert "-> 0.800 (judge skipped 2)" in based.git("log", "-1", "--format=%B")
 
 
+def test_a_score_that_never_varies_says_so_in_each_slice(based):
+    based.write(
+        "scorers/g.py", "def score(item, output): return {'correct': 0.5, 'size': len(output)}"
+    )
+    based.evh("rescore")
+    out = based.evh("goals", "--by", "half").out
+    assert len(re.findall(r"^(top|low) +0.500 \(the same on every item\)", out, re.MULTILINE)) == 6
+    assert codes(based.view()["arms"][0]["measures"]["size"]["warnings"]) == []
+
+
 def test_a_warning_about_scoring_stays_off_the_cost(box):
     box.write("a.py", "import evh\ndef run(item, config): return evh.Output('yes', cost_usd=0.5)\n")
     box.goal(3, '[[axis]]\nmeasure = "correct"\n[arms.a]\nadapter = "a.py"\n')

@@ -49,7 +49,11 @@ def _explained_gap(behind: ArmScores, ahead: ArmScores, measure: str) -> str | N
     mine, theirs = (arm.numbers.get(measure, {}) for arm in (behind, ahead))
     shared = mine.keys() & theirs.keys()
     gap = sum(theirs[item] - mine[item] for item in shared)
-    replies = sum(len(shared.intersection(each.flags.get(_FLAG, ()))) for each in behind.passes)
+    replies = sum(
+        each.numbers.get(measure, {}).get(item) == 0  # The flag may come from another measure.
+        for each in behind.passes
+        for item in shared.intersection(each.flags.get(_FLAG, ()))
+    )
     at_best = replies / len(behind.passes)  # What the arm would gain if they were all right.
     if gap < 1e-9 or at_best < gap / 2:
         return None
