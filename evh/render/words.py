@@ -54,18 +54,13 @@ def count(measure: Measure) -> str:
     return f"{measure.n}" if measure.hits is None else f"{measure.hits}/{measure.n}"
 
 
-def with_warnings(
-    measure: Measure, beside: float = 0, *, said: Collection[MeasureWarning] = ()
-) -> Figure:
+def with_warnings(measure: Measure, *, said: Collection[MeasureWarning] = ()) -> Figure:
     """The one way to draw a measure's value: `0.938 (24 gaps, stale)`.
 
     `said` are warnings that its row has given already. Gaps are each measure's own, and stay.
     """
     new = (each for each in measure.warnings if each not in said or each.code == findings.GAPS)
     return figure(measure.value, new, size=scale_of(measure))
-
-
-with_gaps = with_warnings
 
 
 def scale_of(*measures: Measure | None) -> float:

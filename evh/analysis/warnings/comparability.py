@@ -8,13 +8,10 @@ from evh import findings
 from evh.analysis.arm_scores import ArmScores
 from evh.analysis.reader import Reader
 from evh.analysis.selection import Selection
-from evh.analysis.warnings.divergence import diverged, divergence
 from evh.analysis.warnings.scope import scope_name, scope_words
 from evh.findings import Finding
 from evh.phrases import command, listed
 from evh.records.ids import short
-
-__all__ = ["Mixture", "diverged", "divergence", "mixed", "mixtures", "scope_name", "scope_words"]
 
 
 class Mixture(NamedTuple):
@@ -22,10 +19,6 @@ class Mixture(NamedTuple):
 
     note: Finding
     arms: list[ArmScores]
-
-
-def mixed(reader: Reader, selection: Selection, arms: Sequence[ArmScores]) -> list[Finding]:
-    return [each.note for each in mixtures(reader, selection, arms)]
 
 
 def mixtures(reader: Reader, selection: Selection, arms: Sequence[ArmScores]) -> Iterator[Mixture]:
