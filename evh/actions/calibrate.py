@@ -22,6 +22,7 @@ from evh.records import subjects
 from evh.records.ids import hash_value
 from evh.records.steps import Calibration
 from evh.stats.agreement import agreement
+from evh.tables import composed, spelled_as
 
 
 @dataclass(kw_only=True)
@@ -92,8 +93,14 @@ class _LabelCheck:
 
     def against(self, labels: Sequence[Label], file: Path) -> CalibrateResult:
         store, goal = self.leaderboard.reader.project.store, self.leaderboard.reader.goal.name
+        ids = {
+            arm: {composed(item): item for item in scores.inputs}
+            for arm, scores in self.leaderboard.arms.items()
+        }
         labelled = [
-            (label, arm_scores) for label in labels if (arm_scores := self._scores_for(label))
+            (label._replace(item=ids[scores.arm].get(label.item, label.item)), scores)
+            for label in labels
+            if (scores := self._scores_for(label))
         ]
         joined = [
             (label, arm_scores) for label, arm_scores in labelled if label.item in arm_scores.inputs
@@ -159,8 +166,9 @@ class _LabelCheck:
 
     def _scores_for(self, label: Label) -> ArmScores | None:
         arms, arm = self.leaderboard.arms, label.arm or self.arm
-        if self.arm not in (None, arm):
+        if self.arm and composed(self.arm) != composed(arm or ""):
             return None
+        arm = arm and spelled_as(arm, arms)
         if arm is None and len(arms) != 1:
             message = (
                 f"a label is about one arm's output, and there are {counted(len(arms), 'arm')}"

@@ -10,7 +10,8 @@ from evh import findings
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.phrases import hint, listed
-from evh.tables.table import Getter, Row, Table, composed, folded
+from evh.tables.table import Getter, Row, Table, folded
+from evh.tables.unicode import composed
 
 _MOST_VALUES = 1000
 

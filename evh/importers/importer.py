@@ -50,6 +50,7 @@ class Log(Struct, kw_only=True):
     notes: list[Finding] = []
     lower_is_better: frozenset[str] = frozenset()
     aggregate: str | None = None
+    answer_field: str | None = None
     attempt: Attempt | None = None
 
 

@@ -132,6 +132,7 @@ def _task(name: str, logs: list[Log], redact: Callable[[str], str]) -> ImportedT
         notes=[*map(_retried, retried), *(note for log in logs for note in log.notes)],
         lower_is_better=frozenset().union(*(log.lower_is_better for log in logs)),
         aggregate=next((log.aggregate for log in logs if log.aggregate), None),
+        answer_field=logs[0].answer_field,
     )
 
 

@@ -79,3 +79,5 @@ class ImportedTask(Struct, kw_only=True):
     """The measures of which the tool says so."""
     aggregate: str | None = None
     """How the tool combines the passes of the first measure, where that is not by their mean."""
+    answer_field: str | None = None
+    """The part of an output that the label is about, where that is not all of it."""

@@ -23,9 +23,10 @@ from evh.records.ids import digest
 from evh.records.rows import OutputHead
 from evh.records.runs import Reference, Run
 from evh.store.cache import hashed
+from evh.store.entry import Entry
 from evh.store.store import Store
 from evh.store.tree import Tree, WorkTree
-from evh.tables import Table, composed, read_table
+from evh.tables import Table, composed, other_forms, read_table
 
 if TYPE_CHECKING:
     from evh.project.goals import Fields
@@ -91,7 +92,10 @@ def read_dataset(
     roots: list[str],
     spellings: Mapping[str, str] = {},
 ) -> Dataset:
-    """`spellings` has, for some ids of the file, the Unicode form to give them."""
+    """`spellings` has, for some ids of the file, the Unicode form to give them.
+
+    Where ids are derived from inputs, it has the id that another form of the input gives.
+    """
     dataset, goldens = Dataset(name, path, Spool()), Goldens(tree, path, roots)
     with tree.open(path) as file:
         table = read_table(path, file, [*_named(fields), *_PARTS])
@@ -109,6 +113,9 @@ def cached_dataset(
     """Its ids keep the Unicode form that stored runs have, whichever the file was saved in."""
     dataset = _through_cache(name, path, store, fields, roots)
     if "".join(dataset.positions).isascii():
+        spellings = _stored_derived_ids(store, dataset)
+        if spellings:
+            return read_dataset(name, path, store.tree, fields, roots, spellings)
         return dataset
     forms: dict[str, list[str]] = defaultdict(list)
     for item_id in dataset.positions:
@@ -127,19 +134,46 @@ def cached_dataset(
 
 def _stored_spellings(store: Store, name: str, ids: dict[str, str]) -> dict[str, str]:
     """For the ids, given by their composed form, each other form that the latest runs have."""
-    runs = [run for goal in store.goal_names() for run in store.ledger(goal).of(Run)] if ids else []
-    latest = sorted((r for r in runs if r.record.dataset == name), key=lambda r: r.record.at)
-    waiting, seen, spellings = dict(ids), set(), {}
-    while latest and waiting:
-        run = latest.pop()
-        if run.record.blobs.inputs in seen:
-            continue
-        seen.add(run.record.blobs.inputs)
-        with suppress(EvhError):  # A damaged blob is reported by whatever needs its content.
-            for row in run.head_rows("outputs", OutputHead):
-                if (own := waiting.pop(composed(row.id), row.id)) != row.id:
-                    spellings[own] = row.id
+    waiting, spellings = dict(ids), {}
+    for stored in _stored_ids(_runs_on(store, name)) if ids else ():
+        if (own := waiting.pop(composed(stored), stored)) != stored:
+            spellings[own] = stored
+        if not waiting:
+            break
     return spellings
+
+
+def _stored_derived_ids(store: Store, dataset: Dataset) -> dict[str, str]:
+    """For ids that are digests of inputs, those of other forms that runs have in their place."""
+    first, every = next(iter(dataset.positions)), range(len(dataset))
+    if first != dataset.input_digest(first):
+        return {}
+    chunks = (every[start : start + 1000] for start in every[::1000])
+    if all(dataset.spool.lines(chunk).isascii() for chunk in chunks):
+        return {}
+    runs, whole = _runs_on(store, dataset.name), dataset.reference(every)
+    if not runs or runs[0].record.reference == whole:  # The usual case, and no blob is read.
+        return {}
+    stored = set(_stored_ids(runs))
+    return {
+        item_id: each
+        for item_id in dataset.positions
+        if item_id not in stored and item_id == dataset.input_digest(item_id)
+        for each in map(digest, other_forms(dataset[item_id].input))
+        if each in stored and each not in dataset
+    }
+
+
+def _runs_on(store: Store, dataset: str) -> list[Entry[Run]]:
+    """The latest first."""
+    runs = (run for goal in store.goal_names() for run in store.ledger(goal).of(Run))
+    return sorted((r for r in runs if r.record.dataset == dataset), key=lambda r: r.record.at)[::-1]
+
+
+def _stored_ids(runs: list[Entry[Run]]) -> Iterator[str]:
+    for run in {run.record.blobs.inputs: run for run in runs}.values():
+        with suppress(EvhError):  # A damaged blob is reported by whatever needs its content.
+            yield from (row.id for row in run.head_rows("outputs", OutputHead))
 
 
 def _through_cache(
@@ -201,6 +235,8 @@ def _items(
         if value is None:
             message = f"{table.place(line)} has no `{inputs[0]}`"
             raise EvhError(findings.NO_INPUT, message, "fill it in, or remove the row")
+        if spellings and (stored := spellings.get(digest(value))):
+            value = next(each for each in other_forms(value) if digest(each) == stored)
         item_id = table.text(get_id(row), line, "id") if get_id else derived.next(digest(value))
         item_id = spellings.get(item_id, item_id)
         if item_id in dataset.positions:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from evh import findings
 from evh.errors import EvhError
-from evh.tables import read_table
+from evh.tables import composed, read_table
 
 YES, NO = "true", "false"
 _WORDS = dict.fromkeys(("true", "yes", "y", "pass", "correct"), YES) | dict.fromkeys(
@@ -20,7 +20,10 @@ class Label(NamedTuple):
 
 
 def read_labels(file: Path, id_field: str, label_field: str) -> list[Label]:
-    """A row with an empty label is not yet labelled, and is passed over."""
+    """A row with an empty label is not yet labelled, and is passed over.
+
+    Ids, arms and labels are given in their composed Unicode form.
+    """
     labels: dict[tuple[str, str | None], Label] = {}
     with file.open("rb") as handle:
         table = read_table(str(file), handle, [id_field, label_field])
@@ -31,8 +34,8 @@ def read_labels(file: Path, id_field: str, label_field: str) -> list[Label]:
             if given is None or not str(given).strip():
                 continue
             label = Label(
-                table.text(get_id(row), line, id_field),
-                table.text(get_arm(row), line, "arm") if get_arm else None,
+                composed(table.text(get_id(row), line, id_field)),
+                composed(table.text(get_arm(row), line, "arm")) if get_arm else None,
                 plain_class(table.text(given, line, label_field)),
             )
             if labels.setdefault(label[:2], label) != label:
@@ -52,4 +55,4 @@ def plain_class(text: str) -> str:
     try:
         return f"{float(text.replace(',', '.')):.12g}"
     except ValueError:
-        return _WORDS.get(text.casefold(), text.casefold())
+        return _WORDS.get(text.casefold(), composed(text.casefold()))

@@ -14,7 +14,8 @@ from evh.tables.limits import (
     check_texts,
     check_unpacked,
 )
-from evh.tables.table import Table, composed, reach
+from evh.tables.table import Table, reach
+from evh.tables.unicode import composed, each_text, other_forms, spelled_as
 
 __all__ = [
     "MAX_ITEM_BYTES",
@@ -30,7 +31,10 @@ __all__ = [
     "check_texts",
     "check_unpacked",
     "composed",
+    "each_text",
+    "other_forms",
     "parse_json",
     "reach",
     "read_table",
+    "spelled_as",
 ]

@@ -161,11 +161,6 @@ def folded(name: str) -> str:
     return "_".join(unicodedata.normalize("NFKC", seen).casefold().split())
 
 
-def composed(text: str) -> str:
-    """One spelling for text that Unicode can spell in several ways, as it can "é"."""
-    return unicodedata.normalize("NFC", text)
-
-
 def reach(value: Any, name: str) -> Any:
     """What a dotted name points at inside a value, or None."""
     paths = _paths(value, name)

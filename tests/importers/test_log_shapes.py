@@ -174,6 +174,18 @@ def test_lm_eval_choices_that_are_digits(tmp_path, answer, index):
     assert first_pass(write(tmp_path / "samples_g.jsonl", line))[0].case.expected == index
 
 
+@pytest.mark.parametrize(("recipe", "index"), [("y", 1), ("{{y}}", 1), (1, 1), ("first", 0)])
+def test_lm_evals_recipe_says_whether_digits_are_an_index(tmp_path, recipe, index):
+    line = {
+        "doc": {"first": "1", "second": "2", "y": 1},
+        "target": "1",
+        "arguments": [["Q", " 1"], ["Q", " 2"]],
+        "resps": [[[-1.0, False]], [[-2.0, False]]],
+    }
+    (result,) = first_pass(lm_eval_run(tmp_path, line, {"doc_to_target": recipe}))
+    assert result.case.expected == index
+
+
 def test_lm_eval_samples_alone(tmp_path):
     line = {"doc_id": 0, "doc": {"q": 1}, "resps": [["4"]], "em": 1}
     task = only_task(write(tmp_path / "samples_g.jsonl", line))
@@ -458,3 +470,38 @@ def test_rows_whose_lines_end_in_cr_alone(tmp_path):
     rows = [json.dumps(row(q, promptIdx=0, testIdx=n)) for n, q in enumerate("ab")]
     (tmp_path / "a.jsonl").write_bytes("\r".join(rows).encode())
     assert len(first_pass(tmp_path)) == 2
+
+
+def with_metric(path, tests, totals):
+    """Each test is its metric's value, that metric's weight, and its one assertion's score."""
+    rows = [
+        row(f"q{number}", promptIdx=0, namedScores={"m": value})
+        | {
+            "gradingResult": {
+                "namedScoreWeights": {"m": weight},
+                "componentResults": [{"pass": True, "score": score, "assertion": {"metric": "m"}}],
+            }
+        }
+        for number, (value, weight, score) in enumerate(tests)
+    ]
+    prompts = [{"raw": "{{q}}", "metrics": totals}]
+    stats = {"successes": len(rows)}
+    return only_task(
+        write(path, {"version": 3, "results": rows, "prompts": prompts, "stats": stats})
+    )
+
+
+@pytest.mark.parametrize(("weight", "notes"), [(1, 0), (3, 1)])
+def test_promptfoos_named_metrics_are_held_against_its_totals(tmp_path, weight, notes):
+    totals = {"namedScores": {"m": weight, "f1": 2}, "namedScoreWeights": {"m": weight + 1}}
+    task = with_metric(tmp_path / "r.json", [(1, weight, 1), (0, 1, 0)], totals)
+    said = [note.message for note in task.arms[0].notes]
+    assert len(said) == notes
+    assert all("m is 0.5 in the samples, but 0.75" in e and "weighs" in e for e in said)
+    assert [(n.code, n.message[-2:]) for n in task.notes] == [("measure-left-out", "f1")]
+
+
+def test_a_promptfoo_metric_of_no_weight_keeps_its_score(tmp_path):
+    totals = {"namedScores": {"m": 0}, "namedScoresCount": {"m": 1}, "namedScoreWeights": {"m": 0}}
+    (arm,) = with_metric(tmp_path / "r.json", [(0, 0, 0.9)], totals).arms
+    assert (arm.passes[0][0].measures["m"], arm.notes) == (0.9, [])

@@ -153,6 +153,24 @@ def test_lm_evals_targets_score_as_it_scores_them(box):
     assert all(i["expected"] == int(i["input"]["answer"]) - 1 for i in items(box, "wino"))
 
 
+@pytest.mark.parametrize("grader", ["exact", "normalized", "contains", "number"])
+def test_a_builtin_reads_the_choice_of_lm_evals_multiple_choice(box, grader):
+    box.evh("import", *(CASES / "lm-eval/targets").rglob("samples_wino*"), "--goal=g")
+    box.edit("data/goals/g.toml", '# scorer = "scorers/g.py"', f'scorer = "builtin:{grader}"')
+    box.edit("data/goals/g.toml", '"acc"', '"score"')
+    box.evh("rescore")
+    assert counts(box) == (pytest.approx(0.4), 20, 0)
+
+
+def test_a_builtin_that_cannot_read_lm_evals_labels_is_noted(box):
+    notes = box.json("import", CASES / "lm-eval/targets", "--scorer=builtin:exact")["notes"]
+    assert list(values_of(box.view(goal="wino")).values()) == [pytest.approx(0.4)]
+    assert [n["message"][:6] for n in notes if n["code"] == "listed-answers"] == ["multi:"]
+    box.edit("data/goals/wino.toml", 'answer_field = "choice"', "")
+    notes = box.json("import", CASES / "lm-eval/targets")["notes"]
+    assert "`choice`" in said(notes, "goal-unchanged")
+
+
 def test_the_tools_direction_decides(box):
     notes = imported(box, "lm-eval/lower-is-better")["notes"]
     assert box.view()["arms"][0]["arm"] == "close"

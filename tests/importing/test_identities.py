@@ -46,6 +46,26 @@ def test_a_dataset_that_is_saved_in_another_form_keeps_its_runs(box, first, then
     assert (values_of(view), view["arms"][0]["stale"], view["notes"]) == ({"a": 1}, [], [])
 
 
+@EITHER_FIRST
+def test_a_dataset_without_ids_that_is_saved_in_another_form_keeps_its_runs(box, first, then):
+    box.write("data/goals/g.toml", 'dataset = "g"\nscorer = "builtin:exact"\n')
+    inputs = ["plain", first, first]
+    box.write("data/datasets/g.csv", "input,expected\n" + "".join(f"{e},y\n" for e in inputs))
+    box.import_rows([{"input": e, "output": "y"} for e in inputs], "--goal", "g", "--arm", "a")
+    before = box.view()
+    box.write("data/datasets/g.csv", f"input,expected\nplain,y\n{then},y\n{then},y\n")
+    assert box.view() == before
+    assert (values_of(before), before["arms"][0]["stale"]) == ({"a": 1}, [])
+
+
+@EITHER_FIRST
+def test_labels_in_another_unicode_form_are_about_the_same_outputs(box, first, then):
+    take(box, [{"id": first, "ok": 1}, {"id": "z", "ok": 0}], "--arm", first)
+    box.write("labels.csv", f"id,arm,label\n{then},{then},yes\nz,{first},no\n")
+    reply = box.json("calibrate", "--measure=ok", "--labels=labels.csv", "--arm", then)
+    assert (reply["n"], reply["agreed"], reply["notes"]) == (2, 2, [])
+
+
 def test_a_dataset_with_an_id_in_both_forms_gets_a_note(box):
     box.goal(2)
     box.edit("data/datasets/g.jsonl", "i0", COMPOSED)

@@ -34,7 +34,7 @@ def import_files(project: Project, files: Sequence[Path], options: ImportOptions
         goals = []
         for name in tasks:
             goal, differences = goal_for(
-                project, name, options.scorer, options.dataset, options.better
+                project, name, tasks[name], options.scorer, options.dataset, options.better
             )
             goals.append(goal)
             notes += differences

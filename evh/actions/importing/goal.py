@@ -18,16 +18,28 @@ from evh.project.project import Project
 from evh.records.ids import is_name
 from evh.usercode.code import existing_file
 
+LISTED_ANSWERS = findings.declare(
+    "listed-answers", "Labels list several right answers, and the scorer takes a list for one."
+)
+
+_EXACT_FAILS = "builtin:exact scores those items 0"
+
 
 def goal_for(
-    project: Project, name: str, scorer: str | None, dataset: str | None, better: str | None
+    project: Project,
+    name: str,
+    task: ImportedTask,
+    scorer: str | None,
+    dataset: str | None,
+    better: str | None,
 ) -> tuple[Goal, list[Finding]]:
     for given in filter(None, (name, dataset)):
         if not is_name(given):
             raise EvhError(findings.BAD_NAME, f"{given!r} cannot name a goal or dataset", NAME_RULE)
     path = project.goal_path(name)
     if not project.tree.is_file(path):
-        return Goal(name=name, path=path, dataset=dataset or name, scorer=scorer), []
+        new = Goal(name=name, path=path, dataset=dataset or name, scorer=scorer)
+        return replace(new, answer_field=task.answer_field), []
     goal = project.goal(name)
     direction = "higher" if goal.deciding.sign > 0 else "lower"
     asked = {
@@ -75,6 +87,23 @@ def unlike_the_tool(goal: Goal, task: ImportedTask) -> Iterator[Finding]:
         message = f"the log combines passes by {task.aggregate}, and no axis of {goal.path} does"
         fix = f"set aggregate = {toml_string(task.aggregate)} on its axis"
         yield Finding(findings.GOAL_UNCHANGED, message, fix)
+    is_builtin = (goal.scorer or "").startswith("builtin:")
+    if is_builtin and task.answer_field and not goal.answer_field:
+        message = f"the labels are about each output's `{task.answer_field}`, not all of it"
+        fix = f"set answer_field = {toml_string(task.answer_field)} in {goal.path}"
+        yield Finding(findings.GOAL_UNCHANGED, message, fix)
+    if goal.scorer == "builtin:exact" and _has_alternatives(task):
+        message = f"{goal.name}: some labels list several right answers, and {_EXACT_FAILS}"
+        yield Finding(LISTED_ANSWERS, message, f'set scorer = "builtin:normalized" in {goal.path}')
+
+
+def _has_alternatives(task: ImportedTask) -> bool:
+    return any(
+        isinstance(result.case.expected, list)
+        and (task.answer_field or isinstance(result.output, str))
+        for arm in task.arms
+        for result in arm.passes[0]
+    )
 
 
 def goal_text(
@@ -93,6 +122,13 @@ def goal_text(
             "# then run `evh rescore`.",
             f'# scorer = "scorers/{goal.name}.py"',
         ]
+        if _has_alternatives(task):
+            lines += [
+                f"# Some labels list several right answers: {_EXACT_FAILS},",
+                "# and builtin:normalized accepts any of the answers.",
+            ]
+    if goal.answer_field:
+        lines.append(f"answer_field = {toml_string(goal.answer_field)}")
     lines += [
         "",
         "[[axis]]",

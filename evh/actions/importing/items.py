@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from evh import findings
-from evh.actions.importing.spelling import glimpse, other_forms, similar
+from evh.actions.importing.spelling import glimpse, similar
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.importers.choices import in_order_of
@@ -19,7 +19,7 @@ from evh.project.project import Project
 from evh.records.codec import encode_rows
 from evh.records.ids import canonical, digest
 from evh.store.tree import MemoryTree
-from evh.tables import composed
+from evh.tables import composed, other_forms
 
 CHOICES_REORDERED = findings.declare(
     "choices-reordered", "A log's choices were shuffled, and its letters were changed to match."

@@ -30,7 +30,7 @@ from evh.records.runs import Instrument, Run, Scored
 from evh.scoring.pipeline import Scoring
 from evh.scoring.scores import Scores
 from evh.store.entry import Entry
-from evh.tables import composed
+from evh.tables import composed, spelled_as
 from evh.version import VERSION
 
 
@@ -165,10 +165,7 @@ class ImportPlan:
     def _named(self, arm: str) -> str:
         """In the Unicode form that the store has it in, if it does."""
         name = self._redactor.text(self._options.arm_prefix + arm)
-        if name.isascii() or name in self._current:
-            return name
-        name = composed(name)
-        return next((each for each in self._current if composed(each) == name), name)
+        return name if name in self._current else spelled_as(composed(name), self._current)
 
     def _name_for(self, arm: ImportedArm, first: Content) -> str:
         """A log's name depends on the logs beside it. Once stored, it keeps the one that it got."""

@@ -1,17 +1,15 @@
 """Ids and inputs that are spelled in more than one way: in Unicode, or by spaces and case."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Any, Literal
-
-import msgspec
+from typing import Any
 
 from evh import findings
 from evh.findings import Finding
 from evh.phrases import counted
 from evh.records.ids import canonical
+from evh.tables import each_text
 
 SIMILAR_ITEMS = findings.declare(
     "similar-items", "Two items' ids or inputs differ only by spaces or case."
@@ -41,31 +39,11 @@ def similar(part: str, known: Iterable[Any], new: Iterable[Any]) -> Iterator[Fin
         yield Finding(SIMILAR_ITEMS, message, "if they are one item, spell them alike")
 
 
-def other_forms(value: Any) -> list[Any]:
-    """The value with its accents composed, and with them apart."""
-    if isinstance(value, str) and value.isascii():
-        return []
-    forms = (_in_form(form, value) for form in ("NFC", "NFD"))
-    return [] if msgspec.json.encode(value).isascii() else [each for each in forms if each != value]
-
-
-def _in_form(form: Literal["NFC", "NFD"], value: Any) -> Any:
-    return _each_text(value, partial(unicodedata.normalize, form))
-
-
 def _loose(value: Any, fold: Callable[[str], str] = str.casefold) -> Any:
     """Equal for values that differ only by their spaces or case."""
     if not isinstance(value, str):
-        return _each_text(value, partial(_loose, fold=fold))
+        return each_text(value, partial(_loose, fold=fold))
     return "".join(fold(value if value.isascii() else _INVISIBLE.sub("", value)).split())
-
-
-def _each_text(value: Any, change: Callable[[str], str]) -> Any:
-    if isinstance(value, dict):
-        return {key: _each_text(each, change) for key, each in value.items()}
-    if isinstance(value, list):
-        return [_each_text(each, change) for each in value]
-    return change(value) if isinstance(value, str) else value
 
 
 def glimpse(value: Any) -> str:

@@ -87,8 +87,13 @@ def _read(path: Path, fields: ChosenFields) -> list[Log]:
         labels=frozenset() if fields.input else _labels(task),
         notes=_notes(path, report, name, [each for each in measures if each not in kept]),
         lower_is_better=_lower_is_better(report, name, kept),
+        answer_field="choice" if all(map(_is_choice, results)) else None,
     )
     return [log]
+
+
+def _is_choice(result: Result) -> bool:
+    return isinstance(result.output, dict) and "choice" in result.output
 
 
 def _arguments(given: Object | str | None) -> Object:
@@ -204,7 +209,7 @@ def _notes(path: Path, report: Report, task: str, left_out: list[str]) -> list[F
         fix = "put the run's results_*.json in its folder"
         notes.append(Finding(findings.NO_TOTALS, message, fix))
     if left_out:
-        message = f"{path}: {listed(left_out)} is left out, as it is not one number per item"
+        message = f"{path}: left out for want of one number per item: {listed(left_out)}"
         notes.append(Finding(findings.MEASURE_LEFT_OUT, message, "score the outputs with --scorer"))
     return notes
 

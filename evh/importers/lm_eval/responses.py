@@ -44,7 +44,7 @@ def answer_of(line: Line, task: Task) -> Answer:
     elif len(set(choices)) == 1 and len({str(each[0]) for each in asked}) > 1:
         expected = _right_context(line, task, choice, len(choices))
     else:
-        expected = _index(target, choices, line.doc)
+        expected = _index(target, choices, line.doc, task.doc_to_target)
     output = {"choice": choice, "choices": choices, "logprobs": logprobs}
     return Answer([output], expected, is_broken or choice is None)
 
@@ -119,16 +119,24 @@ def _evaluated(recipe: Any, doc: dict[str, Any]) -> Any:
     return reach(doc, re.sub(r"""\[["']?([^]"']*)["']?\]""", r".\1", code))
 
 
-def _index(target: Any, choices: list[str], doc: dict[str, Any]) -> Any:
+def _index(target: Any, choices: list[str], doc: dict[str, Any], recipe: Any) -> Any:
     """The target is logged as text, whether it was the right choice's index or its words."""
     if isinstance(target, list) and str(target) not in choices:
         return target
     text = str(target).strip()
-    # Where the choices are digits, only the document shows which of the two it was.
-    is_words = text in choices and text in doc.values()
+    is_words = text in choices and _gives_text(recipe, doc, text)
     if not is_words and text in map(str, range(len(choices))):
         return int(text)
     return choices.index(text) if choices.count(text) == 1 else target
+
+
+def _gives_text(recipe: Any, doc: dict[str, Any], digits: str) -> bool:
+    """Whether a target's digits were text. The tool makes a number of those from a template."""
+    if not isinstance(recipe, str | None):
+        return False
+    if recipe is None or recipe.lstrip().startswith("def "):
+        return digits in doc.values()
+    return isinstance(doc.get(recipe), str)
 
 
 def _index_among(target: Any, first_choices: list[str], count: int) -> int | None:

@@ -87,11 +87,11 @@ def measures_of(rows: list[Row]) -> list[str]:
     gradings = [row.grading_result for row in rows if row.grading_result]
     if gradings and all(grading.reason == "No assertions" for grading in gradings):
         return []
-    named = {_measure(name) for row in rows for name in row.named_scores or {}}
+    named = {measure_of(name) for row in rows for name in row.named_scores or {}}
     return ["pass", "score", *sorted(named)]
 
 
-def _measure(metric: str) -> str:
+def measure_of(metric: str) -> str:
     return f"metric.{metric}" if metric in ("pass", "score") else metric
 
 
@@ -112,7 +112,7 @@ def result_of(row: Row, case: Case, measures: list[str]) -> Result:
     broke = _broke(row)
     if response.finish_reason == "length":
         result.error_code, result.error = TRUNCATED, "the token limit cut the reply off"
-    metrics = [_measure(str(each["metric"])) for each in assertions(row) if "metric" in each]
+    metrics = [measure_of(str(each["metric"])) for each in assertions(row) if "metric" in each]
     applying = [name for name in measures if name in ("pass", "score", *metrics)]
     if broke and (response.error or not result.has_output):
         result.error_code = "adapter_error"
@@ -121,7 +121,7 @@ def result_of(row: Row, case: Case, measures: list[str]) -> Result:
     elif broke:
         result.gaps = dict.fromkeys(applying, f"grading failed: {_first_line(row.error)}")
     elif measures:
-        values = {_measure(name): _named_score(row, name) for name in row.named_scores or {}}
+        values = {measure_of(name): _named_score(row, name) for name in row.named_scores or {}}
         values = {"pass": row.success, "score": row.score} | values
         result.gaps = {name: why for name, why in _outages(row).items() if name in values}
         for name, value in values.items():
@@ -143,9 +143,13 @@ def _broke(row: Row) -> bool:
 
 
 def _named_score(row: Row, metric: str) -> Any:
-    """Versions that log no weights give the sum over the metric's assertions, not their mean."""
+    """Versions that log no weights give the sum over the metric's assertions, not their mean.
+
+    The others give 0 for a metric whose assertions have no weight, whatever those scored.
+    """
     value, grading = (row.named_scores or {})[metric], row.grading_result
-    if grading is None or metric in (grading.named_score_weights or {}):
+    weight = (grading.named_score_weights or {}).get(metric) if grading else None
+    if grading is None or weight:
         return value
     scores = [
         finite(part.score) or 0
@@ -153,7 +157,7 @@ def _named_score(row: Row, metric: str) -> Any:
         if part and _rendered((part.assertion or {}).get("metric"), row.vars or {}) == metric
     ]
     is_sum = len(scores) > 1 and math.isclose(sum(scores), finite(value) or 0)
-    return sum(scores) / len(scores) if is_sum else value
+    return sum(scores) / len(scores) if is_sum or (scores and weight == 0) else value
 
 
 def _gave_no_verdict(part: Grading) -> bool:
@@ -176,7 +180,7 @@ def _outages(row: Row) -> dict[str, str]:
     gaps: dict[str, str] = {}
     for part in row.grading_result.parts() if row.grading_result else []:
         if _gave_no_verdict(part):
-            metric = _measure(str((part.assertion or {}).get("metric", "")))
+            metric = measure_of(str((part.assertion or {}).get("metric", "")))
             why = f"the grader failed: {_first_line(part.reason)}"
             gaps |= dict.fromkeys(("pass", "score", metric), why)
     return gaps

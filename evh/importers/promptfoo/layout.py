@@ -15,13 +15,22 @@ from evh.tables import check_nesting, read_table
 Object = dict[str, Any]
 
 
+class Totals(Struct, rename="camel"):
+    test_pass_count: Any = None
+    test_fail_count: Any = None
+    test_error_count: Any = None
+    named_scores: Object | None = None
+    named_scores_count: Object | None = None
+    named_score_weights: Object | None = None
+
+
 class Prompt(Struct, rename="camel"):
     raw: Any = None
     label: str | None = None
     display: str | None = None
     """What early versions called the label."""
     provider: str | None = None
-    metrics: Object | None = None
+    metrics: Totals | None = None
     """The totals of this prompt's column."""
 
 

@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from evh import findings
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.importers.importer import LABEL_NAMES, ChosenFields, Importer, Log
-from evh.importers.parsing import no_samples
+from evh.importers.parsing import finite, no_samples
 from evh.importers.portable import portable, portable_text, settings_of
 from evh.importers.promptfoo import grades
 from evh.importers.promptfoo.layout import (
@@ -22,12 +23,13 @@ from evh.importers.promptfoo.layout import (
     Prompt,
     Row,
     Summary,
+    Totals,
     is_log,
     load_export,
 )
 from evh.importers.results import Case, ImportedArm, Result
 from evh.importers.totals import check_count, check_figure, cut_off, mean
-from evh.phrases import counted
+from evh.phrases import counted, listed
 
 _RUNTIME_VARIABLES = re.compile(r"__\w+|_conversation|sessionIds?")
 
@@ -52,6 +54,7 @@ def _read(path: Path, fields: ChosenFields) -> list[Log]:
         settings = portable(_provider_config(config, column[0], twins))
         passes = _passes(column, cases, measures, repeats)
         results = [result for each in passes for result in each]
+        totals = _totals(column, prompts)
         arm = ImportedArm(
             name=portable_text(provider.label or provider.id or "promptfoo"),
             config=settings_of(provider=provider.id, config=settings, prompt=prompt),
@@ -60,8 +63,9 @@ def _read(path: Path, fields: ChosenFields) -> list[Log]:
             file=path.name,
             scorer=scorer,
             notes=[
-                *(_against_stats(path, summary) or _against_column(path, column, prompts)),
+                *(_against_stats(path, summary) or _against_column(path, column, totals)),
                 *_ungraded(path, column, results),
+                *_against_metrics(path, totals, results),
                 *cut_off(path, results),
             ],
         )
@@ -76,7 +80,9 @@ def _read(path: Path, fields: ChosenFields) -> list[Log]:
                 variant=re.sub(r"(?s)(\.\w+): .*", r"\1", _label(column[0].prompt)),
                 settings=settings,
                 labels=labels,
-                notes=[_no_totals(path)] if number == 1 and not summary.stats else [],
+                notes=_derived_metrics(path, totals, measures)
+                if summary.stats
+                else [_no_totals(path)],
             )
         )
     return logs
@@ -194,11 +200,38 @@ def _against_stats(path: Path, summary: Summary) -> list[Finding]:
     return _against_counts(path, summary.results, counts, "")
 
 
-def _against_column(path: Path, column: list[Row], prompts: list[Prompt]) -> list[Finding]:
+def _totals(column: list[Row], prompts: list[Prompt]) -> Totals:
     index = column[0].prompt_idx
-    totals = prompts[index].metrics if index is not None and 0 <= index < len(prompts) else None
-    counts = [(totals or {}).get(f"test{kind}Count") for kind in ("Pass", "Fail", "Error")]
+    found = prompts[index].metrics if index is not None and 0 <= index < len(prompts) else None
+    return found or Totals()
+
+
+def _against_column(path: Path, column: list[Row], totals: Totals) -> list[Finding]:
+    counts = [totals.test_pass_count, totals.test_fail_count, totals.test_error_count]
     return _against_counts(path, column, counts, " in this arm's column")
+
+
+def _against_metrics(path: Path, totals: Totals, results: list[Result]) -> Iterator[Finding]:
+    """promptfoo shows a named metric as its sum over the weights, or else over the assertions."""
+    weights = (totals.named_scores_count or {}) | (totals.named_score_weights or {})
+    for metric, stated in (totals.named_scores or {}).items():
+        total, weight = finite(stated), finite(weights.get(metric))
+        if total is None or not weight:
+            continue
+        name = grades.measure_of(metric)
+        values = [each.measures[name] for each in results if name in each.measures]
+        left_out = sum(name in each.gaps for each in results)
+        causes = [f"evh leaves out {counted(left_out, 'output')} with no verdict"] * bool(left_out)
+        if weight not in (len(values), len(values) + left_out):
+            causes.append("promptfoo weighs each assertion, and evh each test alike")
+        yield from check_figure(path, name, mean(values), total / weight, causes)
+
+
+def _derived_metrics(path: Path, totals: Totals, measures: list[str]) -> list[Finding]:
+    derived = [m for m in totals.named_scores or {} if grades.measure_of(m) not in measures]
+    message = f"{path}: left out for want of one number per item: {listed(derived)}"
+    fix = "compute such a metric with a `scorer` in the goal file"
+    return [Finding(findings.MEASURE_LEFT_OUT, message, fix)] if derived else []
 
 
 def _against_counts(path: Path, rows: list[Row], counts: list[Any], scope: str) -> list[Finding]:
