@@ -174,10 +174,12 @@ def decision_sentences(view: View) -> list[str]:
         f"{leader.arm} leads on {measure}, with {with_warnings(value)} over "
         f"{counted(value.n, 'item')}."
     )
-    if any(arm.eligible and arm.measures[view.decides].n > decision.n for arm in view.arms):
+    has_gaps = any(arm.eligible and arm.measures[view.decides].n > decision.n for arm in view.arms)
+    if has_gaps:
         said.append("Some arms have gaps, so the ranking allows for how hard each arm's items are.")
     if tied := [arm.arm for arm in view.arms if arm.vs_leader and arm.vs_leader.ties]:
-        said.append(f"It ties with {listed(tied, 3)}, and is first by name.")
+        how = " on the items that they share" if has_gaps else ", and is first by name"
+        said.append(f"It ties with {listed(tied, 3)}{how}.")
     said.append(_separation(view))
     if decision.unsettled:
         said.append(_what_would_settle(decision.unsettled, view.axes[0]))
@@ -194,7 +196,7 @@ def _separation(view: View) -> str:
     if gap == 0:
         return said
     if gap is None and any(note.code == TOO_FEW_CLUSTERS for note in view.notes):
-        return f"{said} There are too few clusters to show any gap."
+        return f"{said} There are too few clusters to say what gap they could show."
     reach = f"enough to show a gap of about {number(gap)}" if gap else "too few to show any gap"
     closest = view.arm(decision.contenders[0])
     shared = closest.vs_leader.n if closest and closest.vs_leader else decision.n

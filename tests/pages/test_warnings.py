@@ -194,6 +194,18 @@ def test_flags_are_beside_the_mean_of_a_single_run_too(based):
     assert "-> 0.800 (judge skipped 2)" in based.git("log", "-1", "--format=%B")
 
 
+def test_a_skipped_judge_is_noted_though_the_text_is_gone(based):
+    based.edit("evh.toml", "store =", "format = 2\nstore =")
+    ending("asks")(based)
+    assert re.search(r"skipped 2 outputs: 2 \w+ \(", based.evh("goals").err)
+    based.damaged = True
+    for path in based.root.glob("data/**/text-*"):
+        path.unlink()
+    done = based.evh("goals")
+    assert "0.800 (judge skipped 2)" in done.out
+    assert re.search(r"skipped 2 outputs: 2 \w+\n", done.err)
+
+
 def test_a_score_that_never_varies_says_so_in_each_slice(based):
     based.write(
         "scorers/g.py", "def score(item, output): return {'correct': 0.5, 'size': len(output)}"

@@ -1,10 +1,10 @@
 """Signs that a scorer gave numbers without really scoring."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from evh import findings
-from evh.analysis.arm_scores import ArmScores
+from evh.analysis.arm_scores import ArmScores, Pass
 from evh.analysis.reader import Reader
 from evh.analysis.score_matrix import ScoreMatrix
 from evh.analysis.selection import Selection
@@ -14,8 +14,9 @@ from evh.findings import Finding
 from evh.phrases import command, counted, listed
 from evh.project.goals import Goal
 from evh.project.rubrics import PASSED
-from evh.records.rows import USAGE_MEASURES
+from evh.records.rows import USAGE_MEASURES, ScoreRow
 from evh.records.text import StoredOutput, output_digest
+from evh.store.entry import DamagedError
 
 
 def scorer_faults(reader: Reader, selection: Selection, matrix: ScoreMatrix) -> Iterator[Finding]:
@@ -52,20 +53,31 @@ def _judge_skips(name: str, scope: list[str], arms: Sequence[ArmScores]) -> Iter
         row.diagnostics
         for each in passes
         if "judge_skipped" in each.scored.record.summary.flags
-        for row in each.rows
+        for row in _rows_with_any_reasons(each)
         if row.diagnostics and row.diagnostics.get("judge_skipped")
     ]
     counts = Counter(facts.get("judge_skip_code") for facts in skipped)
     reasons = {
         facts.get("judge_skip_code"): facts.get("judge_skip_reason") for facts in reversed(skipped)
     }
-    causes = "; ".join(f"{count:,} {code} ({reasons[code]})" for code, count in counts.items())
+    causes = "; ".join(
+        f"{count:,} {code}" + (f" ({reasons[code]})" if reasons[code] else "")
+        for code, count in counts.items()
+    )
     fix = command("judge", *scope)
     if counts.keys() == {"unparseable"}:  # The same prompt would only get the stored reply again.
         fix = f"change the judge's prompt or parameters, then: {fix}"
     if skipped:
         message = f"{name}: the judge skipped {counted(len(skipped), 'output')}: {causes}"
         yield Finding(findings.JUDGE_SKIPPED, message, fix)
+
+
+def _rows_with_any_reasons(read: Pass) -> Iterable[ScoreRow]:
+    """Reasons are text, which a view must be able to do without."""
+    try:
+        return read.rows
+    except DamagedError:
+        return read.scored.head_rows("scores", ScoreRow)
 
 
 def _only_value(arms: Sequence[ArmScores], measure: str) -> float | None:

@@ -8,6 +8,7 @@ from evh.analysis.numerals import Figure
 from evh.analysis.view import ArmView, AxisView, View
 from evh.render import words
 from evh.render.html.scales import Scale, shortened
+from evh.stats import DEFAULT_AGGREGATE
 
 PIXELS = 280
 _LETTER_PIXELS, _LINE_PIXELS = 6.4, 14
@@ -24,7 +25,7 @@ _COST = AxisView(
     name="cost_usd",
     measure="cost_usd",
     better="lower",
-    aggregate="mean",
+    aggregate=DEFAULT_AGGREGATE,
     limit=None,
     margin=None,
     limit_words=None,
