@@ -12,6 +12,7 @@ import typer
 
 from evh import findings
 from evh.cli import output
+from evh.cli.names import with_known_names
 from evh.errors import EvhError
 from evh.version import VERSION
 
@@ -79,7 +80,7 @@ def build(only: str | None = None) -> typer.Typer:
             if name == only or not known:
                 module, _, function = place.partition(":")
                 app.command(name, rich_help_panel=panel)(
-                    getattr(import_module(f"evh.cli.{module}"), function)
+                    with_known_names(getattr(import_module(f"evh.cli.{module}"), function))
                 )
     return app
 
