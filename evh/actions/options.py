@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from evh.actions.transaction import Options
+from evh.analysis.clusters import goal_clusters
 from evh.project.goals import Goal
 from evh.project.project import Project
 from evh.scoring.executors import executor_for
@@ -34,6 +35,12 @@ class CallOptions(ScoringOptions):
     rate: float | None = None
     timeout: float | None = None
     retries: int | None = None
+
+    @contextmanager
+    def scoring(self, project: Project, goal: Goal) -> Iterator[Scoring]:
+        goal_clusters(project, goal)  # A bad `cluster` is refused before anything is paid for.
+        with super().scoring(project, goal) as scoring:
+            yield scoring
 
     def paced(self, goal: Goal) -> Goal:
         """The goal with these options in place of what its `[run]` table says."""

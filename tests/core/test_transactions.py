@@ -6,6 +6,7 @@ import sys
 import threading
 
 import pytest
+from arms import calls, python_arm
 from model_server import says
 from sandbox import REPOSITORY, codes, right
 
@@ -98,3 +99,10 @@ def test_the_graders_are_reached_from_the_package():
         "import evh; print(evh.graders.exact(evh.Item('i', 'q', 'a'), 'a'), evh.Project.__name__)"
     )
     assert subprocess.check_output([sys.executable, "-c", line], text=True) == "True Project\n"
+
+
+def test_a_misspelt_cluster_is_refused_before_any_call(box):
+    python_arm(box)
+    box.edit("data/goals/g.toml", 'dataset = "g"', 'dataset = "g"\ncluster = "pasage"')
+    assert box.error("run")["code"] == "unknown-field"
+    assert calls(box) == []
