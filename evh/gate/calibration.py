@@ -6,8 +6,8 @@ from evh import findings
 from evh.analysis.leaderboard import Leaderboard
 from evh.analysis.warnings.divergence import divergence
 from evh.findings import Finding
+from evh.gate.carry_over import calibration_subject
 from evh.phrases import command
-from evh.records import subjects
 from evh.records.ids import short
 from evh.records.rows import ReplyRow
 from evh.records.runs import Scored
@@ -22,10 +22,10 @@ def calibration_findings(leaderboard: Leaderboard, min_kappa: float | None) -> I
         decides = goal.deciding.measure
         judged = {row.measure for row in scored.head_rows("replies", ReplyRow)}
         judged &= scored.record.summary.measures.keys()
-        if not judged or ledger.rivals(subjects.calibration_of(scorer, decides)):
+        if not judged or ledger.rivals(calibration_subject(ledger, scorer, decides)):
             judged = {decides}
         for measure in sorted(judged):
-            subject = subjects.calibration_of(scorer, measure)
+            subject = calibration_subject(ledger, scorer, measure)
             yield from filter(None, [divergence(ledger, subject)])
             found = ledger.current(subject, Calibration)
             fix = command(

@@ -5,14 +5,15 @@ from typing import Any
 from evh.records import subjects
 from evh.records.rows import ScoreRow, Value
 from evh.records.runs import Rescore, Scored, Scorer
+from evh.records.subjects import Subject
 from evh.store.entry import Entry
 from evh.store.ledger import Ledger
 
 
-def calibrated_scorer(ledger: Ledger, scorer: str, measure: str) -> str:
-    """The id whose calibration of the measure holds for this scorer: as a rule, its own."""
-    if ledger.rivals(subjects.calibration_of(scorer, measure)):
-        return scorer
+def calibration_subject(ledger: Ledger, scorer: str, measure: str) -> Subject:
+    """Which calibration of the measure holds for this scorer: as a rule, its own."""
+    if ledger.rivals(own := subjects.calibration_of(scorer, measure)):
+        return own
     by_scorer: dict[str, list[Entry[Scored]]] = {}
     parts: dict[str, tuple[Any, ...]] = {}
     for entry in ledger.of(Scored):
@@ -20,13 +21,13 @@ def calibrated_scorer(ledger: Ledger, scorer: str, measure: str) -> str:
             by_scorer.setdefault(used.id, []).append(entry)
             parts[used.id] = _without_versions(used)
     earlier = (
-        other
+        subject
         for other, entries in by_scorer.items()
         if parts[other] == parts.get(scorer)
-        and ledger.rivals(subjects.calibration_of(other, measure))
+        and ledger.rivals(subject := subjects.calibration_of(other, measure))
         and _score_alike(entries, by_scorer[scorer], measure)
     )
-    return next(earlier, scorer)
+    return next(earlier, own)
 
 
 def _without_versions(scorer: Scorer) -> tuple[Any, ...]:
@@ -52,4 +53,4 @@ def _run_of(entry: Entry[Scored]) -> str:
 
 
 def _values(entry: Entry[Scored], measure: str) -> dict[str, Value | None]:
-    return {row.id: row.measures.get(measure) for row in entry.rows("scores", ScoreRow)}
+    return {row.id: row.measures.get(measure) for row in entry.head_rows("scores", ScoreRow)}

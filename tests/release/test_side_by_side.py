@@ -141,4 +141,5 @@ def test_a_corrected_grader_is_scored_again_for_nothing(team, server, released):
     assert (team.view()["notes"], values_of(team.view())) == ([], values_of(before))
     assert team.json("judge")["calls"] == 0
     assert len(server.requests) == paid
+    assert team.json("gate", "--base", "HEAD")["verdict"] == "pass"
     released("validate")
