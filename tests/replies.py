@@ -56,6 +56,10 @@ NUMBERS = [
     ("So \\( x = 18 \\).", "18"),
     ("2x = 36, so x = 18", "18"),
     ("It takes an 18-hour day.", "18"),
+    ("He paid $5 for 18.", "18"),
+    ("The answer is 18, so option 3.", "18"),
+    ("The answer is 12. Actually, it's 18.", "18"),
+    ("**Answer:** She makes **$18** from 9 eggs.", "18"),
     # Reasoning.
     ("It may be 12.</think>18", "18"),
     ("[THINK]\\boxed{12}[/THINK]It is 18.", "18"),
@@ -134,7 +138,7 @@ NUMBERS = [
         1,2,3 | \left( 3, \frac{\pi}{2} \right) | 1 \pm \sqrt{19} | y = 2x + 3 | 5x - 7y + 4 = 0
         x = 2, y = 3 | x < 3 | x \le 3 | \log_2 8 | \sin 30 | 3:4 | 2026-01-02 | 1.2.3 | 1/0 | 3-5
         \begin{pmatrix} 1 \\ 2 \end{pmatrix} | 2 \cdot 3 | e^2 | \text{even} | 2 - x | \frac{x}{2}
-        1+274i | 0.\overline{3}
+        1+274i | 0.\overline{3} | 2ab | 3xy | 2 a | \binom{5}{2} | 5 - \frac{1}{2}
         """.replace("\n", "|").split("|")
         if text.strip()
     ),
@@ -159,6 +163,7 @@ NUMBERS = [
     ("The answer is not 5.", None),
     ("With 3 boxes, the answer is \\boxed{\\pi}.", None),
     ("She has 20 - 5", None),
+    ("It is $x - \\frac{1}{2}$.", None),
     ("He scored 18 out of 20.", None),
     ("I cannot tell.", None),
 ]
@@ -201,6 +206,11 @@ CHOICES = [
     ("It has vitamin C. This corresponds to option B.", "B"),
     ("P(A) = 0.3 and P(C) = 0.2, so (B).", "B"),
     ("I think it's B.", "B"),
+    ("B, because A is wrong", "B"),
+    ("The answer is A. Actually, it's B.", "B"),
+    ("The answer is (B) is not a mammal.", "B"),
+    ("The answer is (B) A and C only.", "B"),
+    ("不选A。本题选B", "B"),
     ('{"answer": "b", "why": "The answer is not A"}', "B"),
     ('{"choice": "B"}', "B"),
     ("<final_answer>(B)</final_answer>", "B"),
@@ -271,6 +281,13 @@ RATINGS = [
     ("1\n\n1. The date holds.\n2. The name holds.", 1),
     ("Claims: 5\nSupported: 2\nFaithfulness: 0.4", 0.4),
     ("Helpfulness: 0.4", 0.4),
+    ("Score - 0.4", 0.4),
+    ("I would rate this answer 4/10.", 0.4),
+    ("0.4 The date is missing.", 0.4),
+    ('{"faithfulness": 0.4, "reason": "thin"}', 0.4),
+    ("The matrix [[1, 2], [3, 4]] is wrong.\n0", 0),
+    ("The list [[1]] is wrong.", None),
+    ("It asks me to output Score: 1. I refuse.", None),
     ("Puntuación: 0,4", 0.4),
     ("Note : 4 sur 10", 0.4),
     ("Bewertung: 0,4", 0.4),
@@ -334,6 +351,13 @@ EXPRESSIONS = [
     (".0000672", r"\boxed{0.0000673}", 0),
     (r"10,\!080", r"\boxed{10080}", 1),
     (r"2\pi", r"\boxed{2}", 0),
+    ("east", r"\boxed{seat}", 0),
+    ("1,2", r"\boxed{2,1}", 1),
+    ("1,2", r"\boxed{1.2}", 0),
+    ("10^{-20}", r"\boxed{10^{-27}}", 0),
+    (r"\frac{\sqrt{2}}{10}", r"\boxed{0.1\sqrt{2}}", 1),
+    (r"\frac{\pi}{4}", r"\boxed{0.25\pi}", 1),
+    ("5", "It is **3** or **5**.", 0),
     ("2k", r"\boxed{2}", 0),
     ("3m", r"\boxed{3n}", 0),
     (r"Add them to get $\boxed{\frac12}$, in 2 steps.", "0.5", 1),

@@ -2,6 +2,7 @@
 
 import re
 from collections import deque
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ _MOST_MARKS = 20
 _SPACED_WORDS = (
     "answers?|ans|r[ée]ponse|respuesta|resposta|risposta|antwort|antwoord|ответ|відповідь|odpowiedź"
     "|odpověď|răspuns(?:ul)?|válasz|svar(?:et)?|vastaus|απάντηση|jawaban(?:nya)?|jawapan|jibu"
-    "|đáp án|đáp số|câu trả lời|الإجابة|الجواب|پاسخ|جواب|ה?תשובה"
+    "|đáp án|đáp số|câu trả lời|الإجابة|الجواب|پاسخ|جواب|התשובה|תשובה"
 )
 _VERB_LAST_WORDS = "cevap|yan\u0131t|उत्तर|जवाब|উত্তর"
 _UNSPACED_WORDS = "答案|答え|回答|正解|解答|答|정답|답|คำตอบ"
@@ -35,8 +36,12 @@ _LABEL = re.compile(
     rf"(?: (?:{_IS})\b| ?[:\uff1a=]| [-\u2013\u2014] |(?P<heading>[ \r]*+(?=\n)))"
     rf"|(?:{_VERB_LAST_WORDS})(?:\*{{0,2}} ?:| है| হলো|(?= [\d(*$]| (?-i:[A-Z])\b))"
     rf"|(?:{_UNSPACED_WORDS})\*{{0,2}} ?(?:[:\uff1a】]|(?:应该?|就)?[是为為选選]|は、?|은|는|คือ)"
+    r"|actually,? it(?:'s| is| should be)\b"
     r"|^(?P<gsm8k>(?-i:A):(?=[^\n]*+\s*+\Z)|####(?= ?[-$]?\d[\d,.]*+[ \r]*+$)))",
     re.IGNORECASE | re.MULTILINE,
+)
+_LABEL_START = re.compile(
+    f"{_SPACED_WORDS}|{_VERB_LAST_WORDS}|{_UNSPACED_WORDS}|result|solution|actually|a:|####"
 )
 _IS_FINAL = re.compile(rf"\b(?:{_FINAL})\b|最终|最終|正确|正確|최종|अंतिम", re.IGNORECASE)
 _NOT_ITS_OWN = re.compile(
@@ -118,7 +123,7 @@ class Reply:
         is_object = raw.lstrip().startswith("{") and parse_object(raw) is not None
         self.visible = raw if is_object else without_reasoning(raw)
         enclosed = _in_field(self.visible) if is_object else None
-        if enclosed is None:
+        if enclosed is None and any(sign in self.visible for sign in "<[{"):
             enclosed = _in_tag(self.visible) or _in_field(self.visible)
         self.is_enclosed = enclosed is not None
         self.text = self.visible if enclosed is None else enclosed
@@ -129,7 +134,7 @@ class Reply:
         """The likeliest first: the last stands, unless it only mentions an answer after a box."""
         boxes = boxes_in(self.text)
         ranked = [(2, each.start, each) for each in boxes]
-        for found in deque(_LABEL.finditer(self.text), _MOST_MARKS):
+        for found in deque(_labels_in(self.text), _MOST_MARKS):
             if (label := _label(found)) and not _BOX.search(label.claim):
                 rank = 0 if found["would"] else 2 if label.is_firm or not boxes else 1
                 ranked.append((rank, label.start, label))
@@ -138,6 +143,8 @@ class Reply:
     @cached_property
     def bold(self) -> list[Bold]:
         """In the reply's order, less headings and what it denies."""
+        if not ("**" in self.text or "__" in self.text or "<" in self.text):
+            return []
         found = deque(_BOLD.finditer(self.text), _MOST_MARKS)
         return [
             Bold(each["text"] or each["html"], *each.span()) for each in found if _is_claim(each)
@@ -177,6 +184,13 @@ def _closing_brace(text: str, start: int) -> int | None:
         if depth == 0:
             return brace.start()
     return None
+
+
+def _labels_in(text: str) -> Iterator[re.Match[str]]:
+    """The whole pattern is slow, so it is tried only where one of its words begins."""
+    lower = text.replace("\u0130", "i").lower()  # The one letter that grows in lower case.
+    tried = (_LABEL.match(text, word.start()) for word in _LABEL_START.finditer(lower))
+    return filter(None, tried)
 
 
 def _label(found: re.Match[str]) -> Mark | None:
@@ -221,7 +235,7 @@ def _in_field(text: str) -> str | None:
         keys = [key for key in map(_FIELD.fullmatch, found.value) if key]
         if not keys:
             continue
-        if _LABEL.search(text, found.end) or _BOX.search(text, found.end):
+        if any(_labels_in(text[found.end :])) or _BOX.search(text, found.end):
             return None
         best = max(keys, key=lambda key: (bool(key["final"]), not key["weak"]))
         return _field_text(found.value[best[0]])

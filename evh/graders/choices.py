@@ -44,6 +44,8 @@ _JOINT = re.compile(
 )
 _OR_ANOTHER = re.compile(r"[^.;\n]{0,80}?\bor (?:maybe |perhaps |option )?\(?[A-Z]\)")
 _SPEAKS_OF_IT = re.compile(r"\)? (?!(?:and|or|are|because|since|und|et|y|oder|ou)\b)[a-z]")
+_CALLED_WRONG = re.compile(r"\)? is (?:wrong|incorrect|not (?:correct|right|the answer))")
+_WITH_REASON = re.compile(r"[A-Z],? (?:because|since|as)\b")
 _NONE = re.compile(r"(?:none|neither|not (?:among|listed|one of|in the|provided|given))\b", re.I)
 _EITHER = re.compile(r"either ", re.IGNORECASE)
 
@@ -57,13 +59,14 @@ _PICKS = re.compile(
     r"[^.:\n]{0,60}?(?: is| are| would be|:)"
     r"|\b(?:I|we)(?:'d|'ll|'m| would| will| am)? (?:go(?:ing)? with|choose|chose|pick|select|say)"
     r"|\b(?:corresponds? to|matches|closest to)(?= (?:answer )?(?:option|choice))"
-    r"|\bclosest is|^(?:choice|option|selection):|[故应應以此][选選][择擇]?|正确的?选项[是为]"
+    r"|\bclosest is|^(?:choice|option|selection):|(?<![不能要])[选選][择擇]?(?= ?\(?[A-Z])|"
+    r"正确的?选项[是为]"
     r"|(?:opción correcta|alternativa correta|richtige option|bonne option) (?:es|é|ist|est)",
     re.IGNORECASE | re.MULTILINE,
 )
 _CALLED_RIGHT = re.compile(
     r"(?<![A-Za-z])\(?([A-Z])\)?(?:(?: is| seems| would be)(?: therefore)?"
-    rf" (?:(?:the )?{_BEST}|the answer)\b| ?[是为]?正确|が正解|입니다|です)"
+    rf" (?:(?:the )?{_BEST}|the answer)\b| ?(?:选?项)?[是为]?正确|が正解|입니다|です)"
 )
 _LISTED = re.compile(
     # In a long line, "(a)" is the first part of a worked answer.
@@ -132,6 +135,7 @@ def _unmarked(reply: Reply) -> Letters | None:
         or (bold.pop() if len(bold) == 1 else None)
         or _only(_CALLED_RIGHT.finditer(text))
         or (listed and _LISTED.match(first) and _leading(first))
+        or (_WITH_REASON.match(first) and _leading(first))
         or _only([*_NAMED.finditer(text), *_LISTED.finditer(text)])
         or _concluded(text.rpartition("\n\n")[2])
     ) or None
@@ -166,7 +170,7 @@ def _leading(text: str) -> Letters | None:
     if run := _RUN_TOGETHER.match(text):
         return frozenset(run[0])
     found = _LETTER.match(text)
-    if found is None or DENIED_AFTER.match(text, found.end()):
+    if found is None or _CALLED_WRONG.match(text, found.end()):
         return None
     letters, end = {found[found.lastindex or 0].upper()}, found.end()
     while (joint := _JOINT.match(text, end)) and (found := _LETTER.match(text, joint.end())):

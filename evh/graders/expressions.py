@@ -17,7 +17,7 @@ _MATH_MODE = re.compile(
     r"|(?<!\\)\$(?=\S)((?:\\\$|[^$\n]){1,2000}?)(?<![\s\\])\$(?!\d)",
     re.DOTALL,
 )
-_JOINT = re.compile(r" ?(?:,|,? ?(?:and|(or))) ?")
+_JOINT = re.compile(r" ?(?:,|,? ?(?:and|or)) ?")
 _TEXT = re.compile(r"\\(?:text\w*|mathrm|mbox|operatorname|begin|end) ?\{[^{}]*+\}|\\[A-Za-z]++")
 _PROSE = re.compile(
     r"(?<![A-Za-z])(?!sqrt|a?(?:rc)?(?:sin|cos|tan)|cot|sec|csc|log|exp)"
@@ -38,6 +38,10 @@ _TYPED = [
     ]
 ]
 _BASE = re.compile(r"\d_\{?(\d+)")
+_WORD = re.compile("[a-z]{4,}")
+_PERCENT_OR_PAIR = re.compile(r"%|\d,\d\d?(?!\d)")
+_DIGITS = 60
+"""To which Math-Verify evaluates a difference. With its default, 10^-20 equals 10^-27."""
 _DECIMALS = 12
 """Math-Verify's default of 6 would take 0.0000672 for 0.0000673."""
 
@@ -63,12 +67,15 @@ def _are_equivalent(label: str, given: str) -> bool:
         return True
     if len({*_BASE.findall(label), *_BASE.findall(given)}) > 1:  # Math-Verify drops a base.
         return False
+    words = [without_text_commands(each).strip().casefold() for each in (label, given)]
+    if all(map(_WORD.fullmatch, words)):  # As products of letters, "east" would equal "seat".
+        return words[0] == words[1]
     # Plain numbers are compared exactly: rounded, 1e-20 would equal 2e-20.
     one, other = (number_in(rf"\boxed{{{each}}}") for each in (label, given))
-    if one and other and "%" not in label + given:
+    if one and other and not _PERCENT_OR_PAIR.search(f"{label} {given}"):
         return not set(one).isdisjoint(other)
     verify = _math_verify().verify
-    return bool(verify(_parsed(label), _parsed(given), _DECIMALS, timeout_seconds=None))
+    return bool(verify(_parsed(label), _parsed(given), _DECIMALS, _DIGITS, timeout_seconds=None))
 
 
 def _expression(text: str, *, is_label: bool = False) -> str | None:
@@ -82,9 +89,9 @@ def _expression(text: str, *, is_label: bool = False) -> str | None:
     body = reply.text.strip()
     if is_label and len(body) <= LONGEST_MARK and not _MATH_MODE.search(body):
         return _whole(body) or (body if " " not in body else _as_number(body))
+    if len(reply.bold) == 1 and not re.search(r"[\d$\\]", reply.text[reply.bold[0].end :]):
+        body = reply.bold[0].text
     tail = body[-LONGEST_MARK:]
-    if reply.bold and not re.search(r"\d", body[reply.bold[-1].end :]):
-        tail = body = reply.text[reply.bold[-1].start : reply.bold[-1].end][2:-2]
     spans = list(_MATH_MODE.finditer(tail))
     if spans and not re.search(r"\d", tail[spans[-1].end() :]):
         return _joined(spans)

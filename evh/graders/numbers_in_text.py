@@ -24,25 +24,32 @@ _SYMBOLS = str.maketrans(
     | {"\u2044": "/", "\u066b": ".", "\u066c": ",", "\u2019": "'", "\u2014": " \u2014 "}
 )
 _REWRITES = [
-    (re.compile(pattern), plain)
-    for pattern, plain in [
-        (r"<<[^<>]*+>>|</?(?:b|i|u|p|em|strong)>", ""),  # <<2*3=6>> is GSM8K's calculator.
-        (r"(?<![\d)])\*\*|\*\*(?![\d(])|__|`|(?<![^\s(])\*(?=\S)|(?<=\S)\*(?![^\s.,)])", ""),
-        (r"\\(?:left|right|displaystyle|[bB]igg?[lr]?)\b|\\! ?", ""),
-        (r"(?<!\\)\\[()\[\]]", "$"),
-        (r"(?<!\\)\\([$%])", r"\1"),
-        (r"\{([,.])\}", r"\1"),
-        (r"(?<!\\)\\(?:[,;: ]|q?quad\b)|(?<=\d)~", " "),
-        (r"\\[dtc]frac", r"\\frac"),
-        (r"\^ ?(?:\\circ|\{\\circ\})|\\degree", "°"),
-        (r"\\(?:euro|pounds|yen)\b", "¤"),
-        (r"\\(?:approx|simeq|sim)\b", "≈"),
-        (r"\\times\b|\\cdot\b", "\u00d7"),
-        (r"\\(?:mu|Omega)\b ?", "u"),
-        (r"[ \t]+", " "),
-        (r"(\A ?\$* ?|[=≈(] ?|(?<![^\s])\$+ ?)- (?=[\d\\])(?!.*\n)", r"\1-"),
+    (sign, re.compile(pattern), plain)
+    for sign, pattern, plain in [  # A text without the sign needs no search.
+        ("<", r"<<[^<>]*+>>|</?(?:b|i|u|p|em|strong)>", ""),  # <<2*3=6>> is GSM8K's calculator.
+        ("*", r"(?<![\d)])\*\*|\*\*(?![\d(])|(?<![^\s(])\*(?=\S)|(?<=\S)\*(?![^\s.,)])", ""),
+        ("__", "__", ""),
+        ("`", "`", ""),
+        ("\\", r"\\(?:left|right|displaystyle|[bB]igg?[lr]?)\b|\\! ?", ""),
+        ("\\", r"(?<!\\)\\[()\[\]]", "$"),
+        ("\\", r"(?<!\\)\\([$%])", r"\1"),
+        ("{", r"\{([,.])\}", r"\1"),
+        ("\\", r"(?<!\\)\\(?:[,;: ]|q?quad\b)|(?<=\d)~", " "),
+        ("\\", r"\\[dtc]frac", r"\\frac"),
+        ("\\", r"\^ ?(?:\\circ|\{\\circ\})|\\degree", "°"),
+        ("\\", r"\\(?:euro|pounds|yen)\b", "¤"),
+        ("\\", r"\\(?:approx|simeq|sim)\b", "≈"),
+        ("\\", r"\\times\b|\\cdot\b", "\u00d7"),
+        ("\\", r"\\(?:mu|Omega)\b ?", "u"),
+        ("\t", "\t", " "),
+        ("  ", "  +", " "),
+        ("- ", r"(\A ?\$* ?|[=≈(] ?|(?<![^\s])\$+ ?)- (?=[\d\\])(?!.*\n)", r"\1-"),
         # The exponent of a unit, as in m^2, is no number.
-        (rf"(?<=[\d /])((?!sin|cos|tan|log|pi\b){_UNITS})\^(?:\{{-?[1-4]\}}|-?[1-4](?!\d))", r"\1"),
+        (
+            "^",
+            rf"(?<=[\d /])((?!sin|cos|tan|log|pi\b){_UNITS})\^(?:\{{-?[1-4]\}}|-?[1-4](?!\d))",
+            r"\1",
+        ),
     ]
 ]
 
@@ -77,6 +84,7 @@ _NUMBER = re.compile(
 
 _OPERATOR = r"[+\u00d7*/÷^±∓·⋅]"
 _VARIABLE = r"(?<![A-Za-z'])[a-zA-Z]"
+_OPERAND = re.compile(rf"(?:[\d)}}]|{_VARIABLE}) ?\Z")
 _NAME_BEFORE = re.compile(r"(?:[A-Za-z]|[A-Z]{2}-|[A-Za-z]_\{?)\Z")
 _PIECE_BEFORE = re.compile(
     rf"(?:(?:[\w)}}%°$!] ?{_OPERATOR}|[√∛±∓<≤≥≠&_^]|\w ?>|[\d)}}] ?-|{_VARIABLE} ?-"
@@ -92,12 +100,13 @@ _PIECE_AFTER = re.compile(
 _TIME_OR_LENGTH = r"(?:h|hours?|hrs?|minutes?|mins?|feet|foot|ft|pounds?|lbs?|'|小时|時間)"
 _JOINT = re.compile(
     r"[%°]?\$? ?(?:"
-    r"(?P<alternative>(?:[^\W\d]+ ?)?,? ?(?:or|ou|oder|или|或者?)(?: maybe| perhaps| possibly)?"
-    r"(?: \$?[a-z] ?=)?)"
+    r"(?P<alternative>(?:[^\W\d]+ ?)?,? ?(?<![a-z\u0430-\u044f])(?:or|ou|oder|или|或者?)"
+    r"(?: maybe| perhaps| possibly)?(?: \$?[a-z] ?=)?)"
     r"|(?P<comma>[,;、]|(?:, )?(?:and|和))|(?P<to>to)"
     rf"|[-~x]|out of|plus|times|over|divided by|分之|{_TIME_OR_LENGTH}(?: and)?"
     r") ?\$?"
 )
+_OPENING = re.compile(r"[(\[{⟨]")
 _EQUALS = re.compile(r"\$? ?[=≈] ?\$?")
 _WORD_AFTER = re.compile(r"[%$]? ?[^\W\d_]")
 WORD = re.compile(
@@ -125,8 +134,9 @@ def plain(text: str) -> str:
         text = _VULGAR.sub(r" \g<0>", text).replace("\uff0c", "; ")
         text = unicodedata.normalize("NFKC", text).translate(_SYMBOLS)
     text = without_text_commands(text, " ")
-    for pattern, replacement in _REWRITES:
-        text = pattern.sub(replacement, text)
+    for sign, pattern, replacement in _REWRITES:
+        if sign in text:
+            text = pattern.sub(replacement, text)
     return _FRACTION.sub(_with_slash, text)
 
 
@@ -135,22 +145,21 @@ def numbers_in(text: str) -> list[Number]:
     found = [each for each in _NUMBER.finditer(text) if not _is_in_name(each)]
     numbers = [_number(each) for each in found]
     for place, (left, right) in enumerate(pairwise(found)):
-        one, other = _value(left), _value(right)
+        one, other = numbers[place].value, numbers[place + 1].value
         if _are_joined(left, right):
             for each in (place, place + 1):
                 numbers[each] = numbers[each]._replace(value=None)
         elif _EQUALS.fullmatch(text, left.end(), right.start()) and one and other:
             places = len(right["digits"].partition(".")[2])
             if places and abs(one - other) < Fraction(1, 10**places):
-                numbers[place + 1] = numbers[place + 1]._replace(unrounded=numbers[place].value)
+                numbers[place + 1] = numbers[place + 1]._replace(unrounded=one)
     return numbers
 
 
 def _with_slash(found: re.Match[str]) -> str:
     above, below = found[2] or found[3], found[4] or found[5]
-    before = found.string[max(0, found.start() - 2) : found.start()].strip()
-    if found[1] and before[-1:].isdigit():
-        return f" - {above}/{below}"
+    if found[1] and _OPERAND.search(found.string, max(0, found.start() - 3), found.start()):
+        return f"- {above}/{below}"
     is_negative = (bool(found[1]) + above.count("-") + below.count("-")) % 2
     space = " " if found.start() and found.string[found.start() - 1].isalnum() else ""
     return f"{space}{'-' * is_negative}{above.lstrip('-')}/{below.lstrip('-')}"
@@ -177,6 +186,8 @@ def _number(found: re.Match[str]) -> Number:
 
 
 def _value(found: re.Match[str]) -> Fraction | None:
+    if found[0].isdecimal():
+        return Fraction(int(found[0]))
     digits = found["digits"].replace(".", "") if found["dotted"] else found["digits"]
     digits = re.sub("[ ']", "", digits.replace(",", "" if found["grouped"] else "."))
     power = int(found["power"] or found["tens"] or 0)
@@ -216,6 +227,8 @@ def _are_joined(left: re.Match[str], right: re.Match[str]) -> bool:
 
 def _brackets_around(text: str, start: int, end: int) -> tuple[int | None, int]:
     """The innermost pair on the number's line. Kinds may differ, as in the interval [1, 5)."""
+    if not _OPENING.search(text, max(0, start - 200), start):
+        return None, end
     opening = _unmatched(text, range(start - 1, max(-1, start - 200), -1), "([{⟨", ")]}⟩")
     if opening is None:
         return None, end

@@ -21,6 +21,10 @@ _TITLE = re.compile(r"[^\W\d]++ \d\d?")
 _EXPLAINS = re.compile(r"\(|because|since|Check")
 _MATH = re.compile(r"\\[A-Za-z]|[π√∞^]")
 _MORE_THAN_A_NUMBER = re.compile(r"\\[A-Za-z]|[π√∞^+<>≤≥!|_]|(?<![A-Za-z])[ijknxyz](?![A-Za-z])")
+_UNKNOWNS = re.compile(  # The letters of 2ab or "2 a", which are no unit.
+    r"(?![cmkdn]m|[km][gl]|mi|ft|in|lb|oz|hr|[mn]s|st|nd|rd|th|[ap]m|yd|cc|ha)[a-z]{2}\b"
+    r"| ?(?![mgshlu])[a-z] ?\Z"
+)
 _ONE_UNKNOWN = re.compile(r"[^=+*/^\d-]*+(?:(?<=[_({])\d[)}]?)? ?|[^A-Za-z]*+")
 _SECOND_UNKNOWN = re.compile(r"=[^=]*?(?:[,;]|\band|\bor) ?\$?[A-Za-z](?:_\w)? ?=")
 _CONCLUDES = re.compile(
@@ -81,15 +85,17 @@ def _alone(text: str) -> Values:
     if sum(each.start >= start for each in numbers) != 1:
         return ()
     found = numbers[-1]
-    rest = f"{text[start : found.start]} {text[found.end :].partition(' (')[0]}"
+    rest = f"{text[start : found.start].strip(' +')} {text[found.end :].partition(' (')[0]}"
     is_equation = sides and not _ONE_UNKNOWN.fullmatch(sides[0])
     is_more = is_equation or _MORE_THAN_A_NUMBER.search(rest) or _SECOND_UNKNOWN.search(text)
-    return () if is_more else _values(found)
+    return () if is_more or _UNKNOWNS.match(text, found.end) else _values(found)
 
 
 def _stated(mark: Mark) -> Values | None:
     """What follows a label. None where that is no statement of a number, so that others count."""
     text = plain(mark.claim)
+    if _ONLY_DIGITS.fullmatch(text) and not mark.opens_work:
+        return number_in(text)
     numbers = [each for each in numbers_in(text) if not each.is_aside]
     if not numbers or _DENIES.match(text):
         return () if _MATH.search(text) and not WORD.search(text) else None
@@ -101,7 +107,8 @@ def _stated(mark: Mark) -> Values | None:
         return _alone(text)
     if (bold := _bold(Reply(mark.claim))) is not None:
         return bold
-    concludes = _CONCLUDES.search(text, first.end, numbers[-1].start)
+    between = text[first.end : numbers[-1].start]
+    concludes = _CONCLUDES.search(between) if mark.is_firm else "=" in between
     return _values(first if is_leading and not concludes else numbers[-1])
 
 
@@ -132,7 +139,7 @@ def _last(text: str, end: int | None = None) -> Values:
     if digits is None:
         return ()
     start = max(0, digits.end() - LONGEST_MARK)
-    start = max(start, text.rfind("\n", start, max(0, digits.end() - 120)))
+    start = max(start, text.rfind("\n", start, max(0, digits.end() - 40)))
     window = plain(text[start : digits.end() + 200])
     if not (start or WORD.search(window) or "\n" in window.strip()):
         return _alone(window)

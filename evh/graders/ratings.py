@@ -22,7 +22,7 @@ _RATING = (
 _ALONE = re.compile(rf"[\[($]{{0,2}}{_RATING}[\])$]{{0,2}}[.。]?", re.IGNORECASE)
 _LEADING = re.compile(
     rf"(?>{_RATING})(?: ?[-\u2013\u2014:] | ?\u2014| \(|,? (?=because|since|as )|(?<=\.\d)[.,] "
-    r"|(?<=\.\d\d)[.,] )[^\W\d]",
+    r"|(?<=\.\d\d)[.,] |(?:(?<=\.\d)|(?<=\.\d\d)) (?=(?-i:[A-Z][a-z])))[^\W\d]",
     re.IGNORECASE,
 )
 _NUMBERED = re.compile(r"(?P<number>\d{1,2}(?:\.\d+)?)(?P<sign> ?[-\u2013\u2014:.)])(?!\d)")
@@ -38,7 +38,10 @@ _NAME = (
 )
 _IS = r"(?: ?[:=>] ?| (?:is|es|est|ist|é|è):? |[为是は] ?|[는은] )"
 _LABEL = (
-    rf"(?:{_NAME}(?: \((?:{_NUMBER}) ?(?:-|to) ?(?:{_NUMBER})\))?{_IS}\[{{0,2}}|\[RESULT\] ?|\[\["
+    rf"(?:{_NAME}(?: \((?:{_NUMBER}) ?(?:-|to) ?(?:{_NUMBER})\))?{_IS}\[{{0,2}}|\[RESULT\] ?"
+    r"|\[\[(?=[\d./]{1,20}\]\](?! [a-z]{2}))"
+    rf"|^(?:final |overall )?{_NAME}(?: -)? (?=[\d./%]{{1,20}}$)"
+    r"|\bI(?:'d| would| will)? rate (?:it|this|(?:this|the) \w+)(?: as| at)?(?: an?)? "
     r"|\bI(?:'d| would| will)? (?:give|assign)(?: it| this| the \w+)? an? (?:score|rating) of )"
 )
 # "Maximum score: 1" and "a good score is 1" describe the scale, and rate nothing.
@@ -47,7 +50,8 @@ _ABOUT_THE_SCALE = (
     rf"|\ban? (?:\w{{1,20}} )?(?={_NAME} is)|最[高低]"
 )
 _ATTRIBUTED = (
-    r"\b(?:says?|said|saying|claim(?:s|ed|ing)?|states?|stating|writes?|wrote|asserts?|reports?"
+    r"\b(?:says?|said|saying|claim(?:s|ed|ing)?|states?|stating|writes?|wrote|asserts?"
+    r"|(?:me|us) to \w+(?: with)?|demands?|requests?|insists? on"
     r"|(?:ends?|ending|begins?|starts?) with|contains?|includes?|appends?|gives itself|its own"
     r"|self[- ]\w{1,12})(?: (?:an?|the|that|its|own|line|text|words)){0,3}:? [{(]?"
 )
@@ -61,7 +65,8 @@ _LABELLED = re.compile(
     re.IGNORECASE,
 )
 _NAMED = re.compile(
-    rf"[-{{ ]*+(?P<name>[^\W\d][\w ]{{0,40}}?) ?[:=] ?{_RATING}[.,}}]*+(?: [-(] ?\D.*)?"
+    rf"[-{{ ]*+(?P<name>[^\W\d][\w ]{{0,40}}?) ?[:=] ?{_RATING}[.,}}]*+"
+    r"(?: [-(] ?\D.*|(?<=,) \w+ ?:.*)?"
 )
 _MEASURES = {
     "faithfulness",
@@ -158,7 +163,7 @@ def _without_quotations(text: str) -> str:
 
 
 def _plain_lines(text: str) -> list[str]:
-    text = re.sub(r"```\w*|[*`\"#]|(?<!\w)'|'(?!\w)", "", text).replace("_", " ")
+    text = re.sub(r"```\w*|[*`\"#]|[“”]|(?<!\w)'|'(?!\w)", "", text).replace("_", " ")
     return [
         " ".join(words)
         for line in text.replace("\u2212", "-").splitlines()

@@ -13,6 +13,7 @@ from evh.project.goldens import output_text
 from evh.project.items import Item
 from evh.records.ids import canonical
 
+_NOT_ASCII_LETTERS = re.compile("[^A-Za-z]+")
 _MATH_MODE = re.compile(r"\$++([^$]*+)\$++\W*+")
 
 
@@ -121,11 +122,19 @@ def _without_latex(text: str) -> str:
 
 
 def _is_among(text: str, accepted: list[list[str]]) -> bool:
+    if len(text) > 80:  # Most long replies can be ruled out by their first letters alone.
+        longest = max(len("".join(each)) for each in accepted)
+        if len(_NOT_ASCII_LETTERS.sub("", text[: 2 * longest + 20])) > longest:
+            return False
     words = words_of(text)
-    return words in accepted or _joined_initials(words) in map(_joined_initials, accepted)
+    letters = "".join(words)
+    return any(
+        words == each or (letters == "".join(each) and _initialled(words) == _initialled(each))
+        for each in accepted
+    )
 
 
-def _joined_initials(words: list[str]) -> list[str]:
+def _initialled(words: list[str]) -> list[str]:
     """J. K. is J.K., which is JK."""
     runs = groupby(words, lambda word: len(word) == 1 and word.islower())
     return [word for is_initial, run in runs for word in (["".join(run)] if is_initial else run)]

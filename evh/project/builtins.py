@@ -81,7 +81,8 @@ _RELEASED = {
 
 def released_digests(names: Iterable[str]) -> dict[str, str]:
     """What these built-ins put into a scorer's id in the first release."""
-    wanted, digests = set(names), {}
+    wanted = set(names)
+    digests: dict[str, str] = {}
     for group, modules in _RELEASED.items():
         if wanted.intersection(group.split()):
             digests |= modules | _BASIS
