@@ -78,6 +78,7 @@ def test_a_part_that_needs_a_rescore_names_it_and_then_the_parts_add_up(based):
     assert parts(changes(based)["a"]) == (0.8 - 0.6, 0.9 - 0.8, 9 / 12 - 0.9)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("seed", range(3))
 def test_the_parts_add_up_whatever_changed(box, seed):
     chance = random.Random(seed)
