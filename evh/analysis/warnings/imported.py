@@ -27,10 +27,16 @@ def import_notes(goal: str, arms: Sequence[ArmScores]) -> Iterator[Finding]:
         for note in _stored_notes(each):
             about.setdefault(note, {})[each.arm] = None
             if note.code in labels:
-                warn(each, note.code, labels[note.code], scored_measures(each))
+                warn(each, note.code, labels[note.code], _measures_meant(note, each))
     for note, names in about.items():
         code = note.code if note.code in findings.DECLARED else findings.TOTALS_DIFFER
         yield Finding(code, f"{goal}: {listed(names)}, from {note.message}", note.fix)
+
+
+def _measures_meant(note: Finding, arm: ArmScores) -> list[str]:
+    """A total that differs concerns the one measure that its message names."""
+    measures = scored_measures(arm)
+    return [name for name in measures if f"as imported, {name} " in note.message] or measures
 
 
 def _stored_notes(arm: ArmScores) -> list[Finding]:
