@@ -14,7 +14,7 @@ from evh.analysis.lookup import selection_named
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.identity.instruments import Instruments
-from evh.phrases import counted
+from evh.phrases import command, counted
 from evh.project.project import Project
 from evh.providers.embeddings import embedding_model
 from evh.records.ids import as_text, canonical
@@ -90,9 +90,9 @@ def _replay(caller: ArmCaller, run: Entry[Run], max_drift: float | None) -> Repl
         if row.output is not UNSET and not row.error
     }
     if not stored:
-        raise EvhError(
-            findings.NO_OUTPUTS, f"the run of {arm} has no output to compare with", "evh run"
-        )
+        message = f"the run of {arm} has no output to compare with"
+        fix = command("run", "--goal", goal.name, "--arm", arm)
+        raise EvhError(findings.NO_OUTPUTS, message, fix)
     inputs = {row.id: row.input for row in run.rows("inputs", InputRow)}
     wanted = {item: row.input_digest for item, row in stored.items()}
     live, key = LiveArm(project, goal, arm, state), ["replay", run.id, state.instrument.code]

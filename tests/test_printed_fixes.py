@@ -1,0 +1,582 @@
+"""Every printed fix is run: a case causes the finding, its command is pasted, and it is gone."""
+
+import json
+import re
+import shutil
+from collections.abc import Callable
+from typing import NamedTuple
+
+import pytest
+from arms import AXIS, python_arm
+from model_server import Reply, fails
+from printed_fixes import commands_by_finding
+from sandbox import EXACT, Sandbox, right
+from stories import LENIENT, one, passes, paste, ready, running, two_arms
+
+CASES = []
+NO_CASE = {
+    ("lfs-pointer", "git lfs"): "it needs git-lfs and a server",
+    ("scorer-undeclared-files", "evh rescore"): "it is advice for each later edit, and stays",
+    ("usage", "evh retire"): "it shows the forms of the command",
+}
+PLACEHOLDERS = {"ARM": "a", "TEXT": "Done"}
+JUDGED = "def score(item, output, judge):\n    return {'correct': judge(item.id) == item.id}"
+
+
+class Trouble(NamedTuple):
+    words: str
+    """The command that gives the finding."""
+    box: Sandbox | None = None
+    """Where, if not in the usual project."""
+    first: Callable = lambda: None
+    """What the fix asks the user to do before its command."""
+    then: str | None = None
+    """The command that must not give it afterwards, if not the same."""
+    file: object = None
+    """What FILE stands for."""
+
+
+def case(code, verb):
+    """A function that causes a finding whose fix is such a command. It returns a Trouble."""
+
+    def register(cause):
+        CASES.append(pytest.param(code, verb, cause, id=f"{code}-{cause.__name__}"))
+        return cause
+
+    return register
+
+
+def fixes_in(reply, code, verb):
+    """The commands of that kind which the reply's findings of that code print."""
+    if isinstance(reply, dict) and reply.keys() == {"code", "message", "fix"}:
+        start = "(?:mkdir .*)?mv" if verb == "mv" else re.escape(verb)
+        found = re.search(f"(?:^|: )({start} ?.*?)(?:, or |; |$)", reply["fix"])
+        return [found[1]] if found and reply["code"] == code else []
+    inner = reply.values() if isinstance(reply, dict) else reply if isinstance(reply, list) else ()
+    return [fix for each in inner for fix in fixes_in(each, code, verb)]
+
+
+def subfolder_of(box):
+    return Sandbox(box.root / "notes" / "a b")
+
+
+def committed(box):
+    two_arms(box).commit()
+    return box
+
+
+def damage(box, pattern, old, new):
+    path = one(committed(box), pattern)
+    path.write_bytes(path.read_bytes().replace(old, new))
+    return Trouble("validate")
+
+
+def on_two_branches(box, step):
+    box.git("branch", "side", box.commit())
+    for number, branch in enumerate(("side", "main")):
+        box.git("checkout", "-q", branch)
+        step(number)
+        box.commit()
+    box.git("merge", "-q", "--no-edit", "side")
+
+
+def closed_round(box):
+    two_arms(box).evh("round-open", "--adopt")
+    box.evh("round-close", "--conclusion", "Done")
+
+
+def run_and_committed(box, **more_arms):
+    running(box, {"a": right(3, 4), **more_arms}).evh("run")
+    return box.commit()
+
+
+def judged(box, more="", reply="prompt"):
+    python_arm(box, more='[judge]\nfunction = "j.py"')
+    box.edit("data/goals/g.toml", "dataset", f"{more}\ndataset")
+    box.write("scorers/g.py", JUDGED)
+    set_judge(box, reply)
+    box.write(".gitignore", "calls.log")
+
+
+def set_judge(box, reply):
+    box.write("j.py", f"import os\ndef judge(prompt):\n    return {reply}")
+
+
+def clone_of(box, *flags, remote="origin"):
+    """A clone for CI of the branch `work`. `main` has moved on, and has the tag v1.0."""
+    committed(box).git("branch", "work")
+    for branch in ("main", "work"):
+        box.git("checkout", "-q", branch)
+        for number in range(2):
+            box.answer(f"{branch}{number}", right(number, 10), "--commit")
+    box.git("tag", "-a", "-m", "First", "v1.0", "main")
+    box.git("config", "uploadpack.allowFilter", "true")
+    target = box.root.parent / "clone"
+    box.git("clone", "-q", "-b", "work", "-o", remote, *flags, box.root.as_uri(), target)
+    return Sandbox(target)
+
+
+# The store's files
+
+
+@case("orphan-blobs", "rm")
+def left_by_a_crash(box):
+    two_arms(box).write("data/runs/g/blobs/0123456789ab.outputs.jsonl", "{}")
+    return Trouble("validate")
+
+
+@case("changed-record", "evh validate --fix")
+def edited_record(box):
+    return damage(box, "data/runs/g/a-*.json", b"0.6", b"0.9")
+
+
+@case("bad-record", "evh validate --fix")
+def broken_record(box):
+    return damage(box, "data/runs/g/a-*.json", b"{", b"")
+
+
+@case("reformatted", "evh validate --fix")
+def respaced_record(box):
+    return damage(box, "data/runs/g/a-*.json", b"  ", b"\t")
+
+
+@case("changed-blob", "evh validate --fix")
+def edited_blob(box):
+    return damage(box, "data/runs/g/blobs/inputs-*", b"q1", b"q2")
+
+
+@case("missing-blob", "evh validate --fix")
+def deleted_blob(box):
+    one(committed(box), "data/runs/g/blobs/inputs-*").unlink()
+    return Trouble("validate")
+
+
+@case("missing-record", "evh validate --fix")
+@case("deleted", "evh validate --fix")
+def deleted_record(box):
+    one(committed(box), "data/runs/g/a-*.json").unlink()
+    return Trouble("validate --base HEAD")
+
+
+@case("misplaced", "mv")
+def moved_record(box):
+    record = one(two_arms(box), "data/runs/g/a-*.json")
+    (box.root / "data/runs/other").mkdir()
+    record.rename(box.root / "data/runs/other" / record.name)
+    return Trouble("validate")
+
+
+@case("misplaced-repeat", "mv")
+def moved_repeat(box):
+    box.goal(items=2)
+    passes(box, "a", ["yes", "no"], ["no", "no"])
+    paste(box, "cp -R data/runs-repeats/g data/runs && rm -r data/runs-repeats")
+    return Trouble("validate")
+
+
+@case("scores-differ", "evh rescore")
+def scorer_that_reads_the_environment(box, monkeypatch):
+    box.goal(scorer="import os\ndef score(item, output):\n    return output == os.environ['WANT']")
+    monkeypatch.setenv("WANT", "yes")
+    box.answer("a", right(7, 10))
+    monkeypatch.setenv("WANT", "no")
+    return Trouble("validate --recompute")
+
+
+@case("unpurged", "evh retire")
+def restored_after_a_purge(box):
+    run = one(committed(box), "data/runs/g/a-*.json").stem[-12:]
+    box.evh("retire", "--run", run, "--purge")
+    box.git("checkout", "HEAD", "data/runs")
+    return Trouble("validate")
+
+
+@case("holds-copies", "evh retire")
+def purge_beside_a_repeat(box):
+    python_arm(box)
+    first, _ = (step["run"] for step in box.json("run", "--repeats", 2)["plan"])
+    return Trouble(f"retire --run {first} --purge")
+
+
+@case("holds-copies", "rm")
+def purge_beside_a_journal(box, server):
+    box.goal(2, f'{AXIS}[arms.a]\nurl = "{server.url}"')
+    run = box.json("run")["plan"][0]["run"]
+    server.answer = lambda request: Reply("yes") if request.prompt == "q0" else fails(400)
+    box.evh("run", "--again", code=2)
+    return Trouble(f"retire --run {run} --purge")
+
+
+# Git
+
+
+@case("commit-failed", "git -C")
+def refused_by_a_hook(box):
+    inner = Sandbox(box.root / "my evals")
+    inner.write("evh.toml", "")
+    hook = box.write(".git/hooks/pre-commit", "#!/bin/sh\nexit 1")
+    hook.chmod(0o755)
+    two_arms(inner)
+    return Trouble("promote --arm a --commit", inner, hook.unlink, then="goals --goal g --at HEAD")
+
+
+@case("no-repository", "git init")
+def outside_git(box):
+    shutil.rmtree(two_arms(box).root / ".git")
+    return Trouble("promote --arm a --commit")
+
+
+@case("no-commit", "git add")
+def before_the_first_commit(box):
+    two_arms(box)
+    return Trouble("goals --at HEAD")
+
+
+@case("shallow-clone", "git fetch")
+def log_of_a_shallow_clone(box):
+    return Trouble("log", clone_of(box, "--depth", 1))
+
+
+@case("no-merge-base", "git fetch")
+def branches_that_meet_further_back(box):
+    return Trouble("diff origin/main", clone_of(box, "--depth", 1, "--no-single-branch"))
+
+
+@case("missing-object", "git fetch")
+def partial_clone(box):
+    return Trouble("goals --at origin/main", clone_of(box, "--filter=blob:none"))
+
+
+def lacking_revision(name, revision_in, *flags, remote="origin"):
+    def cause(box):
+        clone = clone_of(box, *flags, remote=remote)
+        return Trouble(f"goals --at {revision_in(box)}", clone)
+
+    cause.__name__ = name
+    case("unknown-revision", "git fetch")(cause)
+
+
+SHALLOW = ("--depth", 1)
+lacking_revision("branch", lambda box: "main", *SHALLOW)
+lacking_revision("below_a_branch", lambda box: "origin/main~1", *SHALLOW)
+lacking_revision("below_head", lambda box: "HEAD~2", *SHALLOW)
+lacking_revision("tag", lambda box: "v1.0", *SHALLOW)
+lacking_revision("commit", lambda box: box.git("rev-parse", "main~"), *SHALLOW)
+lacking_revision("short_id", lambda box: box.git("rev-parse", "main")[:9], "--single-branch")
+lacking_revision("other_remote", lambda box: "up/main^", "--single-branch", remote="up")
+
+
+# Projects, runs and scores
+
+
+@case("no-project", "evh init")
+def no_settings(box):
+    (box.root / "evh.toml").unlink()
+    return Trouble("goals")
+
+
+@case("no-goal", "evh init")
+def no_goal_file(box):
+    return Trouble("run")
+
+
+@case("stale", "evh rescore")
+def edited_scorer(box):
+    two_arms(box).write("scorers/g.py", LENIENT)
+    return Trouble("validate")
+
+
+@case("stale", "evh run")
+def edited_adapter(box):
+    run_and_committed(box)
+    box.edit("says.py", "return", "return '' +")
+    return Trouble("validate")
+
+
+@case("stale", "evh run")
+def edited_adapter_at_the_gate(box):
+    edited_adapter(box)
+    return Trouble("gate --base HEAD")
+
+
+@case("mixed-scorers", "evh rescore")
+def arm_added_after_a_scorer_edit(box):
+    edited_scorer(box)
+    box.answer("c", right(3, 10))
+    return Trouble("validate")
+
+
+@case("mixed-references", "evh rescore")
+def arm_added_after_a_label_edit(box):
+    two_arms(box).edit("data/datasets/g.jsonl", '"q9", "expected": "yes"', '"q9", "expected": "no"')
+    box.answer("c", right(3, 10))
+    return Trouble("validate")
+
+
+@case("mixed-references", "evh retire")
+def ready_scores_before_a_label_edit(box):
+    ready(box, AXIS, {"a": {"correct": [1, 0]}})
+    box.edit("data/datasets/g.jsonl", '"q1", "expected": "yes"', '"q1", "expected": "no"')
+    rows = ({"id": f"i{n}", "correct": 1} for n in range(2))
+    box.import_rows(rows, "--goal", "g", "--arm", "b", "--score", "correct")
+    return Trouble("validate")
+
+
+@case("mixed-scorers", "evh retire")
+def ready_scores_beside_a_scorer(box):
+    ready(box, AXIS, {"a": {"correct": [1, 0]}})
+    box.goal(2)
+    box.answer("b", right(1, 2))
+    return Trouble("validate")
+
+
+@case("repeats-left-out", "evh rescore")
+def repeat_after_a_scorer_edit(box):
+    run_and_committed(box)
+    box.write("scorers/g.py", LENIENT)
+    box.evh("run", "--repeats", 2)
+    return Trouble("goals --goal g")
+
+
+@case("too-few-passes", "evh run")
+def one_pass_for_two(box):
+    running(box, {"a": right(3, 4)}, f'{AXIS}aggregate = "pass@2"\n').evh("run")
+    return Trouble("goals --goal g")
+
+
+@case("needs-rescore", "evh rescore")
+def outputs_and_scorer_changed(box):
+    committed(box).write("scorers/g.py", LENIENT)
+    box.answer("a", right(9, 10))
+    return Trouble("diff HEAD")
+
+
+@case("other-reference", "evh rescore")
+def placed_with_other_labels(box):
+    labels = box.write_rows("l.jsonl", ({"id": f"i{n}", "expected": "no"} for n in range(10)))
+    two_arms(box).evh("rescore", "--reference", labels, "--out", box.root / "aside")
+
+    def relabel():
+        box.edit("data/datasets/g.jsonl", "yes", "no")
+
+    return Trouble(f"rescore --place {box.root}/aside", first=relabel, then="validate --strict")
+
+
+@case("scorer-failed", "evh rescore")
+def scorer_with_a_typo(box):
+    python_arm(box)
+    box.write("scorers/g.py", "def score(item, output):\n    return item.expcted")
+    return Trouble("run", first=lambda: box.write("scorers/g.py", EXACT), then="validate --strict")
+
+
+@case("reused", "evh run")
+def back_to_an_earlier_config(box):
+    for outputs in (right(1, 2), right(2, 2)):
+        running(box, {"a": outputs}).evh("run")
+    running(box, {"a": right(1, 2)})
+    return Trouble("run --dry-run")
+
+
+@case("no-outputs", "evh run")
+def replay_of_failures(box):
+    python_arm(box, "def run(item, config):\n    return open('says').read()", 2)
+    box.evh("run", code=None)
+    box.write("says", "yes")
+    return Trouble("replay --arm a")
+
+
+@case("diverged", "evh resolve")
+def arm_replaced_on_two_branches(box):
+    on_two_branches(two_arms(box), lambda number: box.answer("a", right(number, 10)))
+    return Trouble("validate")
+
+
+@case("unknown-arm", "evh retire")
+def retired_arm(box):
+    two_arms(box).evh("retire", "--arm", "a", "--why", "Old")
+    return Trouble("promote --goal g --arm a")
+
+
+@case("arm-retired", "evh retire")
+def retired_arm_imported_again(box):
+    table = box.write_rows("t.jsonl", [{"id": "i0", "output": "yes"}])
+    two_arms(box).evh("import", table, "--goal", "g", "--arm", "c")
+    box.evh("retire", "--arm", "c", "--why", "Old")
+    return Trouble(f"import {table} --goal g --arm c")
+
+
+@case("no-baseline", "evh promote")
+def nothing_promoted(box):
+    two_arms(box)
+    return Trouble("gate --arm b")
+
+
+# The judge
+
+
+@case("no-judge", "evh rescore")
+def judging_without_a_judge(box):
+    edited_scorer(box)
+    return Trouble("judge", then="validate --strict")
+
+
+@case("replies-lacking", "evh judge")
+def new_prompts(box):
+    judged(box)
+    box.evh("run")
+    box.edit("scorers/g.py", "judge(item.id)", "judge(item.id + '?')")
+    return Trouble("rescore")
+
+
+@case("judge-skipped", "evh judge")
+def judge_that_was_down(box):
+    judged(box, reply="prompt if prompt != 'i1' else open('up').read()")
+    box.evh("run", "--retries", 0, code=None)
+    return Trouble("goals --goal g", first=lambda: box.write("up", "i1"))
+
+
+@case("judge_required_unmet", "evh judge")
+def required_judge_that_was_down(box):
+    judged(box, "judge_required = true", "open('up').read()")
+    box.write("rubric.yaml", "criteria:\n  - {name: correct, grader: judge, description: Right.}")
+    box.edit("data/goals/g.toml", "scorers/g.py", "rubric.yaml")
+    return Trouble("run --retries 0", first=lambda: box.write("up", "1"), then="rescore")
+
+
+def labels(box):
+    rows = ({"id": f"i{n}", "label": n % 2} for n in range(4))
+    return box.write_rows("labels.jsonl", rows)
+
+
+@case("uncalibrated-judge", "evh calibrate")
+def judge_without_labels(box):
+    judged(box, reply="prompt if prompt in ('i1', 'i3') else ''")
+    box.evh("run")
+    box.commit()
+    return Trouble("gate --base HEAD", file=labels(box))
+
+
+@case("low-kappa", "evh calibrate")
+def judge_that_disagrees(box):
+    judged(box, "min_kappa = 0.5", "prompt if prompt in ('i0', 'i2') else ''")
+    box.evh("run")
+    box.evh("calibrate", "--labels", labels(box), code=None)
+    box.commit()
+
+    def improve():
+        set_judge(box, "prompt if prompt in ('i1', 'i3') else ''")
+        box.evh("judge")
+
+    return Trouble("gate --base HEAD", first=improve, file=labels(box))
+
+
+# Rounds
+
+
+@case("no-open-round", "evh round-open")
+def closing_no_round(box):
+    two_arms(box)
+    return Trouble("round-close --conclusion Done")
+
+
+@case("round-open", "evh round-close")
+def opening_a_second(box):
+    two_arms(box).evh("round-open", "--adopt")
+    return Trouble("round-open")
+
+
+@case("round-closed", "evh round-open")
+def running_in_a_closed_round(box):
+    running(box, {"a": right(1, 2)}).evh("round-open")
+    box.evh("round-close", "--conclusion", "Done")
+    return Trouble("run --round r1", then="run --round r2")
+
+
+@case("has-rounds", "evh round-open")
+def adopting_twice(box):
+    closed_round(box)
+    return Trouble("round-open --adopt", then="goals --goal g --round r2")
+
+
+@case("no-runs", "evh run")
+def adopting_nothing(box):
+    running(box, {"a": right(1, 2)})
+    return Trouble("round-open --adopt")
+
+
+@case("diverged", "evh round-close")
+def round_opened_on_two_branches(box):
+    on_two_branches(two_arms(box), lambda _: box.evh("round-open", "--adopt"))
+    return Trouble("validate")
+
+
+# The gate
+
+
+@case("arm-gone", "evh retire")
+def arm_left_the_goal_file(box):
+    run_and_committed(box, b=right(1, 4))
+    running(box, {"a": right(3, 4)})
+    return Trouble("gate --base HEAD")
+
+
+@case("missing-goal", "evh retire")
+def goal_file_deleted(box):
+    run_and_committed(box)
+    (box.root / "data/goals/g.toml").unlink()
+    return Trouble("gate --base HEAD")
+
+
+@case("missing-run", "evh run")
+def arm_never_run(box):
+    run_and_committed(box)
+    running(box, {"a": right(3, 4), "b": right(1, 4)})
+    return Trouble("gate --base HEAD")
+
+
+@case("missing-run", "evh validate --fix")
+def earlier_run_deleted(box):
+    run_and_committed(box)
+    shutil.rmtree(box.root / "data/runs")
+    box.evh("run")
+    return Trouble("gate --base HEAD")
+
+
+@case("stale", "evh rescore")
+def edited_scorer_at_the_gate(box):
+    run_and_committed(box)
+    box.write("scorers/g.py", LENIENT)
+    return Trouble("gate --base HEAD")
+
+
+@case("mixed-scorers", "evh rescore")
+def earlier_run_on_the_old_scorer(box):
+    edited_scorer_at_the_gate(box)
+    running(box, {"a": right(4, 4)})
+    box.write("scorers/g.py", LENIENT)
+    box.evh("run")
+    return Trouble("gate --base HEAD")
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("folder", [subfolder_of, lambda box: box], ids=["subfolder", "root"])
+@pytest.mark.parametrize(("code", "verb", "cause"), CASES)
+def test_the_printed_command_clears_its_finding(request, box, code, verb, cause, folder):
+    needs = cause.__code__.co_varnames[: cause.__code__.co_argcount]
+    trouble = cause(*map(request.getfixturevalue, needs))
+    here = folder(trouble.box or box)
+    reply = here.json(*trouble.words.split(), code=None)
+    fixes = fixes_in(reply, code, verb)
+    assert fixes, json.dumps(reply, indent=1)
+    trouble.first()
+    values = PLACEHOLDERS | {"FILE": str(trouble.file)}
+    paste(here, re.sub(r"\b(ARM|TEXT|FILE)\b", lambda found: values[found[0]], fixes[0]))
+    after = here.json(*(trouble.then or trouble.words).split(), code=0 if trouble.then else None)
+    assert fixes_in(after, code, "") == []
+
+
+def test_each_finding_whose_fix_is_a_command_has_a_case():
+    """A new one needs a function above, marked with its code and the start of its command."""
+    in_source, covered = commands_by_finding(), {each.values[:2] for each in CASES}
+    assert {pair: in_source[pair] for pair in in_source.keys() - covered - NO_CASE.keys()} == {}
+    assert NO_CASE.keys() <= in_source.keys()
