@@ -17,6 +17,7 @@ CASES = []
 NO_CASE = {
     ("lfs-pointer", "git lfs"): "it needs git-lfs and a server",
     ("scorer-undeclared-files", "evh rescore"): "it is advice for each later edit, and stays",
+    ("scorer-failed", "evh judge"): "where the source gives that fix, it gives another code",
     ("usage", "evh retire"): "it shows the forms of the command",
 }
 PLACEHOLDERS = {"ARM": "a", "TEXT": "Done"}
@@ -272,6 +273,7 @@ lacking_revision("other_remote", lambda box: "up/main^", "--single-branch", remo
 @case("no-project", "evh init")
 def no_settings(box):
     (box.root / "evh.toml").unlink()
+    box.damaged = True  # `init` starts the project where it is pasted.
     return Trouble("goals")
 
 
@@ -353,13 +355,14 @@ def outputs_and_scorer_changed(box):
 
 @case("other-reference", "evh rescore")
 def placed_with_other_labels(box):
-    labels = box.write_rows("l.jsonl", ({"id": f"i{n}", "expected": "no"} for n in range(10)))
+    items = ({"id": f"i{n}", "input": f"q{n}", "expected": "no"} for n in range(10))
+    labels = box.write_rows("l.jsonl", items)
     two_arms(box).evh("rescore", "--reference", labels, "--out", box.root / "aside")
 
     def relabel():
         box.edit("data/datasets/g.jsonl", "yes", "no")
 
-    return Trouble(f"rescore --place {box.root}/aside", first=relabel, then="validate --strict")
+    return Trouble(f"place {box.root}/aside", first=relabel, then="validate --strict")
 
 
 @case("scorer-failed", "evh rescore")
@@ -495,7 +498,7 @@ def running_in_a_closed_round(box):
 @case("has-rounds", "evh round-open")
 def adopting_twice(box):
     closed_round(box)
-    return Trouble("round-open --adopt", then="goals --goal g --round r2")
+    return Trouble("round-open --adopt", then="round-close --round r2 --conclusion Done")
 
 
 @case("no-runs", "evh run")
@@ -524,7 +527,7 @@ def arm_left_the_goal_file(box):
 def goal_file_deleted(box):
     run_and_committed(box)
     (box.root / "data/goals/g.toml").unlink()
-    return Trouble("gate --base HEAD")
+    return Trouble("gate --base HEAD", first=lambda: box.git("checkout", "data/goals"), then="runs")
 
 
 @case("missing-run", "evh run")
