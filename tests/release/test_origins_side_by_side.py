@@ -4,8 +4,8 @@ import sys
 
 import pytest
 from arms import AXIS
+from release.test_side_by_side import installed, released, write_items  # noqa: F401
 from sandbox import codes, values_of
-from test_side_by_side import installed, released, write_items  # noqa: F401
 
 GOAL = f"""{AXIS}
 [arms.module]
