@@ -34,7 +34,7 @@ from evh.running.output_rows import is_answered
 from evh.running.pass_journal import PassId, PassJournal
 from evh.running.plan import Action, Job, Planner, Request, select_arms
 from evh.store.entry import Entry
-from evh.store.journal import Journals
+from evh.store.journal import Journals, still_waiting
 
 REUSED = findings.declare(
     "reused", "Outputs of an earlier or a merged run are used again, in place of new calls."
@@ -202,8 +202,12 @@ class _Passes:
             if not uncalled:
                 journal.mark_finished()
             return step, None
-        stored = self._store_run(arm, instrument, job, first, rows)
-        journal.discard()
+        only_reuses = len(job.reused) == len(rows)
+        store, goal = self._project.store, self._goal.name
+        with still_waiting(store, goal, arm.name) if only_reuses else nullcontext():
+            stored = self._store_run(arm, instrument, job, first, rows)
+        if not (only_reuses and journal.is_afresh):
+            journal.discard()
         self._scoring.replies.release()
         if not self._aside and rests_on_no_file(stored):
             self._untracked[arm.name] = None

@@ -69,7 +69,7 @@ class ArmState:
         return any(o.files is not None and not self.has_code_of(o) for o in origins_of(repeat))
 
     def has_code_of(self, origin: Origin) -> bool:
-        return origin.code == self.instrument.code and not self.sources.changed_since(origin)
+        return origin.code == self.instrument.code and not self.sources.changed(origin.files)
 
     def is_tried_by(self, attempt: Attempt) -> bool:
         return (attempt.setup, attempt.code) == (self.setup, self.instrument.code)

@@ -4,7 +4,7 @@ A record's `instrument` holds what can be read from the goal file and the adapte
 shows only while an arm runs is in the output rows, as origins.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -57,8 +57,8 @@ class SourceFiles:
         self._tree = tree
         self._matches: dict[tuple[str, str], bool] = {}
 
-    def changed_since(self, origin: Origin) -> list[str]:
-        files = (origin.files or {}).items()
+    def changed(self, digests: Mapping[str, str] | None) -> list[str]:
+        files = (digests or {}).items()
         for file in files - self._matches.keys():
             self._matches[file] = self._has(*file)
         return [file[0] for file in files if not self._matches[file]]
@@ -129,4 +129,6 @@ def _merged(one: Origin, other: Origin, are_current: bool) -> Origin | None:
     first, second = one.files or {}, other.files or {}
     if not all(same_source(first[path], second[path]) for path in first.keys() & second.keys()):
         return None
-    return Origin(one.code, dict(sorted((first | second).items())), one.endpoint or other.endpoint)
+    opened = {p: it if one.opened.get(p, it) == it else EDITED for p, it in other.opened.items()}
+    files = dict(sorted((first | second).items()))
+    return Origin(one.code, files, one.endpoint or other.endpoint, one.opened | opened)

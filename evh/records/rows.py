@@ -86,6 +86,9 @@ class Origin(Struct, frozen=True, omit_defaults=True):
     not cover, by their paths from the project's root. None where they were not recorded."""
     endpoint: str | None = None
     """A digest of a chat model's address, where the environment chose it."""
+    opened: dict[str, str] = {}
+    """The digests of the first undeclared files that it read. A change there makes nothing stale,
+    but keeps the outputs from being used again."""
 
 
 class OutputHead(Struct, omit_defaults=True, gc=False):

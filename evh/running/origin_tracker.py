@@ -22,6 +22,7 @@ from evh.usercode.file_use import UsedFiles
 
 _EVH = Path(__file__).resolve().parent.parent
 _SCRIPTS = (".py", ".sh", ".js", ".mjs", ".cjs", ".ts")
+_MOST_OPENED = 50
 _SHARE_OF_TIME_FOR_CHECKS = 0.05
 
 
@@ -86,6 +87,7 @@ class OriginTracker:
         self._sizes = sizes
         loaded, opened = used.loaded.keys() - self._seen, used.opened - self._opened
         self._seen |= loaded
+        self._add_opened(sorted(opened)[: max(0, _MOST_OPENED - len(self._opened))])
         self._opened |= opened
         self._add({path: used.loaded[path] for path in _committable(self._project, loaded)})
         # Opening a Python file is how `exec` gets at code.
@@ -114,6 +116,11 @@ class OriginTracker:
             self._watched[path] = file_digest(data)
             if not (path.endswith(_SCRIPTS) or data.startswith(b"#!")):
                 self._maybe_written.add(path)
+
+    def _add_opened(self, paths: Iterable[str]) -> None:
+        if data_files := _committable(self._project, (p for p in paths if not p.endswith(".py"))):
+            new = {p: source_digest(p, self._project.tree.read(p)) for p in sorted(data_files)}
+            self._origin = replace(self._origin, opened=self._origin.opened | new)
 
     def _add(self, files: Mapping[str, bytes]) -> None:
         self._update({path: source_digest(path, data) for path, data in files.items()})

@@ -58,6 +58,10 @@ class PassJournal:
         """Whether every item was tried. Such a pass waits, but was not interrupted."""
         return self._attempt is not None and self._attempt.finished
 
+    @property
+    def is_afresh(self) -> bool:
+        return self._attempt is not None and self._attempt.afresh
+
     def answers(self, wanted: Mapping[str, str], *, of_any_code: bool) -> dict[str, TracedRow]:
         """What an earlier command got for these inputs. Its failures are tried again."""
         arm = self._arm
@@ -83,7 +87,8 @@ class PassJournal:
             f"{self._arm.name} goes on with {kind} pass{began}, and takes "
             f"{counted(count, 'output')} from the journal"
         )
-        return Finding(RESUMED, message, "if the system has changed since, finish it and run again")
+        fix = "none is needed, unless the system has changed since; then follow this with --again"
+        return Finding(RESUMED, message, fix)
 
     def begin(self) -> None:
         """Before the first call, so that an attempt is known even if no call returns."""

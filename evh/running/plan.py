@@ -222,7 +222,9 @@ class Planner:
         return run.record.dataset == self.dataset and all(map(self._is_reusable, origins_of(run)))
 
     def _is_reusable(self, origin: Origin) -> bool:
-        return self.arm.made(origin) and (origin.files is not None or self._record_says_all)
+        if not self.arm.made(origin) or self.arm.state.sources.changed(origin.opened):
+            return False
+        return origin.files is not None or self._record_says_all
 
     @cached_property
     def _record_says_all(self) -> bool:

@@ -3,14 +3,16 @@
 import os
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Generic, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
+from evh.records import base
 from evh.records.ids import digest, slug
 from evh.records.runs import Role, Run
 from evh.store import atomic, layout
@@ -40,7 +42,7 @@ class Attempt(msgspec.Struct, frozen=True, kw_only=True):
     """Whether it must share no output with an earlier pass, as with `--again`."""
     began: datetime
     resumed: datetime
-    """When a command last worked on it."""
+    """When a command last worked on it. A run that is stored later ends its wait."""
     finished: bool = False
     """Every item was tried, and too few were answered for the pass to be stored."""
 
@@ -146,14 +148,25 @@ class JournalFile(Generic[Row]):
         return found
 
 
-def waiting_attempts(store: Store, goal: str) -> dict[str, Attempt]:
+def waiting_attempts(store: Store, goal: str, dataset: str | None = None) -> dict[str, Attempt]:
     """For each arm, the latest attempt at a result that no stored run has come after."""
     attempts = (attempt for attempt, _ in Journals(store).attempts(goal, msgspec.Struct))
     return {
         attempt.arm: attempt
         for attempt in sorted(attempts, key=lambda each: each.resumed)
-        if attempt.role == "result" and not _is_overtaken(attempt, store)
+        if attempt.role == "result" and dataset in (None, attempt.dataset)
+        if not _is_overtaken(attempt, store)
     }
+
+
+@contextmanager
+def still_waiting(store: Store, goal: str, arm: str) -> Iterator[None]:
+    """For storing a run that made no call: it does not show that the arm works again."""
+    waiting = waiting_attempts(store, goal).get(arm)
+    yield
+    for attempt, journal in Journals(store).attempts(goal, msgspec.Struct):
+        if attempt == waiting and attempt.afresh:
+            journal.note(replace(attempt, resumed=base.now()))
 
 
 def _is_overtaken(attempt: Attempt, store: Store) -> bool:

@@ -261,6 +261,12 @@ def test_an_attempt_waits_until_a_later_run_is_stored(box, server):
     stop_after(box, server, 0, "--again")
     box.evh("run", "--tune")
     assert waiting() == {"a": True}
+    paste(box, "cp data/datasets/g.jsonl data/datasets/copy.jsonl")
+    box.edit("data/goals/g.toml", 'dataset = "g"', 'dataset = "copy"')
+    stop_after(box, server, 0, "--again")
+    assert box.json("run")["plan"][0]["calls"] == 0
+    assert waiting_attempts(Project.open(box.root).store, "g")["a"].dataset == "copy"
+    box.evh("run", "--again")
     http_goal(box, server, 5)
     box.evh("run")
     assert waiting() == {}

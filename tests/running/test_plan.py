@@ -250,3 +250,13 @@ def test_other_arms_and_trials_lend_no_outputs(ran):
     ran.evh("run", "--tune")
     ran.evh("run")
     assert calls(ran) == ALL * 2
+
+
+@pytest.mark.parametrize(("later", "made"), [("yes", 0), ("no", 4)])
+def test_outputs_are_not_used_again_once_an_undeclared_file_changed(box, later, made):
+    for says, k in (("yes", 1), ("yes", 2), (later, 1)):
+        box.write("says", says)
+        source = "def run(item, config):\n    return open('says').read()"
+        python_arm(box, source, more=f"config = {{k = {k}}}")
+        (step,) = box.json("run")["plan"]
+    assert step["calls"] == made

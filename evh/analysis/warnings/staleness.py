@@ -98,7 +98,7 @@ class Staleness:
             return None
         origins = origins_of(run)
         files = dict.fromkeys(
-            path for each in origins for path in state.sources.changed_since(each)
+            path for each in origins for path in state.sources.changed(each.files)
         )
         where = f" in {listed(files, 3)}" if files else ""
         if len(origins) > 1:
