@@ -1,6 +1,6 @@
 """Every printed fix is run: a case causes the finding, its command is pasted, and it is gone."""
 
-import json
+import random
 import re
 import shutil
 from collections.abc import Callable
@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import pytest
 from arms import AXIS, python_arm
+from fixes_in_source import commands_by_finding
 from model_server import Reply, fails
-from printed_fixes import commands_by_finding
 from sandbox import EXACT, Sandbox, right
 from stories import LENIENT, one, passes, paste, ready, running, two_arms
 
@@ -47,14 +47,15 @@ def case(code, verb):
     return register
 
 
-def fixes_in(reply, code, verb):
-    """The commands of that kind which the reply's findings of that code print."""
-    if isinstance(reply, dict) and reply.keys() == {"code", "message", "fix"}:
-        start = "(?:mkdir .*)?mv" if verb == "mv" else re.escape(verb)
-        found = re.search(f"(?:^|: )({start} ?.*?)(?:, or |; |$)", reply["fix"])
-        return [found[1]] if found and reply["code"] == code else []
-    inner = reply.values() if isinstance(reply, dict) else reply if isinstance(reply, list) else ()
-    return [fix for each in inner for fix in fixes_in(each, code, verb)]
+def printed_fixes(done, code):
+    """The fixes that a command printed for the findings of one code."""
+    return re.findall(rf"\[{code}\]: .*\n(?:.+\n)*? +fix: (.*)", done.out + done.err)
+
+
+def commands_in(fixes, verb):
+    start = "(?:mkdir .*)?mv" if verb == "mv" else re.escape(verb)
+    found = (re.search(f"(?:^|: )({start} ?.*?)(?:, or |; |$)", fix) for fix in fixes)
+    return [each[1] for each in found if each]
 
 
 def subfolder_of(box):
@@ -446,6 +447,22 @@ def required_judge_that_was_down(box):
     return Trouble("run --retries 0", first=lambda: box.write("up", "1"), then="rescore")
 
 
+@case("judge-unreadable", "evh judge")
+def judge_on_its_own_scale(box):
+    box.goal(12)
+    box.write(
+        "data/goals/g.toml",
+        'dataset = "g"\nscorer = "builtin:relevance"\n[judge]\nfunction = "j.py"',
+    )
+    set_judge(box, "'7'")
+    box.answer("a", right(12, 12))
+
+    def name_the_scale():
+        box.edit("data/goals/g.toml", "[judge]", "[judge]\nscale = [1, 10]")
+
+    return Trouble("judge", first=name_the_scale)
+
+
 def labels(box):
     rows = ({"id": f"i{n}", "label": n % 2} for n in range(4))
     return box.write_rows("labels.jsonl", rows)
@@ -463,7 +480,7 @@ def judge_without_labels(box):
 def judge_that_disagrees(box):
     judged(box, "min_kappa = 0.5", "prompt if prompt in ('i0', 'i2') else ''")
     box.evh("run")
-    box.evh("calibrate", "--labels", labels(box), code=None)
+    box.evh("calibrate", "--measure", "correct", "--labels", labels(box), code=None)
     box.commit()
 
     def improve():
@@ -531,9 +548,10 @@ def goal_file_deleted(box):
 
 
 @case("missing-run", "evh run")
-def arm_never_run(box):
+def goal_moved_to_another_dataset(box):
     run_and_committed(box)
-    running(box, {"a": right(3, 4), "b": right(1, 4)})
+    paste(box, "cp data/datasets/g.jsonl data/datasets/copy.jsonl")
+    box.edit("data/goals/g.toml", 'dataset = "g"', 'dataset = "copy"')
     return Trouble("gate --base HEAD")
 
 
@@ -561,6 +579,105 @@ def earlier_run_on_the_old_scorer(box):
     return Trouble("gate --base HEAD")
 
 
+@case("sparse-checkout", "git sparse-checkout")
+def store_left_off_the_disk(box):
+    committed(box).git("sparse-checkout", "set", "data/goals", "data/datasets", "scorers", "notes")
+    return Trouble("gate --base HEAD")
+
+
+def served(box, server, items=4, settings=AXIS):
+    box.goal(items, f'{settings}[arms.a]\nurl = "{server.url}"\nversion = 1')
+    server.answer = lambda request: Reply("yes")
+
+
+@case("unfinished-run", "evh run")
+def outage_during_a_fresh_pass(box, server):
+    served(box, server)
+    box.evh("run", "--commit")
+    server.answer = lambda request: fails(400)
+    box.evh("run", "--again", code=2)
+    return Trouble("gate --base HEAD", first=lambda: served(box, server))
+
+
+@case("overruled-run", "evh run")
+def worse_run_resolved_away(box, server):
+    served(box, server)
+    box.evh("run")
+    base, runs = box.commit(), []
+
+    def measure(number):
+        server.answer = lambda request: Reply("yes" if number else "no")
+        runs.append(box.json("run", "--again")["plan"][0]["run"])
+
+    on_two_branches(box, measure)
+    box.evh("resolve", "--keep", runs[1])
+    return Trouble(f"gate --base {base}")
+
+
+@case("too-few-items", "evh run")
+def noisy_system(box, server):
+    served(box, server, 60, f'[gate]\nrule = "evidence"\n{AXIS}')
+    box.edit("data/goals/g.toml", "[arms.a]", "[run]\nconcurrency = 1\n[arms.a]")
+    draw = random.Random(1)
+    server.answer = lambda request: Reply(draw.choice(["yes", "no"]))
+    box.evh("run", "--repeats", 2)
+    box.git("branch", "base", box.commit())
+    box.evh("run", "--again", "--commit")
+
+    def on_the_other_side():
+        box.git("checkout", "-q", "base")
+        box.evh("run", "--repeats", 12, "--commit")
+        box.git("checkout", "-q", "main")
+        box.git("merge", "-q", "--no-edit", "base")
+
+    return Trouble("gate --base base", first=on_the_other_side)
+
+
+def fallen_beside_a_baseline(box, change, outputs=("yes",) * 17 + ("YES",) * 3):
+    """The arm has got worse, and the change hides that."""
+    box.goal(20)
+    box.answer("a", right(20, 20))
+    box.evh("promote", "--arm", "a", "--commit")
+    change()
+    box.answer("a", outputs)
+    box.evh("rescore")
+    return Trouble("gate --arm a")
+
+
+@case("scorer-changed", "evh promote")
+def lenient_scorer(box):
+    return fallen_beside_a_baseline(box, lambda: box.write("scorers/g.py", LENIENT))
+
+
+@case("items-left", "evh promote")
+def hard_items_dropped(box):
+    return fallen_beside_a_baseline(box, lambda: box.goal(10), right(10, 10))
+
+
+@case("labels-changed", "evh promote")
+def labels_fitted_to_the_outputs(box):
+    def relabel():
+        for n in range(17, 20):
+            box.edit(
+                "data/datasets/g.jsonl", f'{n}", "expected": "yes"', f'{n}", "expected": "YES"'
+            )
+
+    return fallen_beside_a_baseline(box, relabel)
+
+
+@case("rules-changed", "evh promote")
+def threshold_widened(box):
+    return fallen_beside_a_baseline(box, lambda: box.goal(20, f"{AXIS}threshold = 0.9"))
+
+
+@case("gaps", "evh promote")
+def baseline_older_than_the_items(box):
+    running(box, {"a": right(4, 4)}).evh("run")
+    box.evh("promote", "--arm", "a")
+    running(box, {"a": right(8, 8), "b": right(8, 8)}).evh("run")
+    return Trouble("gate --arm b")
+
+
 @pytest.mark.sweep
 @pytest.mark.parametrize("folder", [subfolder_of, lambda box: box], ids=["subfolder", "root"])
 @pytest.mark.parametrize(("code", "verb", "cause"), CASES)
@@ -568,14 +685,14 @@ def test_the_printed_command_clears_its_finding(request, box, code, verb, cause,
     needs = cause.__code__.co_varnames[: cause.__code__.co_argcount]
     trouble = cause(*map(request.getfixturevalue, needs))
     here = folder(trouble.box or box)
-    reply = here.json(*trouble.words.split(), code=None)
-    fixes = fixes_in(reply, code, verb)
-    assert fixes, json.dumps(reply, indent=1)
+    before = here.evh(*trouble.words.split(), code=None)
+    fixes = commands_in(printed_fixes(before, code), verb)
+    assert fixes, before.out + before.err
     trouble.first()
     values = PLACEHOLDERS | {"FILE": str(trouble.file)}
     paste(here, re.sub(r"\b(ARM|TEXT|FILE)\b", lambda found: values[found[0]], fixes[0]))
-    after = here.json(*(trouble.then or trouble.words).split(), code=0 if trouble.then else None)
-    assert fixes_in(after, code, "") == []
+    after = here.evh(*(trouble.then or trouble.words).split(), code=0 if trouble.then else None)
+    assert f"[{code}]" not in after.out + after.err
 
 
 def test_each_finding_whose_fix_is_a_command_has_a_case():
