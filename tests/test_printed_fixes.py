@@ -48,8 +48,9 @@ def case(code, verb):
 
 
 def printed_fixes(done, code):
-    """The fixes that a command printed for the findings of one code."""
-    return re.findall(rf"\[{code}\]: .*\n(?:.+\n)*? +fix: (.*)", done.out + done.err)
+    """What a command printed for the findings of one code. The gate has a layout of its own."""
+    pattern = rf"(?:\[{code}\]|^{code}):(?:.|\n(?!\n))*?(?:\n +fix:|Fix:\n) +(.*)"
+    return re.findall(pattern, done.out + done.err, re.MULTILINE)
 
 
 def commands_in(fixes, verb):
@@ -692,7 +693,7 @@ def test_the_printed_command_clears_its_finding(request, box, code, verb, cause,
     values = PLACEHOLDERS | {"FILE": str(trouble.file)}
     paste(here, re.sub(r"\b(ARM|TEXT|FILE)\b", lambda found: values[found[0]], fixes[0]))
     after = here.evh(*(trouble.then or trouble.words).split(), code=0 if trouble.then else None)
-    assert f"[{code}]" not in after.out + after.err
+    assert printed_fixes(after, code) == []
 
 
 def test_each_finding_whose_fix_is_a_command_has_a_case():

@@ -87,7 +87,10 @@ def of_goal(leaderboard: Leaderboard) -> Iterator[Finding]:
 def of_journal(reader: Reader) -> dict[str, Attempt]:
     """By arm, the attempts at today's set-up that failed or were cut short, and are not stored."""
     project, goal = reader.project, reader.goal
-    attempts = {} if project.revision else waiting_attempts(project.store, goal.name)
+    if project.revision:
+        return {}
+    attempts = waiting_attempts(project.store, goal.name)
+    attempts |= waiting_attempts(project.store, goal.name, goal.dataset) if attempts else {}
     return {
         arm: attempt
         for arm, attempt in attempts.items()

@@ -12,6 +12,10 @@ import pytest
 from arms import AXIS
 from sandbox import codes
 
+from evh.analysis.selection import current_runs
+from evh.project.project import Project
+from evh.records.rows import OutputRow
+from evh.records.runs import Run
 from evh.store.journal import JournalFile
 
 ADAPTER = """
@@ -56,10 +60,11 @@ class StoredRun(NamedTuple):
     id: str
     record: dict
     rows: list
+    is_whole: bool
 
     @property
     def answers(self):
-        return [Answer.parse(row["output"]) for row in self.rows]
+        return [Answer.parse(row.output) for row in self.rows]
 
 
 class World:
@@ -95,12 +100,14 @@ class World:
         self.box.write_rows("data/datasets/g.jsonl", rows)
 
     def stored(self):
+        """Oldest first. A run that lacks a file has no rows."""
         runs = []
-        for path, data in self.box.files("data/runs*/g/*.json").items():
-            blob = b"".join(self.box.files(f"data/runs*/g/blobs/{path[-17:-5]}.outputs*").values())
-            rows = list(map(json.loads, blob.splitlines()))
-            runs.append(StoredRun(path[-17:-5], json.loads(data), rows))
-        return sorted(runs, key=lambda run: run.record["at"])
+        for run in Project.open(self.box.root).store.ledger("g").of(Run):
+            is_whole = all((self.box.root / path).is_file() for path in run.blob_files)
+            rows = list(run.rows("outputs", OutputRow)) if is_whole else []
+            record = json.loads((self.box.root / run.path).read_text())
+            runs.append(StoredRun(run.id[:12], record, rows, is_whole))
+        return runs
 
     def calls(self):
         log = self.box.root / "calls.txt"
@@ -207,30 +214,27 @@ class World:
 
     def check_origins(self):
         for run in self.stored():
-            origins = run.rows[0]["origins"]
+            origins = run.rows[0].origins
             for row, answer in zip(run.rows, run.answers, strict=True):
-                origin, (code, helper, config) = origins[row.get("origin", 0)], answer.version
+                origin, (code, helper, config) = origins[row.origin], answer.version
                 assert run.record["config"] == {"k": config}
-                for name, given in ((code, origin["code"]), (helper, origin["files"]["helper.py"])):
+                for name, given in ((code, origin.code), (helper, origin.files["helper.py"])):
                     assert self.ids.setdefault(name, given) == given
-            named = {origin["code"] for origin in origins}
+            named = {origin.code for origin in origins}
             assert (run.record["instrument"]["code"] in named) == (len(named) == 1)
         assert len(set(self.ids.values())) == len(self.ids)
 
     def check_store(self):
-        """Validate is clean exactly when every run can be exported."""
-        lacking = {
-            run.id
-            for run in self.stored()
-            if not self.box.files(f"data/*/g/blobs/inputs-{run.record['blobs']['inputs'][0][:12]}*")
-        }
+        """Validate is clean exactly when every run is whole. Export needs the current one."""
+        lacking = [run for run in self.stored() if not run.is_whole]
         errors = self.box.json("validate", code=None)["errors"]
-        shown = {arm["run"][:12] for arm in self.box.view()["arms"]}
-        assert bool(errors) >= bool(lacking)
-        if not errors or lacking & shown:
-            assert (self.box.evh("export", code=None).code == 0) == (not errors) or not shown
+        assert set(codes(errors)) == ({"missing-blob"} if lacking else set())
+        ledger = Project.open(self.box.root).store.ledger("g")
+        if current := current_runs(ledger, "g").get("a"):
+            exports = self.box.evh("export", code=None).code == 0
+            assert exports or errors
+            assert not exports or current.id[:12] not in [run.id for run in lacking]
         if errors:
-            assert set(codes(errors)) == {"missing-blob"}
             self.box.evh("validate", "--fix")
 
     def check_staleness(self):
@@ -272,4 +276,5 @@ def test_a_short_history(box):
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(1, 7))
 def test_a_long_history(box, seed):
+    box.write("evh.toml", "format = 2" if seed > 3 else "")
     play(box, seed, 40, really_kills=seed % 2 == 0)
