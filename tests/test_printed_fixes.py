@@ -647,7 +647,10 @@ def fallen_beside_a_baseline(box, change, outputs=("yes",) * 17 + ("YES",) * 3):
 
 @case("scorer-changed", "evh promote")
 def lenient_scorer(box):
-    return fallen_beside_a_baseline(box, lambda: box.write("scorers/g.py", LENIENT))
+    trouble = fallen_beside_a_baseline(box, lambda: None)
+    box.write("scorers/g.py", LENIENT)
+    box.evh("rescore")
+    return trouble
 
 
 @case("items-left", "evh promote")
