@@ -219,7 +219,9 @@ class Planner:
         return any(each in earlier and self._is_current(each) for each in alike)
 
     def _is_current(self, run: Entry[Run]) -> bool:
-        return run.record.dataset == self.dataset and all(map(self._is_reusable, origins_of(run)))
+        record, code = run.record, self.arm.state.instrument.code
+        is_alike = (record.dataset, record.instrument.code) == (self.dataset, code)
+        return is_alike and all(map(self._is_reusable, origins_of(run)))
 
     def _is_reusable(self, origin: Origin) -> bool:
         if not self.arm.made(origin) or self.arm.state.sources.changed(origin.opened):

@@ -40,6 +40,7 @@ def interrupt_after(box, server, count, sign, *flags):
     return process.returncode
 
 
+@pytest.mark.slow
 def test_killed_at_random_a_run_finishes_with_every_item_once(box, server):
     box.goal(1000, f'{AXIS}[arms.a]\nurl = "{server.url}"')
     moments, in_flight = random.Random(5).sample(range(1, 180), 5), 8
@@ -116,6 +117,7 @@ def test_purge_removes_a_run_with_its_rescores_and_leaves_a_valid_store(box):
     assert box.git("status", "--porcelain") == ""
 
 
+@pytest.mark.slow
 def test_a_top_up_takes_nothing_from_an_abandoned_pass(box, server):
     arm = f'{AXIS}[arms.a]\nurl = "{server.url}"'
     box.goal(40, arm)

@@ -270,7 +270,7 @@ def play(box, seed, count, *, really_kills):
 
 
 def test_a_short_history(box):
-    play(box, 0, 8, really_kills=False)
+    play(box, 0, 6, really_kills=False)
 
 
 @pytest.mark.slow

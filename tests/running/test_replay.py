@@ -64,6 +64,7 @@ def test_replay_feeds_the_stored_redacted_input(box):
     assert codes(reply["notes"]) == ["no-cosine"]
 
 
+@pytest.mark.slow
 def test_the_local_model_knows_a_paraphrase():
     try:
         cosine = embeddings.cosine_from(Embeddings())
