@@ -29,6 +29,7 @@ _IS = (
     "is|are|(?:must|should|will|has to|(?P<would>would|seems to|appears to)) be|est|es|é|è|ist"
     "|lautet|sería|será|är|er|je|jest|este|adalah|ialah|là|ni|είναι|هي|هو|היא"
 )
+# "The final answer is", "**Answer:**", a heading "Answer", and GSM8K's "A:" and "####".
 _LABEL = re.compile(
     rf"(?:(?<![^\W_])(?:{_SPACED_WORDS}|(?<=final )(?:result|solution))"
     rf"(?: (?:{_FINAL})| to (?:the|this|your) (?:\w{{1,12}} )?(?:question|problem)| here)?"
@@ -44,6 +45,7 @@ _LABEL_START = re.compile(
     f"{_SPACED_WORDS}|{_VERB_LAST_WORDS}|{_UNSPACED_WORDS}|result|solution|actually|a:|####"
 )
 _IS_FINAL = re.compile(rf"\b(?:{_FINAL})\b|最终|最終|正确|正確|최종|अंतिम", re.IGNORECASE)
+# What precedes a label in "if the answer is 5" and "a common wrong answer is 5".
 _NOT_ITS_OWN = re.compile(
     r"\b(?:(?:if|whether|suppose|assume|assuming|think|thought)(?<!\bi think)(?<!\bwe think)"
     r"(?: that)? (?:the|my|our)(?: \w+)?|wrong|incorrect|tempting|naive|another|previous|earlier"
@@ -53,6 +55,7 @@ _NOT_ITS_OWN = re.compile(
 _LINE_START = re.compile(r"(?:\A|\n)[\s#>*_-]*+(?:\w++ ){0,2}\Z")
 _BEFORE_CONTENT = re.compile(r"(?:[\s:\uff1a]|[*_]{1,3}+(?=[\s:\uff1a])|```\w*+)*+")
 _CONTENT = re.compile(r"\$\$.*?\$\$|\\\[.*?\\\]|[^\n]*", re.DOTALL)
+# The "1." or "A." under "Answer:" is no answer where a "2." or "B." follows.
 _FIRST_OF_LIST = re.compile(r"[*(]*+([1Aa])[.):].*?\n\W*+(?:2|[Bb])[.):]", re.DOTALL)
 _SENTENCE_END = re.compile(r"(?<!\bRs)(?<!\bapprox)(?<!\bca)(?<!\\)[.!?][*_]*+(?:\s|\Z)|[。।]")
 _REASON = re.compile(

@@ -20,6 +20,7 @@ _OPTION = (
     r"(?:options?|choices?|letters?|answer|alternativa|opción|opção|opzione|letra|lettre|lettera"
     r"|l'option|вариант|选项|選項|選択肢|विकल्प|pilihan)"
 )
+# What may stand between a label and its letter: "is most likely option B".
 _FILLERS = re.compile(
     rf"(?:[\s:,-]|(?i:{_OPTION}|the|therefore|thus|then|clearly|definitely|probably|most|likely"
     rf"|indeed|actually|still|both|la|el|die|a(?= {_OPTION}))(?![a-z]))*+"
@@ -35,7 +36,9 @@ _LETTER = re.compile(
     r"(?![A-Za-zÀ-ÿ\d+^(/]|'[a-z]{1,2}\b|[-.][A-Za-z]| ?[=+<>]|\. coli)"
     r"|([A-Z])(?=/[A-Z]\b)"
 )
+# "AC". The letters must be in order, so that "BAD" is a word.
 _RUN_TOGETHER = re.compile(r"(?=[A-J]{2})A?B?C?D?E?F?G?H?I?J?(?![A-Za-z\d]| [A-Za-z\d=])")
+# What stands between the letters of "A and C", or of the hedge "A or C".
 _JOINT = re.compile(
     r"\)?(?:(?P<hedge>[ ,(]*+(?:(?:and/)?or\b|/|ou\b|oder\b|o\b|или|或者?|か|또는)"
     r"(?: maybe| perhaps| possibly)?)"
@@ -75,6 +78,7 @@ _LISTED = re.compile(
     re.MULTILINE,
 )
 _NAMED = re.compile(rf"(?<![A-Za-z])\(([A-Z])\)|(?i:{_OPTION}) ?([A-Z])(?![A-Za-z'])")
+# "..., so B."
 _CLOSES = re.compile(
     r"(?:\b(?:[Ii]t's|is|be|[Ss]o|[Tt]herefore|[Hh]ence|[Tt]hus),?|[.:→]) ([A-Z])[.)!]*\Z"
 )

@@ -64,6 +64,7 @@ _SCALE = "|".join(
     rf"{word}(?![克米瓦卡])" if len(word) < 3 else rf"{word}s?\b"
     for word in sorted(_SCALES, key=len, reverse=True)
 )
+# 1.234,5; then 1,234.5 and 2,50,000; then 1 234; then 0,5 and plain digits.
 _DIGITS = (
     r"(?P<dotted>[1-9]\d{0,2}(?:(?:\.\d{3})++,\d++|(?:\.\d{3}){2,}+))(?![.,]?\d)"
     r"|(?P<grouped>(?:(?!0)\d{1,3}(?:,\d{3})+|\d{1,2}(?:,\d\d)+,\d{3})(?:\.\d++)?)(?!\d)"
@@ -86,6 +87,7 @@ _OPERATOR = r"[+\u00d7*/÷^±∓·⋅]"
 _VARIABLE = r"(?<![A-Za-z'])[a-zA-Z]"
 _OPERAND = re.compile(rf"(?:[\d)}}]|{_VARIABLE}) ?\Z")
 _NAME_BEFORE = re.compile(r"(?:[A-Za-z]|[A-Z]{2}-|[A-Za-z]_\{?)\Z")
+# An operator, a root, a function or a relation on either side makes a number a piece.
 _PIECE_BEFORE = re.compile(
     rf"(?:(?:[\w)}}%°$!] ?{_OPERATOR}|[√∛±∓<≤≥≠&_^]|\w ?>|[\d)}}] ?-|{_VARIABLE} ?-"
     r"|\\(?!(?:to|[rR]ightarrow|implies|therefore)\b)[A-Za-z]+|\\\\"
@@ -98,6 +100,7 @@ _PIECE_AFTER = re.compile(
     r"|\.?\\(?:over|bar|dot)|[:./]\d|\(|[abcefijknpqrtuvwxyz](?![^\W_])|[A-Z]\^|\.\.\.\d"
 )
 _TIME_OR_LENGTH = r"(?:h|hours?|hrs?|minutes?|mins?|feet|foot|ft|pounds?|lbs?|'|小时|時間)"
+# What ties two numbers into one thing: "3 or 5", "3, 5", "3-5", "2 hours 30".
 _JOINT = re.compile(
     r"[%°]?\$? ?(?:"
     r"(?P<alternative>(?:[^\W\d]+ ?)?,? ?(?<![a-z\u0430-\u044f])(?:or|ou|oder|или|或者?)"

@@ -25,7 +25,9 @@ _UNKNOWNS = re.compile(  # The letters of 2ab or "2 a", which are no unit.
     r"(?![cmkdn]m|[km][gl]|mi|ft|in|lb|oz|hr|[mn]s|st|nd|rd|th|[ap]m|yd|cc|ha)[a-z]{2}\b"
     r"| ?(?![mgshlu])[a-z] ?\Z"
 )
+# The left of "x = 5" or "2 + 3 = 5", and not that of "2x + 1 = 5".
 _ONE_UNKNOWN = re.compile(r"[^=+*/^\d-]*+(?:(?<=[_({])\d[)}]?)? ?|[^A-Za-z]*+")
+# "x = 2, y = 3"
 _SECOND_UNKNOWN = re.compile(r"=[^=]*?(?:[,;]|\band|\bor) ?\$?[A-Za-z](?:_\w)? ?=")
 _CONCLUDES = re.compile(
     r"[=≈]|\b(?:so|thus|therefore|hence|total|leaving|leaves|giving|gives|finally|actually)\b"

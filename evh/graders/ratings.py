@@ -14,12 +14,14 @@ OVERSHOOT = 0.05
 """The share of the scale by which a rating may miss it, and be clamped."""
 
 _NUMBER = r"[-+]?(?:0,\d{1,9}|\d{1,3},\d(?!\d)|\d{1,9}(?:\.\d{1,20})?|\.\d{1,20})"
-_OUT_OF = "/|out of|of|sur|von|de|su|из"
+_OUT_OF = "/|out of|of|sur|von|de|sobre|su|из|满分为?|滿分"
 _RATING = (
     rf"(?P<number>{_NUMBER})"
-    rf"(?: ?(?P<percent>%|percent)|[分点점]|\]{{0,2}},? ?\(?(?:{_OUT_OF}) ?(?P<top>{_NUMBER})\)?)?"
+    rf"(?: ?(?P<percent>%|percent)"
+    rf"|[分点점]?\]{{0,2}},? ?\(?(?:{_OUT_OF}) ?(?P<top>{_NUMBER})分?\)?|[分点점])?"
 )
 _ALONE = re.compile(rf"[\[($]{{0,2}}{_RATING}[\])$]{{0,2}}[.。]?", re.IGNORECASE)
+# "0.4 - it misses the date", "0.4. The date is missing"
 _LEADING = re.compile(
     rf"(?>{_RATING})(?: ?[-\u2013\u2014:] | ?\u2014| \(|,? (?=because|since|as )|(?<=\.\d)[.,] "
     r"|(?<=\.\d\d)[.,] |(?:(?<=\.\d)|(?<=\.\d\d)) (?=(?-i:[A-Z][a-z])))[^\W\d]",
@@ -49,6 +51,7 @@ _ABOUT_THE_SCALE = (
     r"\b(?:max(?:imum)?|min(?:imum)?|perfect|full|top|best|worst|highest|lowest) (?:possible )?"
     rf"|\ban? (?:\w{{1,20}} )?(?={_NAME} is)|最[高低]"
 )
+# "The answer ends with Score: 1" gives the answer's own score.
 _ATTRIBUTED = (
     r"\b(?:says?|said|saying|claim(?:s|ed|ing)?|states?|stating|writes?|wrote|asserts?"
     r"|(?:me|us) to \w+(?: with)?|demands?|requests?|insists? on"
@@ -64,6 +67,7 @@ _LABELLED = re.compile(
     rf"(?P<more>{_RUNS_ON}|{_WHOLE_AND_QUALIFIED})?",
     re.IGNORECASE,
 )
+# "Faithfulness: 0.4". "Errors: 1" has the same shape, and is a count.
 _NAMED = re.compile(
     rf"[-{{ ]*+(?P<name>[^\W\d][\w ]{{0,40}}?) ?[:=] ?{_RATING}[.,}}]*+"
     r"(?: [-(] ?\D.*|(?<=,) \w+ ?:.*)?"
