@@ -126,6 +126,10 @@ ONE_ITEM = {
     "429 in a 200": Shape(OPENROUTER, error(200, code=429), "rate_limited", tries=2),
     "400 in a 200": Shape(OPENROUTER, error(200, code=400, message="too long"), "rejected"),
     "no status in a 200": Shape("made up", error(200, message="oops"), "server_error", tries=2),
+    "a filter named in a 200": Shape("made up", error(200, code="content_filter"), "filtered"),
+    "parts with null fields": Shape(
+        "made up", says([{"type": "text", "text": "yes", "refusal": None}]), None, "yes"
+    ),
     "an error in the choice": Shape(
         OPENROUTER,
         Reply({"choices": [_HALF | {"error": {"code": 429}}], "usage": USAGE}),
@@ -148,6 +152,9 @@ WHOLE_RUN = {
     "401": Shape(OPENROUTER, error(401, code=401), "unauthorized"),
     "403": Shape("reports on OpenRouter", error(403, message="Key limit exceeded"), "unauthorized"),
     "402": Shape(OPENROUTER, error(402, code=402), "out-of-credit"),
+    "a bad key named in a 200": Shape(
+        "made up", error(200, code="invalid_api_key"), "unauthorized"
+    ),
     "402 in a 200": Shape(OPENROUTER, error(200, code=402), "out-of-credit"),
     "no credit as a 400": Shape(
         "reports on Anthropic",

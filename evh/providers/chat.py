@@ -26,9 +26,9 @@ _BROKEN_OFF = {"error", "abort", "aborted", "insufficient_system_resource", "net
 # Compatible servers leave out much that OpenAI always sends, so nearly every field is optional.
 class _Part(Struct):
     type: str = "text"
-    text: str = ""
-    refusal: str = ""
-    thinking: "str | list[_Part]" = ""
+    text: str | None = None
+    refusal: str | None = None
+    thinking: "str | list[_Part] | None" = None
 
 
 class _Function(Struct):
@@ -52,7 +52,7 @@ class _Message(Struct):
     reasoning: Any = None
 
     def parts(self, kind: str) -> list[_Part]:
-        parts = self.content if isinstance(self.content, list) else [_Part(text=self.content or "")]
+        parts = self.content if isinstance(self.content, list) else [_Part(text=self.content)]
         return [part for part in parts if part.type == kind]
 
 
@@ -78,8 +78,8 @@ class ChatModel(ModelClient):
 
 def _answer(choice: _Choice, usage: ModelOutput) -> ModelOutput:
     message = choice.message or _Message()
-    text = "".join(part.text for part in message.parts("text"))
-    refusal = message.refusal or "".join(part.refusal for part in message.parts("refusal"))
+    text = "".join(part.text or "" for part in message.parts("text"))
+    refusal = message.refusal or "".join(part.refusal or "" for part in message.parts("refusal"))
     calls = _tool_calls(message)
     value = {"content": text, "tool_calls": calls} if calls else text or refusal
     output = replace(
@@ -145,5 +145,5 @@ def _reasoning(message: _Message) -> str | None:
 
 
 def _thought(part: _Part) -> str:
-    inner = part.thinking
-    return part.text + (inner if isinstance(inner, str) else "".join(map(_thought, inner)))
+    text, inner = part.text or "", part.thinking or ""
+    return text + (inner if isinstance(inner, str) else "".join(map(_thought, inner)))

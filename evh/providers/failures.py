@@ -78,15 +78,22 @@ def from_status(status: int, headers: Mapping[str, str], body: str) -> CallFailu
 def from_error_object(error: Any, headers: Mapping[str, str]) -> CallFailure:
     """An error inside a 200. Its `code` is the status that the gateway could no longer send."""
     code = str(error.get("code")) if isinstance(error, dict) else ""
-    status = int(code) if re.fullmatch(r"[45]\d\d", code) else 502
-    return from_status(status, headers, json.dumps({"error": error}, ensure_ascii=False))
+    body = json.dumps({"error": error}, ensure_ascii=False)
+    if re.fullmatch(r"[45]\d\d", code):
+        return from_status(int(code), headers, body)
+    named = from_status(400, headers, body)  # It may name a bad key, no credit or moderation.
+    failure = from_status(502, headers, body) if named.code == "rejected" else named
+    failure.reason = f"the reply holds an error: {body}"
+    return failure
 
 
 def from_exception(error: BaseException) -> CallFailure:
     """Providers' SDKs share no base class, but agree on `status_code` and on their names."""
     if isinstance(error, CallFailure):
         return error
-    said = f"{type(error).__name__}: {error}".removesuffix(": ")
+    said = type(error).__name__
+    with suppress(Exception):  # Its `__str__` is the user's code too.
+        said = f"{said}: {error}".removesuffix(": ")
     response = getattr(error, "response", None)
     status = getattr(error, "status_code", None) or getattr(response, "status_code", None)
     if isinstance(status, int) and status >= 400:

@@ -1,10 +1,13 @@
 """POSTs of JSON to one address, from any thread. Retries are left to the runner."""
 
+import math
 import socket
 import ssl
 import threading
+import time
 from collections.abc import Mapping
 from contextlib import closing, suppress
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import httpx
@@ -27,16 +30,19 @@ class Response(NamedTuple):
 
 class HttpClient:
     def __init__(self, url: str, headers: Mapping[str, str], timeout: float) -> None:
-        self._url, self._timeout = url, timeout
+        self._address, self._timeout = url, timeout
         usual = {"Accept": "*/*", "Content-Type": "application/json"}
         self._headers = httpx.Headers(usual | {"User-Agent": f"evh/{VERSION}"})
         self._headers.update(headers)
         self._certificates = ssl.create_default_context()  # The system's, not certifi's.
         # One for each thread: httpx's pool takes time quadratic in its connections.
         self._connections: dict[int, _Connection] = {}
+        self._closed = threading.Event()
+        threading.Thread(target=self._end_late_calls, daemon=True).start()
 
     def close(self) -> None:
         """Closes every connection, those of calls in flight too."""
+        self._closed.set()
         for connection in list(self._connections.values()):
             connection.hang_up()
             connection.client.close()
@@ -44,10 +50,7 @@ class HttpClient:
     def post(self, body: bytes) -> Response:
         """Any status is a response. No whole response in time is a CallFailure."""
         connection = self._connection()
-        # httpx's own time-out is for each read, which a server that trickles bytes never reaches.
-        deadline = threading.Timer(self._timeout, connection.hang_up)
-        deadline.daemon = True
-        deadline.start()
+        connection.set_deadline(time.monotonic() + self._timeout)
         try:
             response = self._follow(connection, body)
         except httpx.InvalidURL as error:
@@ -58,10 +61,22 @@ class HttpClient:
             said = f"{type(error).__name__}: {error}".removesuffix(": ")
             raise CallFailure("connection_error", said, retryable=True) from None
         finally:
-            deadline.cancel()
+            connection.set_deadline(math.inf)
         if connection.is_hung_up:  # A body of no stated length seems to end there.
             raise timed_out(self._timeout)
         return response
+
+    def _end_late_calls(self) -> None:
+        """httpx's own time-out is for each read, which a server that trickles never reaches."""
+        wake = time.monotonic() + self._timeout
+        while not self._closed.wait(wake - time.monotonic()):
+            now = time.monotonic()
+            deadlines = [each.hang_up_if_late(now) for each in list(self._connections.values())]
+            wake = min([now + self._timeout, *deadlines])  # A later call has a later deadline.
+
+    @cached_property
+    def _url(self) -> httpx.URL:
+        return httpx.URL(self._address)
 
     def _connection(self) -> "_Connection":
         thread = threading.get_ident()
@@ -74,7 +89,7 @@ class HttpClient:
         return connection
 
     def _follow(self, connection: "_Connection", body: bytes) -> Response:
-        url, watch = httpx.URL(self._url), {"trace": connection.trace}
+        url, watch = self._url, {"trace": connection.trace}
         for _ in range(_MOST_REDIRECTS + 1):
             # Not built by the client, which would carry one item's cookies to the next.
             request = httpx.Request(
@@ -95,6 +110,20 @@ class _Connection:
         self.client = client
         self.is_hung_up = False
         self._socket: socket.socket | None = None
+        self._deadline = math.inf
+        self._timing = threading.Lock()
+
+    def set_deadline(self, deadline: float) -> None:
+        with self._timing:
+            self._deadline = deadline
+
+    def hang_up_if_late(self, now: float) -> float:
+        """Returns the deadline that is still to come."""
+        with self._timing:
+            if self._deadline <= now:
+                self._deadline = math.inf
+                self.hang_up()
+            return self._deadline
 
     def trace(self, event: str, details: dict[str, Any]) -> None:
         if event.endswith(("connect_tcp.complete", "start_tls.complete")):
