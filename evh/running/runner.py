@@ -1,7 +1,7 @@
 """Making many paid calls: so many at once, at a set rate, each with a time-out and retries.
 
-One thread decides everything. The calls run on daemon threads, so that one that hangs can be
-left behind.
+One thread decides everything. It and the calls run on daemon threads, so that a call that hangs
+can be left behind, and Ctrl-C, which Python raises in the main thread, cuts no answer short.
 """
 
 import heapq
@@ -11,6 +11,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
+from concurrent import futures
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -28,6 +29,7 @@ FIRST_BACKOFF = 0.5
 _LONGEST_BACKOFF = 30
 _SPOT_CHECKS = 3
 _GRACE_SECONDS = 2
+_POLL_SECONDS = 0.25
 
 
 class Outcome(NamedTuple):
@@ -77,10 +79,12 @@ class Runner:
         self._first_calls = FirstCalls(has_worked=self.has_worked)
         self._spot_checks = 0
         self._flying: dict[_Try, None] = {}
-        self._arrived: queue.SimpleQueue[_Try] = queue.SimpleQueue()
+        self._arrived: queue.SimpleQueue[_Try | None] = queue.SimpleQueue()
         self._work: queue.SimpleQueue[_Try | None] = queue.SimpleQueue()
         self._threads = self._busy = 0
         self._next_start = 0.0
+        self._is_interrupted = self._is_over = False
+        self._settling = threading.Lock()
         self._answered: set[str] = set()
         self._failed: set[str] = set()
 
@@ -89,20 +93,34 @@ class Runner:
         self._untried = deque(keys)
         self.budget.begin(label)
         self.progress.begin(label, len(self._untried))
+        ended: futures.Future[None] = futures.Future()
         try:
-            while (wait := self._start_what_may()) is not None:
-                self._receive(wait)
+            threading.Thread(target=self._decide, args=(ended,), daemon=True).start()
+            while not ended.done():  # On Windows, Ctrl-C does not end a wait.
+                futures.wait([ended], _POLL_SECONDS)
         except KeyboardInterrupt:  # Calls in flight are paid for: give them a moment to land.
-            until = time.monotonic() + _GRACE_SECONDS
-            while self._flying and (left := until - time.monotonic()) > 0:
-                self._receive(left)
+            self._is_interrupted = True
+            self._arrived.put(None)
+            futures.wait([ended], _GRACE_SECONDS)
             raise
         finally:
-            for _ in range(self._threads):
-                self._work.put(None)
+            with self._settling:
+                self._is_over = True
+            self._arrived.put(None)
+        ended.result()
         if self._first_calls.look_broken and not (self.fatal or self._retries or self._may_try_new):
             self.fatal = self._first_calls.failure()
         return not (self._untried or self._retries or self.fatal)
+
+    def _decide(self, ended: "futures.Future[None]") -> None:
+        try:
+            while not self._is_over and (wait := self._start_what_may()) is not None:
+                self._receive(wait)
+            ended.set_result(None)
+        except BaseException as error:
+            ended.set_exception(error)
+        for _ in range(self._threads):
+            self._work.put(None)
 
     @property
     def _may_try_new(self) -> bool:
@@ -111,8 +129,8 @@ class Runner:
 
     def _start_what_may(self) -> float | None:
         """Returns how long to wait for an answer, or None when nothing is left to wait for."""
-        moments = []
-        while not self.fatal and len(self._flying) < (self.pace.concurrency or 1):
+        moments, most = [], self.pace.concurrency or 1
+        while not (self.fatal or self._is_interrupted) and len(self._flying) < most:
             while self._retries and self._retries[0][1] in self._answered:
                 heapq.heappop(self._retries)
             is_new = self._may_try_new
@@ -146,6 +164,9 @@ class Runner:
             self._next_start = attempt.began + 1 / self.pace.rate
         self._flying[attempt] = None
         self._busy += 1
+        if self.stops_hung_calls and (self.pace.concurrency or 1) == 1:
+            self._make(attempt)  # Waking another thread takes longer than a quick call.
+            return
         if self._busy > self._threads:
             self._threads += 1
             threading.Thread(target=self._serve, daemon=True).start()
@@ -153,20 +174,31 @@ class Runner:
 
     def _serve(self) -> None:
         while attempt := self._work.get():
-            began = time.perf_counter()
-            try:
-                attempt.answer = self.call(attempt.key)
-            except BaseException as error:
-                attempt.answer = from_exception(error)
-            attempt.seconds = time.perf_counter() - began
-            self._arrived.put(attempt)
+            self._make(attempt)
+
+    def _make(self, attempt: _Try) -> None:
+        began = time.perf_counter()
+        try:
+            attempt.answer = self.call(attempt.key)
+        except BaseException as error:
+            attempt.answer = from_exception(error)
+        attempt.seconds = time.perf_counter() - began
+        self._arrived.put(attempt)
 
     def _receive(self, wait: float) -> None:
         try:
             attempt = self._arrived.get(timeout=wait)
         except queue.Empty:
-            self._give_up_on_hung()
-            return
+            attempt = None
+        with self._settling:
+            if self._is_over:
+                return
+            if attempt:
+                self._land(attempt)
+            else:
+                self._give_up_on_hung()
+
+    def _land(self, attempt: _Try) -> None:
         self._busy -= 1
         in_time = attempt in self._flying
         self._flying.pop(attempt, None)

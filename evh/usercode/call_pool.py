@@ -6,6 +6,7 @@ rate limiter is common to them.
 
 import itertools
 import os
+import pickle
 import queue
 import sys
 import threading
@@ -24,6 +25,7 @@ _SERVICE = "evh.usercode.call_service:serve"
 _SECONDS_TO_CANCEL = 2
 _SECONDS_TO_EXIT = 30
 _SECONDS_TO_EXIT_MID_CALL = 2
+_BYTES_THAT_ANY_PIPE_HOLDS = 4000
 
 
 class CallTimedOut(Exception):
@@ -120,6 +122,15 @@ class CallPools:
             self._pools.popitem()[1][1].close()
 
 
+def _terminal() -> str | None:
+    """The name of the terminal that is evh's input. A pipe is not shared: evh may be reading it."""
+    if not os.isatty(0):
+        return None
+    with suppress(OSError):
+        return "CONIN$" if sys.platform == "win32" else os.ttyname(0)
+    return None
+
+
 _Pending = tuple[int, "queue.SimpleQueue[Any]"]
 
 
@@ -138,10 +149,10 @@ class _CallWorker:
         self._waiting: dict[int, queue.SimpleQueue[Any]] = {}
         self._keeps_time = self._is_loading = self._had_late_call = self._has_hung_call = False
         # A thread does the writing: a worker that has hung may leave its pipe full.
-        self._outbox: queue.SimpleQueue[object] = queue.SimpleQueue()
+        self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         # The code finds the packages that evh's own process would, such as a notebook's.
         search_path = [os.path.abspath(entry) for entry in sys.path]  # noqa: PTH100
-        self._outbox.put((search_path, loaded))
+        self._outbox.put(pickle.dumps((search_path, loaded, _terminal())))
         for work in (self._write, self._read):
             threading.Thread(target=work, daemon=True).start()
 
@@ -160,13 +171,19 @@ class _CallWorker:
 
     def send(self, request: object) -> _Pending:
         answers: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        number = next(self._numbers)
+        data = pickle.dumps((number, request))
         with self._lock:
-            number = next(self._numbers)
             if self.has_ended:
                 answers.put(WorkerDied(self._worker.kill(), was_alone=False))
-            else:
-                self._waiting[number] = answers
-                self._outbox.put((number, request))
+                return number, answers
+            is_pipe_empty = self.loaded and not (self._waiting or self._had_late_call)
+            self._waiting[number] = answers
+        if is_pipe_empty and len(data) <= _BYTES_THAT_ANY_PIPE_HOLDS:
+            with suppress(ChannelClosed):  # Waking the writer takes longer than a quick call.
+                self._worker.channel.send_pickled(data)
+        else:
+            self._outbox.put(data)
         return number, answers
 
     def answer(self, pending: _Pending, timeout: float) -> Any:
@@ -198,8 +215,8 @@ class _CallWorker:
 
     def _write(self) -> None:
         with suppress(ChannelClosed):
-            while message := self._outbox.get():
-                self._worker.channel.send(message)
+            while data := self._outbox.get():
+                self._worker.channel.send_pickled(data)
 
     def _read(self) -> None:
         try:

@@ -40,7 +40,9 @@ class Cancelled(NamedTuple):
 
 def serve(channel: Channel) -> None:
     """Answer each (number, request) with (number, answer, files used), in any order."""
-    search_path, loaded_before = channel.receive()
+    search_path, loaded_before, terminal = channel.receive()
+    if terminal:
+        _read_from(terminal)
     sys.path[:] = dict.fromkeys([*search_path, *sys.path])
     watch = FileWatch(Path.cwd(), loaded_before)
     replying = threading.Lock()
@@ -63,6 +65,14 @@ def serve(channel: Channel) -> None:
             reply(number, Loaded(handler.keeps_time))
         except LoadFailed as failure:
             reply(number, failure)
+
+
+def _read_from(terminal: str) -> None:
+    """For `input()` and `breakpoint()`. Ctrl-C still goes to evh alone."""
+    with suppress(OSError):
+        descriptor = os.open(terminal, os.O_RDWR | getattr(os, "O_NOCTTY", 0))
+        os.dup2(descriptor, 0)
+        os.close(descriptor)
 
 
 class _Threads:

@@ -21,7 +21,9 @@ class Channel:
         self._sending = threading.Lock()
 
     def send(self, message: object) -> None:
-        data = pickle.dumps(message)
+        self.send_pickled(pickle.dumps(message))
+
+    def send_pickled(self, data: bytes) -> None:
         try:
             with self._sending:
                 self._outgoing.write(len(data).to_bytes(_LENGTH_BYTES))

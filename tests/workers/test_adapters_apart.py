@@ -157,3 +157,38 @@ def test_a_function_judge_that_crashes_fails_one_call(box):
     box.evh("judge", code=None)
     (arm,) = box.view()["arms"]
     assert (arm["measures"]["score"]["n"], arm["gaps"]) == (2, {"judge_error": 1})
+
+
+def test_an_exception_that_cannot_be_printed_costs_no_worker(box):
+    source = """
+        import os
+        class Odd(Exception):
+            def __str__(self):
+                return self.missing
+        def run(item, config):
+            if item.id == "i1":
+                raise Odd
+            return os.getpid()
+    """
+    python_arm(box, source, 3)
+    box.evh("run")
+    first, second, third = rows(box).values()
+    assert second["error"] == {"code": "adapter_error", "reason": "Odd"}
+    assert first["output"] == third["output"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+@pytest.mark.parametrize(("is_terminal", "said"), [(True, "yes"), (False, None)])
+def test_an_adapter_reads_evhs_terminal_but_not_its_pipe(box, route, is_terminal, said):
+    python_arm(box, "def run(item, config):\n    return input()", 1)
+    keyboard, typed = os.openpty() if is_terminal else reversed(os.pipe())
+    os.write(keyboard, b"yes\n")
+    own = os.dup(0)
+    os.dup2(typed, 0)
+    try:
+        box.evh("run")
+    finally:
+        os.dup2(own, 0)
+        for descriptor in (keyboard, typed, own):
+            os.close(descriptor)
+    assert rows(box)["i0"].get("output") == said

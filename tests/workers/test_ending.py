@@ -113,3 +113,23 @@ def test_a_command_need_not_read_a_long_request(box):
     item = {"id": "i0", "input": "x" * 10**6, "expected": "yes"}
     box.write_rows("data/datasets/g.jsonl", [item])
     assert values_of(box.json("run")["view"]) == {"a": 1}
+
+
+def test_an_answer_on_its_way_at_ctrl_c_is_kept_and_no_other_call_starts(box):
+    source = """
+        import os, signal, time
+        def run(item, config):
+            print(item.id, file=open("called", "a"))
+            if item.id == "i2":
+                os.kill(int(open("host").read()), signal.SIGINT)
+                time.sleep(0.5)
+            return "yes"
+    """
+    python_arm(box, source, 5)
+    host = box.spawn("run")
+    box.write("host", str(host.pid))
+    host.communicate()
+    assert host.returncode == 130
+    assert (box.root / "called").read_text().split() == ["i0", "i1", "i2"]
+    box.evh("run")
+    assert (box.root / "called").read_text().split() == ["i0", "i1", "i2", "i3", "i4"]
