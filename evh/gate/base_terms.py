@@ -11,12 +11,9 @@ these that there is:
 6. the worst that there could be.
 """
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property
-
-from msgspec import UNSET
+from functools import cache, cached_property
 
 from evh.analysis.arm_scores import ArmScores, Pass
 from evh.analysis.score_matrix import ScoreMatrix
@@ -26,8 +23,9 @@ from evh.gate.comparison import Comparison
 from evh.gate.sides import Sides, assembled, measures_on
 from evh.project.goals import Axis
 from evh.records import subjects
-from evh.records.rows import USAGE_MEASURES, OutputRow
+from evh.records.rows import USAGE_MEASURES
 from evh.records.runs import Rescore, Run, Scored
+from evh.records.text import StoredOutput, output_digest
 from evh.store.entry import Entry
 
 
@@ -43,6 +41,7 @@ class BaseTerms:
         )
         self.gone, self.relabelled = set(base.items.gone), set(base.items.relabelled)
         self._annotated = base.items.annotated
+        self._digests = cache(_output_digests)
         if self._then is not self._now:
             self._add_what_the_scores_show()
 
@@ -162,18 +161,8 @@ class BaseTerms:
                     yield one, scored.record.reference.digest in digests
 
     def _same_output(self, run: Entry[Run], item: str) -> bool:
-        mine, theirs = (self._outputs(each).get(item, UNSET) for each in (run, self._then.run))
-        return mine is not UNSET and type(mine) is type(theirs) and mine == theirs
-
-    def _outputs(self, run: Entry[Run]) -> dict[str, object]:
-        if not self._read_outputs[run.id]:
-            rows = run.rows("outputs", OutputRow)
-            self._read_outputs[run.id] = {row.id: row.output for row in rows}
-        return self._read_outputs[run.id]
-
-    @cached_property
-    def _read_outputs(self) -> dict[str, dict[str, object]]:
-        return defaultdict(dict)
+        mine, theirs = (self._digests(each).get(item) for each in (run, self._then.run))
+        return mine is not None and mine == theirs
 
     def _is_blind(self) -> bool:
         """Whether today's scorer gives one value throughout, where the base's gave several."""
@@ -199,6 +188,10 @@ class BaseTerms:
             actual = classes[item][0][1]
             wrong = axis.positive if actual != axis.positive else f"not {actual}"
             one.classes[name][item] = ((wrong if axis.sign > 0 else actual, actual),)
+
+
+def _output_digests(run: Entry[Run]) -> dict[str, str | None]:
+    return {row.id: output_digest(row) for row in run.head_rows("outputs", StoredOutput)}
 
 
 def _row(one: Pass, item: str) -> list[object]:

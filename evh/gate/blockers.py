@@ -181,10 +181,10 @@ def _unlike_scores(leaderboard: Leaderboard, sides: Sides, base: Base) -> Findin
 def _takes_over(project: Project, new: str, then: Project, old: str) -> bool:
     """Whether a new goal answers an old one's very items, and not as the old one did."""
     before = results_of(then, old, "").values()
-    inputs = {row.input_digest for run in before for row in run.rows("outputs", OutputHead)}
+    inputs = {row.input_digest for run in before for row in run.head_rows("outputs", OutputHead)}
     fingerprints = {run.record.fingerprint for run in before}
     return any(
         run.record.fingerprint not in fingerprints
-        and any(row.input_digest in inputs for row in run.rows("outputs", OutputHead))
+        and any(row.input_digest in inputs for row in run.head_rows("outputs", OutputHead))
         for run in results_of(project, new, "").values()
     )

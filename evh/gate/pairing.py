@@ -135,14 +135,16 @@ class Pairing:
     @cached_property
     def _given_up(self) -> list[str]:
         """Arms that are gone, other than by a retirement that is all that happened to them."""
+        retired = [arm for arm in self._earlier if self._is_retired(arm)]
+        if not retired:
+            return self._left
+        # A successor counts even if it was retired in its turn.
+        tried = (arm for arm in self._now.selection.retired if arm not in self._earlier)
+        replaced = self._came or any(map(self._was_run, tried))
         return [
             arm
             for arm in self._earlier
-            if (
-                (self._came or self._has_changed(arm))
-                if self._is_retired(arm)
-                else arm in self._left
-            )
+            if ((replaced or self._has_changed(arm)) if arm in retired else arm in self._left)
         ]
 
     @cached_property

@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 from evh.analysis.reader import Reader
 from evh.analysis.selection import lineage
-from evh.records.rows import OutputRow
 from evh.records.runs import Run
+from evh.records.text import StoredOutput, output_digest
 from evh.store.entry import Entry
 from evh.store.ledger import Ledger
 
@@ -50,8 +50,8 @@ def same_setup(one: Run, other: Run) -> bool:
 def _is_copy(run: Entry[Run], other: Entry[Run]) -> bool:
     """No record links the two, but the outputs that they share took the very same time."""
     mine, theirs = (
-        {(row.id, row.input_digest): (row.output, row.call) for row in rows if row.call}
-        for rows in (run.rows("outputs", OutputRow), other.rows("outputs", OutputRow))
+        {(row.id, row.input_digest): (output_digest(row), row.call) for row in rows if row.call}
+        for rows in (each.head_rows("outputs", StoredOutput) for each in (run, other))
     )
     shared = mine.keys() & theirs.keys()
     return bool(shared) and all(mine[item] == theirs[item] for item in shared)

@@ -108,6 +108,24 @@ def test_an_arm_that_gave_the_same_outputs_again_may_be_retired(branch):
     assert branch.make("retire").gate()["verdict"] == "pass"
 
 
+@pytest.mark.slow
+def test_retiring_an_arm_and_its_fallen_successor_does_not_pass(branch):
+    branch.by_grid(FALLEN)
+    assert branch.make("retire").settled()["verdict"] == "regression"
+
+
+@pytest.mark.slow
+def test_the_base_terms_need_no_text(box):
+    box.write("evh.toml", 'store = "data"\nformat = 2\nblob_store = "../text"\n')
+    good_main(box)
+    relabel(box, dict.fromkeys(range(5, 18), "no"))
+    box.answer("a", right(5, 20))
+    box.evh("rescore", "--base", "HEAD")
+    (box.root / "../text").rename(box.root / "../away")
+    assert codes(refusals(box.json("gate", "--base", "HEAD", code=2))) == ["labels-changed"]
+    (box.root / "../away").rename(box.root / "../text")
+
+
 def test_an_arm_that_was_promoted_over_a_better_baseline_says_so(box):
     good_main(box).answer("a", right(5, 20))
     box.evh("promote", "--arm", "a")
