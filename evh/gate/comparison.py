@@ -81,8 +81,7 @@ class Comparison:
         if axis.threshold is not None or axis.measure in USAGE_MEASURES:
             return axis.threshold
         reference = ScoreMatrix(self._pair.arms[1:])
-        ends = reference.value_range(axis)
-        if ends is None or reference.is_share(axis):
+        if reference.is_share(axis) or (ends := reference.value_range(axis)) is None:
             return SHARE_THRESHOLD
         low, high = ends
         return ((high - low) or abs(high)) / 10

@@ -23,6 +23,7 @@ def against_base(box, before, after, settings=CORRECT):
     return done.json["verdict"], [reason for axis in check["axes"] for reason in axis["reasons"]]
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("before", "after", "keys", "verdict", "reason"),
     [
@@ -55,6 +56,7 @@ def test_only_axes_gate(box):
     assert box.json("gate", "--base", "HEAD")["verdict"] == "pass"
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("keys", "code"), [("", 0), ("threshold = 0.5", 1), ("limit = 1.5", 1), ("limit = 3", 0)]
 )

@@ -116,14 +116,17 @@ def test_retiring_an_arm_and_its_fallen_successor_does_not_pass(branch):
 
 @pytest.mark.slow
 def test_the_base_terms_need_no_text(box):
-    box.write("evh.toml", 'store = "data"\nformat = 2\nblob_store = "../text"\n')
+    box.write("evh.toml", 'store = "data"\nformat = 2\n')
     good_main(box)
     relabel(box, dict.fromkeys(range(5, 18), "no"))
     box.answer("a", right(5, 20))
     box.evh("rescore", "--base", "HEAD")
-    (box.root / "../text").rename(box.root / "../away")
+    texts = box.files("data/**/text-*.jsonl")
+    assert texts
+    for path in texts:
+        (box.root / path).unlink()
+    box.damaged = True
     assert codes(refusals(box.json("gate", "--base", "HEAD", code=2))) == ["labels-changed"]
-    (box.root / "../away").rename(box.root / "../text")
 
 
 def test_an_arm_that_was_promoted_over_a_better_baseline_says_so(box):
