@@ -1,5 +1,6 @@
 """Paid answers, written down as they arrive, until a record holds them."""
 
+import io
 import os
 import time
 from collections.abc import Iterator
@@ -108,11 +109,12 @@ class JournalFile(Generic[Row]):
         return found
 
     def append(self, row: Row) -> None:
-        with self._file.open("ab") as file:
-            # The line break goes first, so that a torn line cannot spoil the next.
-            file.write(b"\n" + msgspec.json.encode(row))
+        # The line break goes first, so that a torn line cannot spoil the next.
+        line = b"\n" + msgspec.json.encode(row)
+        with io.FileIO(self._file, "ab") as file:  # A buffer for each line would be slow.
+            while line:
+                line = line[file.write(line) :]
             if time.monotonic() - self._synced > _SYNC_SECONDS:
-                file.flush()
                 os.fsync(file.fileno())
                 self._synced = time.monotonic()
 

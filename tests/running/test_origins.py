@@ -182,6 +182,17 @@ def test_a_blend_is_stale_whichever_code_is_there_and_costs_only_the_odd_outputs
     assert (calls(box), values_of(box.view()), stale_notes(box)) == (["i3"], {"a": 1}, [])
 
 
+def test_each_version_in_a_blend_keeps_its_own_outputs(box):
+    for count, word in enumerate(("a", "b", "c"), 1):
+        python_arm(box, COUNTING.replace('"yes"', repr(word)), count)
+        box.evh("run")
+    assert "3 versions" in stale_notes(box)[0]["message"]
+    python_arm(box, COUNTING.replace('"yes"', "'b'"), 3)
+    calls(box)
+    box.evh("run", "--stale")
+    assert calls(box) == ["i0", "i2"]
+
+
 def test_a_file_that_only_a_repeat_loaded_counts_too(box):
     box.write("word.py", WORD)
     load = "word = __import__('word') if os.path.exists('data/runs') else Usual"
