@@ -4,22 +4,45 @@ import os
 import signal
 import sys
 from contextlib import suppress
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from psutil import Process
 
 
 def end_tree(pid: int) -> None:
-    """Kill a process that leads its own session, and its descendants in any session."""
-    end_descendants(pid)
-    end_group(pid)
+    """Kill a process that leads its own session, and its descendants in any session.
+
+    Parents go first. One that saw its child die would go on, and might answer as if in time.
+    """
+    descendants = _descendants(pid)
+    if pid != os.getpid():
+        end_group(pid)
+    _end_each(descendants)
+    if pid == os.getpid():
+        end_group(pid)
 
 
 def end_descendants(pid: int) -> None:
+    _end_each(_descendants(pid))
+
+
+def _descendants(pid: int) -> "list[Process]":
+    """Each comes after its parent."""
     import psutil
 
     with suppress(psutil.Error):
-        for process in psutil.Process(pid).children(recursive=True):
-            end_group(process.pid)  # A group also holds those whose parent has gone.
-            with suppress(psutil.Error):
-                process.kill()
+        return psutil.Process(pid).children(recursive=True)
+    return []
+
+
+def _end_each(processes: "list[Process]") -> None:
+    import psutil
+
+    for process in processes:
+        end_group(process.pid)  # A group also holds those whose parent has gone.
+        with suppress(psutil.Error):
+            process.kill()
 
 
 def end_group(leader: int) -> None:

@@ -133,3 +133,16 @@ def test_an_answer_on_its_way_at_ctrl_c_is_kept_and_no_other_call_starts(box):
     assert (box.root / "called").read_text().split() == ["i0", "i1", "i2"]
     box.evh("run")
     assert (box.root / "called").read_text().split() == ["i0", "i1", "i2", "i3", "i4"]
+
+
+def test_a_scorer_that_waits_for_a_hung_child_gives_no_score(box, route):
+    box.goal(1, f"scorer_timeout = 1\n{AXIS}")
+    box.answer("a", ["yes"])
+    scorer = """
+        import subprocess
+        def score(item, output):
+            tests = subprocess.run("for n in $(seq 100); do sleep 600 & done; wait", shell=True)
+            return {"correct": tests.returncode == 0}
+    """
+    box.write("scorers/g.py", scorer)
+    assert "no answer within 1 s" in box.error("rescore")["message"]
