@@ -13,7 +13,10 @@ from evh.tables import reach
 
 _NAME = r"(?:id|input(?:\.[^\s{}]+)?)"
 _PLACEHOLDER = re.compile(rf"\{{\{{\s*({_NAME})\s*\}}\}}|\{{({_NAME})\}}")
-_LOOKALIKE = re.compile(r"""\{\s*(\w[\w.\[\]'"-]*)\s*\}""")
+# Python's and Jinja's usual additions to a name. Other text after `:` or `|` may be prose.
+_FORMAT = r"![rsa]|:[<>^.]\d+\w?|\s*\|\s*(?:default|join|lower|safe|tojson|trim|upper)\b[^{}]*"
+_LOOKALIKE = re.compile(rf"""\{{\s*(\w[\w.\[\]'"-]*)(?:{_FORMAT})?\s*\}}""")
+_SPACED_NAME = re.compile(r"\{\s*(?:input\.)?(\w+(?: \w+)+)\s*\}")
 
 
 def check_template(templates: list[str], place: str, inputs: Iterable[Any] = ()) -> None:
@@ -32,17 +35,26 @@ def check_template(templates: list[str], place: str, inputs: Iterable[Any] = ())
 
 def _check_unfilled(rest: str, place: str, inputs: Iterable[Any]) -> None:
     """Other tools fill `{claim}`, `{{ item.claim }}` and `{input[claim]}`. Here they are text."""
-    if not (lookalikes := list(_LOOKALIKE.finditer(rest))):
+    lookalikes, spaced = list(_LOOKALIKE.finditer(rest)), list(_SPACED_NAME.finditer(rest))
+    if not (lookalikes or spaced):
         return
     fields = {field for given in inputs if isinstance(given, dict) for field in given}
+    for found in spaced:
+        if found[1] in fields:
+            fix = f"rename the field, as to {found[1].replace(' ', '_')}: a name has no spaces here"
+            raise _unfilled(found[0], place, fix)
     for found in lookalikes:
         words = re.findall(r"[\w-]+", found[1])
         named = [n for n, word in enumerate(words) if word in fields]
         if named or words[0] == "input":
             meant = ".".join(["input", *words[named[0] if named else 1 :]])
-            message = f"the prompt of {place} has {found[0]}, which would be sent unfilled"
             fix = f"write {{{meant}}}; if it is meant as text, leave out the braces"
-            raise EvhError(findings.BAD_PROMPT, message, fix)
+            raise _unfilled(found[0], place, fix)
+
+
+def _unfilled(written: str, place: str, fix: str) -> EvhError:
+    message = f"the prompt of {place} has {written}, which would be sent unfilled"
+    return EvhError(findings.BAD_PROMPT, message, fix)
 
 
 def fill(template: str, item: InputRow) -> str:

@@ -4,6 +4,7 @@ Python's own import would read the disk again, or `__pycache__`, whose check of 
 seconds misses an edit of equal length: old code would then run under the new id.
 """
 
+import ast
 import copy
 import importlib
 import linecache
@@ -135,7 +136,7 @@ class _Finder(MetaPathFinder):
     def _from_disk(self, name: str, found: ModuleSpec, file: str | None) -> ModuleSpec:
         if file is None or not file.endswith(".py"):
             return found
-        if self._sealed and file not in self.code.files:
+        if self._sealed and file not in self.code.files and _has_code(self._root / file):
             # Not an ImportError, which `try: import` would swallow.
             raise RuntimeError(
                 f"{file} is imported in a way that evh cannot see in the source, so the scorer's "
@@ -166,6 +167,12 @@ class _Finder(MetaPathFinder):
         if installed or path.is_relative_to(_EVH) or not path.is_relative_to(self._root):
             return None
         return "/".join(path.relative_to(self._root).parts)
+
+
+def _has_code(file: Path) -> bool:
+    """A package of data, which `importlib.resources` imports by its name, usually has none."""
+    module = ast.parse(file.read_bytes(), file)
+    return len(module.body) > (ast.get_docstring(module) is not None)
 
 
 class _FileLoader(SourceFileLoader):

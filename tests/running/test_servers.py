@@ -419,6 +419,10 @@ def test_a_field_without_input_before_it_is_refused_before_any_call(box, server)
         ("{claim.text}", "{input.claim.text}"),
         ("{input['claim']}", "{input.claim}"),
         ("{ input }", "{input}"),
+        ("{claim!r}", "{input.claim}"),
+        ("{claim:.200}", "{input.claim}"),
+        ("{{ claim | join(', ') }}", "{input.claim}"),
+        ("{claim|fact} {claim: true} {your view of the claim}", None),
         ('{"claim": true} {answer} {} {{ input.claim }} {id}', None),
     ],
 )
@@ -429,6 +433,12 @@ def test_other_tools_placeholders_are_refused_and_plain_braces_are_not(written, 
         assert error.finding.fix.startswith(f"write {meant};")
     else:
         assert meant is None
+
+
+@pytest.mark.parametrize("written", ["{the claim}", "{input.the claim}"])
+def test_a_field_with_a_space_in_its_name_is_not_sent_unfilled(written):
+    with pytest.raises(EvhError, match="would be sent unfilled"):
+        check_template(["{input.fact}", written], "the arm", [{"fact": 1, "the claim": 2}])
 
 
 def judged_goal(box, server, items, more=""):

@@ -47,6 +47,19 @@ def test_a_scorer_reads_its_packages_data_and_is_told_to_declare_it(box, way):
     assert box.view()["arms"][0]["stale"] == ["scorer"]
 
 
+def test_a_package_of_data_needs_no_import_unless_it_has_code(box):
+    box.write("words/__init__.py", '"""Word lists."""')
+    box.write("words/one.txt", "1")
+    head = "import pkgutil\ndef score(item, output):\n    "
+    scored_by(box, f"{head}return {{'correct': {READS['get_data']}}}")
+    assert "words/one.txt" in box.json("rescore")["notes"][0]["message"]
+    assert values_of(box.view()) == {"a": 1}
+
+    box.write("words/__init__.py", "WEIGHT = 2")
+    box.write("scorers/g.py", f"{head}return {{'correct': 1 - {READS['get_data']}}}")
+    assert "scorer_files" in box.error("rescore")["message"]
+
+
 def test_no_note_names_what_a_scorer_wrote_or_what_git_ignores(box):
     box.write(".gitignore", ".env")
     box.write(".env", "")
