@@ -49,6 +49,8 @@ def model_output(value: Any, reply: dict[str, Any], endpoint: Endpoint) -> Model
 
 
 def as_amount(given: object) -> float | None:
+    if given is None:  # As most are, and the test for `Real` is slow.
+        return None
     with suppress(OverflowError):
         if isinstance(given, Real | Decimal) and 0 <= float(given) < 1e15:
             return float(given)
