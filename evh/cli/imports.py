@@ -49,6 +49,14 @@ def import_files(
     outputs: Annotated[
         list[str] | None, _field("An arm's output. Repeatable.", "--output", "[ARM=]FIELD")
     ] = None,
+    messages: Annotated[
+        list[str] | None,
+        _field(
+            "An arm's transcript. With no --output, its last reply is the output. Repeatable.",
+            "--messages",
+            "[ARM=]FIELD",
+        ),
+    ] = None,
     scores: Annotated[
         list[str] | None, _field("A ready score. Repeatable.", "--score", "[ARM=]FIELD")
     ] = None,
@@ -98,6 +106,7 @@ def import_files(
         context=context,
         meta=meta or (),
         outputs=outputs or (),
+        messages=messages or (),
         scores=scores or (),
         arm=arm,
         arm_field=arm_field,

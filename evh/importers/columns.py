@@ -18,7 +18,7 @@ _MOST_VALUES = 1000
 
 @dataclass(kw_only=True)
 class Columns:
-    """Which fields hold what: outputs and scores as `[ARM=]FIELD`, `where` as `FIELD=VALUE`."""
+    """Which fields hold what: an arm's as `[ARM=]FIELD`, `where` as `FIELD=VALUE`."""
 
     ids: Sequence[str] = ()
     inputs: Sequence[str] = ()
@@ -26,6 +26,7 @@ class Columns:
     context: str | None = None
     meta: Sequence[str] = ()
     outputs: Sequence[str] = ()
+    messages: Sequence[str] = ()
     scores: Sequence[str] = ()
     arm: str | None = None
     arm_field: str | None = None
@@ -35,12 +36,16 @@ class Columns:
     """Where in a JSON document the rows lie."""
 
     @property
+    def names_results(self) -> bool:
+        return bool(self.outputs or self.messages or self.scores)
+
+    @property
     def wanted(self) -> list[str]:
         named = [*self.ids, self.expected, self.context, self.arm_field, self.repeat_field]
         named += [
             *self.inputs,
             *self.meta,
-            *(s.rpartition("=")[2] for s in (*self.outputs, *self.scores)),
+            *(s.rpartition("=")[2] for s in (*self.outputs, *self.messages, *self.scores)),
             *(condition.partition("=")[0] for condition in self.where),
         ]
         return [*filter(None, named), "id", "custom_id", "input", "expected", "output"]
@@ -51,15 +56,17 @@ class ArmFields:
     output: Getter | None
     scores: dict[str, tuple[str, Getter]]
     """Each measure's field."""
+    messages: tuple[str, Getter] | None = None
 
 
 def arm_fields(table: Table, columns: Columns, file_name: str | None) -> dict[str, ArmFields]:
     """By the arms' names. `file_name` stands for this file among several."""
     outputs = [_split(table, each) for each in columns.outputs]
     scores = [_split(table, each) for each in columns.scores]
-    if not outputs and table.has("output"):
+    messages = [_split(table, each) for each in columns.messages]
+    if not outputs and not messages and table.has("output"):
         outputs = [] if any(arm for arm, _ in scores) else [(None, "output")]
-    if not outputs and not scores:
+    if not outputs and not messages and not scores:
         message = f"nothing says where {table.name} has its outputs or scores"
         fix = f"add --output FIELD or --score FIELD; it has {listed(table.names, 12)}"
         raise EvhError(findings.NO_FIELD, message, fix)
@@ -74,6 +81,17 @@ def arm_fields(table: Table, columns: Columns, file_name: str | None) -> dict[st
                 findings.USAGE, f"two --output flags are for the arm {name!r}", "drop one"
             )
         arms[name] = ArmFields(table.field(field), {})
+    for arm, field in messages:
+        if arm is None and len(outputs) > 1:
+            message = f"--messages {field} could be any arm's"
+            raise EvhError(findings.USAGE, message, f"write --messages ARM={field}")
+        lone = next(iter(arms)) if outputs else stem if named is None else named
+        name = arm or (lone if outputs or len(messages) == 1 else field)
+        source = arms.setdefault(name, ArmFields(None, {}))
+        if source.messages:
+            message = f"two --messages flags are for the arm {name!r}"
+            raise EvhError(findings.USAGE, message, "drop one, or write --messages ARM=FIELD")
+        source.messages = field, table.field(field)
     with_output = list(arms)
     for (arm, field), measure in zip(scores, _measures(table, scores), strict=True):
         if arm is None and len(with_output) > 1:

@@ -33,12 +33,16 @@ class Result(Struct, kw_only=True):
     case: Case
     output: Any = None
     has_output: bool = True
+    messages: list[Any] | None = None
+    """The conversation, as OpenAI chat messages."""
     error: str | None = None
     """Why there is no output that another scorer could use. The tool may have scored it still."""
     error_code: str = "adapter_error"
     measures: dict[str, float] = {}
     gaps: dict[str, str] = {}
     """For each measure that has no value, the reason."""
+    why: dict[str, str] = {}
+    """The tool's reason for each value that has one."""
     seconds: float | None = None
     tokens: int | None = None
     """Where only the total is known."""

@@ -29,7 +29,7 @@ def read_sources(
     if len(columns.inputs) > 1 or columns != Columns(
         ids=columns.ids, inputs=columns.inputs, arm=columns.arm
     ):
-        message = "a log names its own outputs, scores and labels"
+        message = "a log names its own outputs, transcripts, scores and labels"
         raise EvhError(
             findings.USAGE, message, "keep only --id, one --input, --arm and --arm-prefix"
         )
@@ -51,8 +51,8 @@ def read_sources(
 
 def _is_read_as_log(path: Path, columns: Columns) -> bool:
     """A log of one row a line is a table too, for someone who names its fields."""
-    names_fields = columns.outputs or columns.scores
-    is_table = columns.rows or (names_fields and path.suffix.lower() in (".jsonl", ".ndjson"))
+    has_lines = path.suffix.lower() in (".jsonl", ".ndjson")
+    is_table = columns.rows or (columns.names_results and has_lines)
     return not is_table and is_log(path)
 
 

@@ -15,7 +15,8 @@ from evh.phrases import listed
 from evh.project.datasets import input_reader
 from evh.records.ids import digest
 from evh.records.rows import USAGE_MEASURES
-from evh.tables import composed, read_table
+from evh.records.transcripts import Message, as_transcript, last_reply
+from evh.tables import composed, parse_json, read_table
 from evh.tables.jsonrows import advice_on_rows, read_json_at
 from evh.tables.table import Getter, Row, Table
 
@@ -85,7 +86,7 @@ def _with_advice(path: Path, file: BinaryIO, columns: Columns) -> Iterator[None]
             fix = f"{advice}, if the rows are there; else {finding.fix}" if is_top else advice
             raise EvhError(finding.code, finding.message, fix) from None
         file.seek(0)
-        if suffix == ".csv" and not (columns.outputs or columns.scores):
+        if suffix == ".csv" and not columns.names_results:
             refuse_report(path, file.read(65536))
         raise
 
@@ -137,14 +138,28 @@ def _results(
             listed_under_key[item] += 1
             repeat = str(listed_under_key[item])
         for name, source in arms.items():
-            output = source.output(row) if source.output else None
-            result = Result(case=case, output=output, has_output=output is not None)
-            if source.output and output is None:
+            messages = _transcript(table, row, line, *source.messages) if source.messages else None
+            output = source.output(row) if source.output else last_reply(messages or [])
+            result = Result(
+                case=case, output=output, has_output=output is not None, messages=messages
+            )
+            if (source.output or source.messages) and output is None:
                 result.error = f"{Path(table.name).name} has no output for this item"
             for measure, (field, get) in source.scores.items():
                 _record(result, measure, table.number(get(row), line, field), field)
             arm = f"{own}/{name}" if own and name else own or name
             yield composed(arm), source, repeat, result
+
+
+def _transcript(table: Table, row: Row, line: int, field: str, get: Getter) -> list[Message] | None:
+    value, place = get(row), f"{table.place(line)}: {field}"
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):  # A cell holds text.
+        value = parse_json(value.encode(), place)
+    try:
+        return None if value in (None, "") else as_transcript(value)
+    except ValueError as error:
+        fix = "name a field with a list of messages, in OpenAI's or Anthropic's shape"
+        raise EvhError(findings.BAD_CELL, f"{place} is no transcript: {error}", fix) from None
 
 
 def _record(result: Result, measure: str, number: float | None, field: str) -> None:

@@ -71,6 +71,8 @@ def content_of(
         for item in sorted(results, key=dataset.positions.__getitem__)
         for result in [results[item]]
     ]
+    for row in rows:
+        row.messages = redactor.value(results[row.id].messages)
     if arm.scorer is None:
         return Content(rows, None)
     scorer = Scorer(id=hash_value([arm.tool, arm.scorer]), source=f"imported:{arm.tool}")

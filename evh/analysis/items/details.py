@@ -27,6 +27,8 @@ class Judgement(Struct, kw_only=True):
     """Whether views read the run from this record."""
     scores: ScoreRow | None
     replies: list[ReplyRow]
+    why: dict[str, str] = {}
+    """The reason for each measure that has one."""
 
 
 class Answer(Struct, kw_only=True):
@@ -39,6 +41,8 @@ class Answer(Struct, kw_only=True):
     error: Gap | None
     call: Call | None
     judgements: list[Judgement]
+    messages: list[Any] | None = None
+    """The whole conversation, as OpenAI chat messages."""
 
 
 class ItemView(Struct, kw_only=True):
@@ -78,6 +82,7 @@ def item_views(
                     is_read=scored is read,
                     scores=scores.get(item),
                     replies=[reply for reply in replies if reply.id == item],
+                    why=(scores[item].why or {}) if item in scores else {},
                 )
                 answer.judgements.append(judgement)
         for item, answer in answers.items():
@@ -136,4 +141,5 @@ def _answer(run: Entry[Run], row: OutputRow) -> Answer:
         error=row.error,
         call=row.call,
         judgements=[],
+        messages=row.messages,
     )
