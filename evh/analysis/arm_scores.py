@@ -8,8 +8,10 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from evh.analysis.view import MeasureWarning
+from evh.records.labels import labelled_digest
 from evh.records.rows import FLAGS, USAGE_MEASURES, Classes, OutputHead, ScoreRow
 from evh.records.runs import Run, Scored
+from evh.records.text import StoredOutput
 from evh.stats import Aggregate, ClassPairs, Observation
 from evh.store.entry import Entry
 
@@ -22,6 +24,7 @@ class Calls:
     """What a measured run says of its items, whichever scorer it is read with."""
 
     def __init__(self, run: Entry[Run]) -> None:
+        self._run = run
         self.inputs: dict[str, str] = {}
         calls = {}
         for head in run.head_rows("outputs", OutputHead):
@@ -32,6 +35,12 @@ class Calls:
             name: {i: v for i, call in calls.items() if (v := getattr(call, name)) is not None}
             for name in USAGE_MEASURES
         }
+
+    @cached_property
+    def outputs(self) -> dict[str, str]:
+        """For each item that has an output, the digest that its labels are tied to."""
+        rows = self._run.head_rows("outputs", StoredOutput)
+        return {row.id: digest for row in rows if (digest := labelled_digest(row))}
 
 
 class Pass:

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from evh.analysis.arm_scores import ArmScores, Calls, Pass
 from evh.analysis.clusters import clusters_in, goal_clusters
+from evh.analysis.labels import GoalLabels
 from evh.analysis.selection import repeats_of, scores_of
 from evh.errors import EvhError
 from evh.findings import Finding
@@ -15,6 +16,7 @@ from evh.project.goals import Goal
 from evh.project.project import Project
 from evh.records.runs import Reference, Run, Scored
 from evh.store.entry import Entry
+from evh.store.labels import current_labels
 from evh.store.ledger import Ledger
 from evh.store.tree import NotFetchedError
 
@@ -45,6 +47,11 @@ class Reader:
     @cached_property
     def instruments(self) -> Instruments:
         return Instruments(self.project, self.goal)
+
+    @cached_property
+    def given_labels(self) -> GoalLabels:
+        """What people have said of the goal's outputs."""
+        return GoalLabels(current_labels(self.ledger))
 
     def read(self, run: Entry[Run]) -> ArmScores:
         arm_scores = ArmScores([self.pass_of(run)], clusters=self.clusters(run))

@@ -1,10 +1,12 @@
 """A one-line summary of some records: for commit subjects, `evh log` and `evh diff`."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from evh.phrases import counted, listed
 from evh.records.base import Record
 from evh.records.ids import short
+from evh.records.labels import Labels
 from evh.records.runs import Rescore, Run, Scored
 from evh.records.steps import (
     Calibration,
@@ -82,7 +84,27 @@ def _what_happened(lead: Record, records: Sequence[Record]) -> str:
             return f"resolve a divergence, keeping {short(lead.keep)}"
         case Calibration():
             return f"calibrate {lead.measure}{with_scorer}"
+        case Labels():
+            return _labelling([each for each in records if isinstance(each, Labels)])
     raise AssertionError(lead)
+
+
+def _labelling(batches: Sequence[Labels]) -> str:
+    """Such as "label 30 outputs for correct (Ada)"."""
+    counts = sum((Counter(each.counts) for each in batches), Counter[str]())
+    steps = [
+        f"{verb} {counted(count, noun)}"
+        for verb, count, noun in (
+            ("label", counts["random"] + counts["picked"], "output"),
+            ("compare", counts["pair"], "pair"),
+            ("dispute", counts["expected"], "expected value"),
+            ("withdraw", counts["withdrawn"], "label"),
+        )
+        if count
+    ]
+    measures = sorted({measure for each in batches for measure in each.measures})
+    about = f" for {listed(measures, 3)}" if measures else ""
+    return f"{', '.join(steps)}{about} ({listed(sorted({each.who for each in batches}), 3)})"
 
 
 def _verb(run: Run) -> str:

@@ -23,6 +23,7 @@ from evh.phrases import hint
 from evh.project.project import Project
 from evh.records.base import Record
 from evh.records.codec import kind_of
+from evh.records.labels import Labels
 from evh.records.runs import Rescore, Run, Scored
 from evh.records.steps import RoundScoring
 from evh.records.subjects import comes_after
@@ -104,6 +105,8 @@ def events(
 
     def occasion(entry: Entry[Record]) -> object:
         record = entry.record
+        if isinstance(record, Labels):
+            return record.who, record.why, commits.get(entry.path)
         same = (record.scorer_id, record.why) if isinstance(record, Rescore) else entry.id
         return same, commits.get(entry.path)
 

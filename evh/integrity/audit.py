@@ -11,6 +11,7 @@ from evh.progress import Progress
 from evh.project.project import Project
 from evh.records.base import Record
 from evh.records.ids import short
+from evh.records.labels import Label
 from evh.records.rows import OutputRow, ReplyRow, ScoreRow
 from evh.records.runs import BlobKind, Rescore, Run, Scored
 from evh.records.steps import Purge
@@ -125,7 +126,7 @@ class Audit:
             blob: row_type
             for kind, row_type in _ROW_TYPES.items()
             for blob in layout.blob_files(entry.record, entry.id, entry.folder, kind)
-        }
+        } | dict.fromkeys(layout.label_files(entry.record, entry.folder), Label)
         for blob, expected in entry.blob_files.items():
             if blob not in self._checked:
                 self._checked.add(blob)

@@ -8,6 +8,7 @@ import msgspec
 from evh import findings
 from evh.errors import EvhError
 from evh.records.base import NEWEST_FORMAT, Record
+from evh.records.labels import Labels
 from evh.records.runs import Rescore, Run
 from evh.records.steps import (
     Calibration,
@@ -31,6 +32,7 @@ AnyRecord = (
     | Purge
     | Resolution
     | Calibration
+    | Labels
 )
 BLOB_BYTES = 4_000_000
 

@@ -62,6 +62,10 @@ class Git:
     def head(self) -> str | None:
         return self._commit_id("HEAD")
 
+    def user_name(self) -> str:
+        """Empty where none is set."""
+        return self._run("config", "user.name").stdout.decode(errors="replace").strip()
+
     def resolve(self, revision: str) -> str:
         self.require(f"reading {revision!r}")
         if found := self._commit_id(revision):

@@ -7,6 +7,7 @@ from itertools import filterfalse
 from evh.records.base import Record
 from evh.records.codec import kind_of
 from evh.records.ids import short, slug
+from evh.records.labels import Labels
 from evh.records.runs import BLOB_KINDS, TEXT_KINDS, BlobKind, Rescore, Run, Scored, TextKind
 from evh.records.steps import Purge, RoundClose, RoundOpen, RoundScoring
 from evh.store.tree import Tree
@@ -15,6 +16,7 @@ RUNS, REPEATS, RESCORED, JUDGED = "runs", "runs-repeats", "runs-rescored", "runs
 RESULT_FOLDERS = (RUNS, REPEATS, RESCORED, JUDGED)
 ROLE_FOLDERS = {"smoke": "runs-smoke", "tune": "runs-tune", "replay": "runs-replay"}
 UNKEPT_PREFIXES = ("runs-smoke", "runs-tune")
+STEP_FOLDERS = ("rounds", "choices", "labels")
 CACHE, JOURNAL = ".cache", ".journal"
 
 _SHORT_ID = r"[0-9a-f]{12}"
@@ -48,6 +50,8 @@ def folder_of(record: Record, source: str = RUNS) -> str:
             return f"{top}/{short(record.derived.scorer)}/{source}/{record.goal}"
         case RoundOpen() | RoundScoring() | RoundClose():
             return f"rounds/{record.goal}/{record.round}"
+        case Labels():
+            return f"labels/{record.goal}"
     return f"choices/{record.goal}"
 
 
@@ -93,11 +97,25 @@ def text_path(home: str, kind: TextKind, blob: str) -> str:
     return f"{home}/blobs/text-{kind}-{short(blob)}.jsonl"
 
 
+def label_files(record: Record, folder: str) -> dict[str, str]:
+    """The path and hash of each file with the rows of a batch of labels."""
+    hashes = record.rows if isinstance(record, Labels) else ()
+    return {f"{folder}/blobs/labels-{short(blob)}.jsonl": blob for blob in hashes}
+
+
+def note_files(record: Record, folder: str) -> dict[str, str]:
+    """The same for the text of its notes."""
+    hashes = record.notes if isinstance(record, Labels) else ()
+    return {f"{folder}/blobs/text-notes-{short(blob)}.jsonl": blob for blob in hashes}
+
+
 def all_blob_files(record: Record, record_id: str, folder: str) -> dict[str, str]:
     """Text goes first, as that is the order in which the files must be written."""
     kinds = [
         *(text_files(record, folder, kind) for kind in TEXT_KINDS),
         *(blob_files(record, record_id, folder, kind) for kind in BLOB_KINDS),
+        note_files(record, folder),
+        label_files(record, folder),
     ]
     return {path: blob for files in kinds for path, blob in files.items()}
 
@@ -124,7 +142,7 @@ def goal_parents(tree: Tree, store: str) -> Iterator[str]:
 def may_be_read(path: str, store: str) -> bool:
     """Whether a view could rest on a record at this path. The others stand aside."""
     top = path.removeprefix(f"{store}/").partition("/")[0]
-    return top in (*RESULT_FOLDERS, "rounds", "choices")
+    return top in (*RESULT_FOLDERS, *STEP_FOLDERS)
 
 
 def kept_files(tree: Tree, store: str) -> list[str]:
@@ -181,4 +199,4 @@ def _kept_folders(tree: Tree, store: str) -> list[str]:
 
 
 def _is_known_folder(top: str) -> bool:
-    return is_runs_folder(top) or top in ("rounds", "choices")
+    return is_runs_folder(top) or top in STEP_FOLDERS

@@ -47,7 +47,7 @@ class Store:
 
     def goal_names(self) -> list[str]:
         """The goals that have a folder of records."""
-        parents = [*self._goal_parents, f"{self.folder}/rounds", f"{self.folder}/choices"]
+        parents = [*self._goal_parents, *(f"{self.folder}/{top}" for top in layout.STEP_FOLDERS)]
         names = {name for parent in parents for name in self.tree.listing(parent).folders}
         return sorted(name for name in names if is_name(name) and self.record_paths(name))
 
@@ -57,6 +57,7 @@ class Store:
             *(f"{parent}/{goal}" for parent in self._goal_parents),
             *(f"{rounds}/{label}" for label in self.tree.listing(rounds).folders),
             f"{self.folder}/choices/{goal}",
+            f"{self.folder}/labels/{goal}",
         ]
         return [
             f"{folder}/{name}"
