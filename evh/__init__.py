@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from evh.providers.output import Output as Output
     from evh.records.rows import Call as Call
     from evh.records.rows import Classes as Classes
+    from evh.records.rows import Score as Score
     from evh.records.rows import Unscored as Unscored
 
 # Loaded on first use: every command, and every scorer's process, imports this package.
@@ -24,6 +25,7 @@ _HOMES = {
     "JudgeRequiredError": "evh.errors",
     "Output": "evh.providers.output",
     "Project": "evh.api",
+    "Score": "evh.records.rows",
     "Unscored": "evh.records.rows",
     "open_project": "evh.api",
 }

@@ -43,10 +43,21 @@ PAIRS = [
     ({"a": 1, "b": 2}, 'So:\n```json\n{"a": 1, "b": 3}\n```'),
 ]
 """Each is an `expected` and an output. Every grader is given all of them."""
+_A, _B = {"name": "a", "args": {"x": 1}}, {"name": "b", "arguments": "{}"}
 OWN_PAIRS = {
     "number": [(value or "3", reply) for reply, value in replies.NUMBERS],
     "choice": [(letters or "B", reply) for reply, letters in replies.CHOICES],
     "math": [(label, reply) for label, reply, _ in replies.EXPRESSIONS],
+    "tool_calls": [
+        (expected, {"content": "", "tool_calls": made})
+        for expected in ([], ["b"], [_A, _B], [_A, _A])
+        for made in ([], [_A], [_B, _A], [_A, _B], [_A, _B, _A], [_A | {"args": {"x": True}}, _B])
+    ],
+    "retrieval": [
+        (expected, ranked)
+        for expected in (["a", 7], {"a": 1, "b": 3, "c": 0}, "a", {"c": 0})
+        for ranked in ([], ["c", "a", "a", "b", "7"], {"a": 0.5, "b": 0.5}, [{"id": 7}])
+    ],
 }
 FIELD_PAIRS = [
     ("4", {"said": {"text": "4"}, "found": ["one", {"two": 2, "none": None}]}),
@@ -59,6 +70,8 @@ OPTIONS = {
     "contains": [{}, {"ignore_case": True, "whole_words": True}],
     "regex": [{}, {"pattern": r"(?P<answer>[\w ]+)\W*$"}],
     "json_fields": [{}, {"fields": ["a"]}],
+    "tool_calls": [{}, {"order": "in_order"}, {"order": "exact", "arguments": False}],
+    "retrieval": [{}, {"k": 2, "measure": "ndcg"}],
     "criterion": [{"description": "It is kind.", "levels": {"0": "rude", "1": "warm"}}],
 }
 REPLIES = [

@@ -147,7 +147,7 @@ class RescorePlan:
             source,
             dataset,
             record.arm,
-            run.blobs("outputs", messages=False),
+            run.blobs("outputs", messages=source.reads_messages),
             record.summary.items,
             scores_of(self.ledger, run),
         )

@@ -8,8 +8,8 @@ from evh.graders.context import NoEvidence as NoEvidence
 from evh.project.builtins import GRADERS, HELPERS
 
 _EXPORTED = GRADERS | HELPERS
-# `import *` must not hide a module of the standard library that the scorer has imported.
-__all__ = sorted({"NoEvidence", *_EXPORTED} - sys.stdlib_module_names)
+# `import *` must not hide a module that the scorer has imported, or a name likely to be its own.
+__all__ = sorted({"NoEvidence", *_EXPORTED} - sys.stdlib_module_names - {"retrieval", "tool_calls"})
 
 
 def __getattr__(name: str) -> Any:

@@ -1,11 +1,12 @@
 """What every grader is given: the goal's settings, and a place to note facts about the item."""
 
 import inspect
+import json
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from evh.identity.grading import Grading
 from evh.project.goldens import output_text
@@ -14,6 +15,7 @@ from evh.records.rows import Fact, Unscored
 from evh.tables import reach
 
 P = ParamSpec("P")
+R = TypeVar("R")
 Judge = Callable[[str], str]
 
 
@@ -43,6 +45,21 @@ class Context:
     """The name that a model's reply is filed under."""
     facts: dict[str, Fact] = field(default_factory=dict)
     """These become the item's diagnostics."""
+    reasons: list[str] | None = None
+    """What the graders have said of their results. None where no reason is wanted."""
+    is_from_model: bool = False
+    """Whether the output is a chat model's whole reply, so that plain text means no tool call."""
+
+    def explain(self, reason: str) -> None:
+        if self.reasons is not None:
+            self.reasons.append(reason)
+
+    def take_reason(self) -> str:
+        """All that was said since the last was taken."""
+        if not self.reasons:
+            return ""
+        reason, self.reasons = "; ".join(dict.fromkeys(self.reasons)), []
+        return reason
 
     def answer(self, output: Any) -> Any:
         """The part of the output that the goal's `answer_field` names, or else all of it."""
@@ -78,6 +95,7 @@ class Context:
     def unreadable(self) -> bool:
         """The result for a reply in which no answer can be read: wrong, and flagged."""
         self.facts["unreadable"] = True
+        self.explain("no answer can be read in the output")
         return False
 
     def clamped(self, value: float, low: float = 0, high: float = 1) -> float:
@@ -113,11 +131,11 @@ def active_context() -> Context:
     return _active[-1] if _active else Context()
 
 
-def grader(function: Callable[Concatenate[Context, P], float]) -> Callable[P, float | Unscored]:
+def grader(function: Callable[Concatenate[Context, P], R]) -> Callable[P, R | Unscored]:
     """A grader's public form, which takes no context and returns a gap in place of raising."""
 
     @wraps(function)
-    def public(*arguments: P.args, **options: P.kwargs) -> float | Unscored:
+    def public(*arguments: P.args, **options: P.kwargs) -> R | Unscored:
         try:
             return function(active_context(), *arguments, **options)
         except NoEvidence as missing:
@@ -131,6 +149,14 @@ def grader(function: Callable[Concatenate[Context, P], float]) -> Callable[P, fl
 
 def has_only_golden(item: Item) -> bool:
     return item.expected in (None, "")
+
+
+def decoded(value: Any) -> Any:
+    """A spreadsheet's cell has its JSON as text."""
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        with suppress(ValueError, RecursionError):
+            return json.loads(value)
+    return value
 
 
 def is_blank(value: Any) -> bool:

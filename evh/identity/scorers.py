@@ -35,6 +35,8 @@ class ScorerSource(Struct, frozen=True, dict=True):
     rubric: Rubric | None = None
     extras: dict[str, str] = {}
     """The extras that its built-ins need, each with its package."""
+    reads_messages: bool = False
+    """Whether it may ask for transcripts. No other scorer waits for them to be read."""
 
     @cached_property
     def id(self) -> str:
@@ -118,7 +120,8 @@ class Scorers:
         if not goal.scorer and not syntax.defines(module, "score"):
             return None
         code = gather(tree, path, declared)
-        return self._finished(path, code, set(), self._takes_judge(module, "score"))
+        source = self._finished(path, code, set(), self._takes_judge(module, "score"))
+        return replace(source, reads_messages=_may_take(module, "score", "messages"))
 
     def _builtin(self, name: str) -> ScorerSource:
         grader = name.removeprefix(BUILTIN)
@@ -138,11 +141,11 @@ class Scorers:
         meaning = hash_value(to_builtins([rubric.criteria, rubric.thresholds, rubric.missing]))
         code = replace(code, digests=code.digests | {path: meaning})
         builtins = {each.builtin for each in rubric.criteria if each.builtin}
-        uses_judge = "judge" in settings_used(builtins) or any(
-            self._takes_judge(syntax.parse(code.files[file], file), function)
-            for file, function in functions
-        )
-        return self._finished(path, code, {*builtins, RUBRIC}, uses_judge, rubric)
+        own = [(syntax.parse(code.files[file], file), function) for file, function in functions]
+        uses_judge = "judge" in settings_used(builtins) or any(self._takes_judge(*e) for e in own)
+        source = self._finished(path, code, {*builtins, RUBRIC}, uses_judge, rubric)
+        reads = source.reads_messages or any(_may_take(*each, "messages") for each in own)
+        return replace(source, reads_messages=reads)
 
     def _finished(
         self,
@@ -155,7 +158,8 @@ class Scorers:
         imported, called = builtins | imported_builtins(code), builtins | called_builtins(code)
         grading = grading_for(self._tree, self._goal, imported, called, uses_judge=uses_judge)
         extras = dict(filter(None, (BUILTINS[each].extra for each in builtins)))
-        return ScorerSource(name, code, grading, self._goal.scorer_timeout, rubric, extras)
+        reads = any(BUILTINS[each].reads_messages for each in builtins)
+        return ScorerSource(name, code, grading, self._goal.scorer_timeout, rubric, extras, reads)
 
     def _takes_judge(self, module: ast.Module, function: str) -> bool:
         """Where the source does not show the function's parameters, a `[judge]` table decides."""
@@ -163,6 +167,18 @@ class Scorers:
             if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name == function:
                 return any(each.arg == "judge" for each in (*node.args.args, *node.args.kwonlyargs))
         return self._goal.judge is not None
+
+
+def _may_take(module: ast.Module, function: str, parameter: str) -> bool:
+    """False only where a plain `def` is the last word on the function, and lacks the parameter."""
+    for node in reversed(module.body):
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            if node.name == function:
+                names = [each.arg for each in (*node.args.args, *node.args.kwonlyargs)]
+                return parameter in names or bool(node.decorator_list)
+        elif syntax.defines(ast.Module([node], []), function):
+            break
+    return True
 
 
 def _package_versions(imported: Iterable[str]) -> dict[str, str]:

@@ -20,6 +20,8 @@ class Builtin(NamedTuple):
     """The keys of a goal file that it uses. No other moves a scorer's id."""
     extra: tuple[str, str] | None = None
     """The extra of evh that it needs, and the package that this brings."""
+    reads_messages: bool = False
+    """Whether it takes the transcript, after the output."""
 
 
 _TIMED: tuple[Setting, ...] = ("answer_field", "efficiency_slo")
@@ -36,6 +38,8 @@ GRADERS = {
     "math": Builtin("graders.expressions", 1, extra=("math", "math_verify")),
     "choice": Builtin("graders.choices", 2),
     "json_fields": Builtin("graders.structured", 2),
+    "tool_calls": Builtin("graders.calls", 1, reads_messages=True),
+    "retrieval": Builtin("graders.rankings", 1),
     "efficiency": Builtin("graders.speed", 1, _TIMED),
     "cosine": Builtin("graders.similarity", 1, _EMBEDDED),
     "answer_correctness": Builtin("graders.similarity", 1, _EMBEDDED),

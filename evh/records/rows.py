@@ -54,6 +54,17 @@ class Unscored(Struct, frozen=True):
         raise TypeError(f"a gap is neither true nor false; return it as it is ({self.reason})")
 
 
+class Score(Struct, frozen=True):
+    """Return this in place of a measure's value, to say why it is what it is."""
+
+    value: Any
+    why: str | None = None
+    """Shown wherever the item is. It is text, and moves no number."""
+
+    def __bool__(self) -> bool:
+        raise TypeError("a Score is neither true nor false; use its `value`")
+
+
 class Call(Struct, frozen=True, omit_defaults=True, gc=False):
     """What one output took. What is unknown is None, never 0."""
 

@@ -106,6 +106,16 @@ def needs_format_2(kind: BlobKind, blobs: Iterable[bytes]) -> bool:
     return any(getattr(row, field or "") not in (None, UNSET) for row in rows)
 
 
+def without_messages(outputs: bytes) -> bytes:
+    """A blob of whole output rows, less their transcripts."""
+    if b'"messages":' not in outputs:
+        return outputs
+    rows = _FORMS["outputs"].decoder.decode_lines(outputs)
+    for row in rows:
+        row.messages = _ABSENT
+    return msgspec.json.Encoder().encode_lines(rows)
+
+
 def may_have_reasons(scores: bytes) -> bool:
     """Quick, and never wrong when it says no."""
     return b'"reason' in scores or b'"why"' in scores or b'"diagnostics"' in scores

@@ -13,7 +13,7 @@ from evh.records.codec import encode_rows
 from evh.records.ids import as_text
 from evh.records.rows import REDACTED, Fact, Gap, OutputRow, ReplyRow, ScoreRow
 from evh.scoring.functions import functions_of
-from evh.scoring.measures import to_row
+from evh.scoring.measures import reason_text, to_row
 from evh.scoring.questions import Question, Questions
 from evh.usercode import loading
 
@@ -32,6 +32,8 @@ class Batch(Struct):
     """Items that are gaps already, which the scorer is not asked about."""
     keep_going: bool
     replies: dict[str, ReplyRow] = {}
+    explains: bool = False
+    """Whether the built-ins' reasons are kept. They would take a record out of format 1."""
 
 
 class Failure(Struct):
@@ -61,6 +63,7 @@ class LoadedScorer:
     def __init__(self, source: ScorerSource, root: Path) -> None:
         context = self._context = Context(source.grading)
         questions = self._questions = Questions(context)
+        self._is_builtin, self._explains = bool(source.builtin), False
         context.stored_reply, context.on_unparseable = (
             questions.stored_reply,
             questions.note_problem,
@@ -78,6 +81,7 @@ class LoadedScorer:
     def _scores(self, batch: Batch, entering: Callable[[int], None]) -> BatchScores:
         rows, questions, facts = [], self._questions, self._context.facts
         questions.replies, questions.asked = batch.replies, []
+        self._explains = batch.explains
         items, outputs = _items.decode_lines(batch.items), _outputs.decode_lines(batch.outputs)
         for position, (item, output) in enumerate(zip(items, outputs, strict=True)):
             entering(position)
@@ -112,7 +116,15 @@ class LoadedScorer:
             return gap_row(output, Gap("no_output", "no output was stored"))
         if output.redacted and REDACTED in as_text(item.expected):
             return gap_row(output, _BOTH_REDACTED)
-        return to_row(item.id, self._score(item, output.output, output.call))
+        context = self._context
+        context.is_from_model = output.finish_reason is not None
+        context.reasons = [] if self._explains or output.messages is not None else None
+        row = to_row(item.id, self._score(item, output))
+        # Of a scorer's own several measures, nothing says which one a built-in's result went into.
+        is_plain = self._is_builtin or (len(row.measures) == 1 and not row.gaps)
+        if context.reasons and row.measures and is_plain and not row.why:
+            row.why = dict.fromkeys(row.measures, reason_text(context.take_reason()))
+        return row
 
 
 def _with_facts(row: ScoreRow, item: Item, facts: dict[str, Fact]) -> ScoreRow:
@@ -133,5 +145,4 @@ def _cause(item: Item, facts: dict[str, Fact]) -> Gap:
 
 
 def printable(text: str) -> str:
-    """A lone surrogate in an error's text must not become a second error."""
-    return text.encode(errors="backslashreplace").decode()[:2000]
+    return reason_text(text)[:2000]

@@ -5,7 +5,7 @@ from decimal import Decimal
 from numbers import Real
 from typing import Any
 
-from evh.records.rows import USAGE_MEASURES, Classes, Gap, ScoreRow, Unscored, Value
+from evh.records.rows import USAGE_MEASURES, Classes, Gap, Score, ScoreRow, Unscored, Value
 
 _LARGEST = 1e100
 """Past this a number stands for infinity, and its square would overflow an interval."""
@@ -17,7 +17,10 @@ def to_row(item_id: str, returned: Any) -> ScoreRow:
         only = to_value("score", returned)
         if isinstance(only, Gap):
             return ScoreRow(item_id, "unevaluated", gap=only)
-        return ScoreRow(item_id, measures={"score": only})
+        row = ScoreRow(item_id, measures={"score": only})
+        if type(returned) is Score and returned.why:
+            row.why = {"score": reason_text(returned.why)}
+        return row
     row = ScoreRow(item_id)
     for name, given in returned.items():
         if type(name) is not str or not name:
@@ -29,7 +32,14 @@ def to_row(item_id: str, returned: Any) -> ScoreRow:
             row.gaps = {**(row.gaps or {}), name: value}
         else:
             row.measures[name] = value
+            if type(given) is Score and given.why:
+                row.why = {**(row.why or {}), name: reason_text(given.why)}
     return row
+
+
+def reason_text(why: object) -> str:
+    """A lone surrogate in it must not become an error."""
+    return str(why).encode(errors="backslashreplace").decode()
 
 
 def plain_number(number: float) -> int | float:
@@ -47,6 +57,10 @@ def to_value(name: str, given: Any) -> Value | Gap:
         return Gap("not_finite", f"the scorer gave {given} for `{name}`")
     if given is None:
         return Gap("unscored", f"the scorer gave None for `{name}`")
+    if isinstance(given, Score):
+        if given.value is None and given.why:
+            return Gap("unscored", reason_text(given.why))
+        return to_value(name, given.value)
     if isinstance(given, Unscored):
         return Gap(str(given.code), str(given.reason))
     if isinstance(given, Classes):
@@ -55,7 +69,7 @@ def to_value(name: str, given: Any) -> Value | Gap:
         return _classes(name, given["predicted"], given["actual"])
     raise TypeError(
         f"score() returned a {type(given).__name__} for `{name}`; a measure is a bool, a number, "
-        "evh.Classes(predicted, actual) or evh.Unscored(reason)"
+        "evh.Score(value, why), evh.Classes(predicted, actual) or evh.Unscored(reason)"
     )
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from importlib.util import find_spec
 
 import msgspec
+from msgspec.structs import replace
 
 from evh import findings
 from evh.errors import EvhError, JudgeRequiredError, missing_extra
@@ -18,6 +19,7 @@ from evh.project.goals import Goal
 from evh.project.project import Project
 from evh.records.rows import Gap, OutputHead, OutputRow, ScoreRow
 from evh.records.runs import Scored
+from evh.records.text import without_messages
 from evh.redaction.redactor import Redactor
 from evh.scoring.batch import Batch, Failure, gap_row
 from evh.scoring.executors import Executor
@@ -71,6 +73,8 @@ class Scoring:
 
         `read` is the record that the run is now read from, whose replies go before others.
         """
+        if not source.reads_messages:
+            outputs = map(without_messages, outputs)
         for extra, package in source.extras.items():
             if find_spec(package) is None:
                 raise missing_extra(extra, source.name)
@@ -103,7 +107,11 @@ class Scoring:
     ) -> tuple[Scores, list[Question]]:
         self.progress.begin(f"scoring {arm}", count)
         # Small runs are cut finely too: an item may take a heavy scorer minutes.
-        batches = join.batches(outputs, max(1, min(count // 16, 2000)), self.keep_going)
+        size, explains = max(1, min(count // 16, 2000)), self.project.store.format > 1
+        batches = (
+            replace(batch, explains=explains)
+            for batch in join.batches(outputs, size, self.keep_going)
+        )
         asked: list[Question] = []
 
         def scored() -> Iterator[list[ScoreRow]]:

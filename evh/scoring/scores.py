@@ -4,6 +4,7 @@ import math
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import msgspec
@@ -42,6 +43,7 @@ class Collector:
         self._flags: Counter[str] = Counter()
         self._first_error: Gap | None = None
         self._blobs: list[bytes] = []
+        self._clean_reason = lru_cache(maxsize=1024)(self._clean)
 
     def take(self, batches: Iterable[list[ScoreRow]]) -> "Collector":
         self._blobs = split_blobs(self._lines(batches))
@@ -78,6 +80,8 @@ class Collector:
                         values[name].append(value.predicted == value.actual)
                     else:
                         values[name].append(value)
+                if row.why:
+                    row.why = {name: self._clean_reason(why) for name, why in row.why.items()}
                 if row.gap or row.gaps or row.diagnostics:
                     self._count_problems(row)
             yield _encode(rows)
