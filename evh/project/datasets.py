@@ -107,6 +107,14 @@ def read_dataset(
     return dataset
 
 
+def places_of(ids: Iterable[str], dataset: Dataset, tree: Tree, fields: "Fields") -> dict[str, str]:
+    """The file and line of each of these items. The file is read again: few commands ask."""
+    wanted = {dataset.positions[item_id]: item_id for item_id in ids}
+    with tree.open(dataset.path) as file:
+        table = read_table(dataset.path, file, [*_named(fields), *_PARTS])
+        return {wanted[n]: table.place(line) for n, (line, _) in enumerate(table) if n in wanted}
+
+
 def cached_dataset(
     name: str, path: str, store: Store, fields: "Fields", roots: list[str]
 ) -> Dataset:
