@@ -37,6 +37,8 @@ def fingerprint(rows: Sequence[OutputRow]) -> str:
     for row in sorted(rows, key=lambda row: row.id):
         answer = [] if row.output is UNSET else [row.output]
         hasher.update(canonical([row.id, row.input_digest, answer, row.error and row.error.code]))
+        if row.messages is not None:  # Two agents may say "Done" after doing different things.
+            hasher.update(canonical(row.messages))
     return hasher.hexdigest()
 
 

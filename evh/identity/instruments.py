@@ -162,6 +162,6 @@ class Instruments:
 def _settings_of(arm: Arm) -> dict[str, Any]:
     """Addresses and command lines name hosts and paths, so a record holds only their digests."""
     hidden = {"command": arm.command, "url": arm.url, "base_url": arm.base_url}
-    shown = {"prompt": arm.prompt, "system": arm.system, "keep_truncated": arm.keep_truncated}
+    shown = {key: getattr(arm, key) for key in ("prompt", "system", "keep_truncated", "messages")}
     digests = {f"{key}_digest": digest(value) for key, value in hidden.items() if value}
     return digests | {key: value for key, value in shown.items() if value}

@@ -14,9 +14,9 @@ from evh.findings import Finding
 from evh.importers.importer import Candidate, ChosenFields, Importer, Log
 from evh.importers.naming import name_arms
 from evh.importers.registry import IMPORTERS
-from evh.importers.results import Case, ImportedTask, Result
-from evh.phrases import listed
-from evh.tables import check_size
+from evh.importers.results import TRANSCRIPTS_LEFT_OUT, Case, ImportedTask, Result
+from evh.phrases import counted, listed
+from evh.tables import MAX_ITEM_BYTES, check_size
 
 LOG_RETRIED = findings.declare("log-retried", "A log is passed over for the retry of its run.")
 
@@ -125,6 +125,7 @@ def _task(name: str, logs: list[Log], redact: Callable[[str], str]) -> ImportedT
             for result in results:
                 result.case = _without_labels(result.case, labels[log.arm.tool])
             _check(results, log.path)
+        _drop_huge_transcripts(log)
     return ImportedTask(
         name=name,
         measures=list(dict.fromkeys(measure for log in logs for measure in log.measures)),
@@ -170,11 +171,26 @@ def _without_labels(case: Case, labels: frozenset[str]) -> Case:
     return msgspec.structs.replace(case, input=kept, meta=case.meta | moved)
 
 
+def _drop_huge_transcripts(log: Log) -> None:
+    """The outputs and scores beside them are still worth having."""
+    results = (result for each in log.arm.passes for result in each)
+    huge = [each for each in results if len(msgspec.json.encode(each.messages)) > MAX_ITEM_BYTES]
+    for result in huge:
+        result.messages = None
+    if huge:
+        message = (
+            f"{log.path.name}: left out, as over {MAX_ITEM_BYTES >> 20} MiB: "
+            f"{counted(len(huge), 'transcript')}"
+        )
+        log.notes.append(Finding(TRANSCRIPTS_LEFT_OUT, message, "read them in the log itself"))
+
+
 def _check(results: list[Result], path: Path) -> None:
     ids: set[str] = set()
     for number, result in enumerate(results, 1):
         case_id = result.case.id
-        check_size(len(msgspec.json.encode(result)), f"{path} sample {case_id or number!r}")
+        bare = msgspec.structs.replace(result, messages=None, why={})
+        check_size(len(msgspec.json.encode(bare)), f"{path} sample {case_id or number!r}")
         if case_id in ids:
             raise EvhError(
                 findings.DUPLICATE_ID,

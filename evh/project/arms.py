@@ -60,6 +60,8 @@ class Arm(Section, frozen=True, kw_only=True):
     system: str | None = None
     keep_truncated: bool = False
     """Score a reply that the token limit cut off, in place of counting it as a gap."""
+    messages: bool = False
+    """The answer of the command or the endpoint has its transcript in `messages`."""
     config: dict[str, Any] = {}
     """Passed to the adapter. For a chat model, the request's parameters."""
     grid: dict[str, list[Any]] = {}
@@ -78,6 +80,11 @@ class Arm(Section, frozen=True, kw_only=True):
         for name, kind in KINDS.items():
             if name != self.kind and (stray := [k for k in kind.own_keys if getattr(self, k)]):
                 raise ValueError(f"`{stray[0]}` goes only with `{kind.key}`")
+        if self.messages and not (self.command or self.url):
+            raise ValueError(
+                "`messages` goes only with `command` or `url`; an adapter returns "
+                "evh.Output(value, messages=...), and a chat model's are kept with format = 2"
+            )
         if self.prompt and self.prompt_file:
             raise ValueError("an arm has `prompt` or `prompt_file`, not both")
         if not 0 < math.prod(map(len, self.grid.values())) <= MOST_COMBINATIONS:

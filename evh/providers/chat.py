@@ -66,7 +66,7 @@ class ChatModel(ModelClient):
     def __init__(self, endpoint: Endpoint, timeout: float) -> None:
         super().__init__(endpoint, "chat/completions", timeout)
 
-    def reply(self, messages: list[dict[str, str]]) -> ModelOutput:
+    def reply(self, messages: list[dict[str, Any]]) -> ModelOutput:
         """A reply that is no answer is a CallFailure that holds what was paid for."""
         reply = self.post({"messages": messages})
         try:

@@ -1,4 +1,4 @@
-"""An answer together with what it took."""
+"""An answer together with what it took, and how it came about."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ from msgspec import Struct
 
 
 class Output(Struct, frozen=True):
-    """Return this from an adapter to report usage beside the output. Leave out what is unknown."""
+    """Return this from an adapter to report usage or a transcript. Leave out what is unknown."""
 
     value: Any
     model: str | None = None
@@ -17,6 +17,8 @@ class Output(Struct, frozen=True):
     cost_usd: float | None = None
     seconds: float | None = None
     """In place of the time that evh measured."""
+    messages: list[Any] | None = None
+    """The whole conversation, as OpenAI's or Anthropic's messages. It is stored in format 2."""
 
 
 class ModelOutput(Output, frozen=True, kw_only=True):

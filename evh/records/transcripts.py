@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 Message = dict[str, Any]
 
+_ROLES = ("system", "developer", "user", "assistant", "tool", "function")
 _TEXT_PARTS = ("text", "input_text", "output_text")
 _TOOL_USES = ("tool_use", "server_tool_use", "mcp_tool_use")
 
@@ -37,11 +38,7 @@ def as_transcript(value: Any) -> list[Message]:
 
 def is_conversation(value: Any) -> bool:
     """Whether an input or an output is a list of messages."""
-    return (
-        isinstance(value, list)
-        and bool(value)
-        and all(isinstance(each, dict) and isinstance(each.get("role"), str) for each in value)
-    )
+    return isinstance(value, list) and bool(value) and all(map(_is_message, value))
 
 
 def text_of(message: Message) -> str:
@@ -88,6 +85,27 @@ def chat_call(name: str, arguments: Any, call_id: Any = None) -> dict[str, Any]:
     return own_id | {"type": "function", "function": {"name": name, "arguments": text}}
 
 
+def plain_content(parts: list[Any]) -> Any:
+    """A message's `content` for these parts: one text, where they are all text."""
+    if any(_text_in(part) is None for part in parts):
+        return parts
+    return text_of({"content": parts}) if parts else None
+
+
+def with_call_ids(messages: list[Message]) -> Iterator[Message]:
+    """An API wants each call and its result to share an id. Those that lack one pair in order."""
+    unanswered: list[str] = []
+    for number, message in enumerate(messages):
+        if calls := message.get("tool_calls"):
+            calls = [{"id": f"call{number:03}{n:02}"} | call for n, call in enumerate(calls)]
+            unanswered = [call["id"] for call in calls]
+            yield message | {"tool_calls": calls}
+        elif message["role"] == "tool" and unanswered:
+            yield {"tool_call_id": unanswered.pop(0)} | message
+        else:
+            yield message
+
+
 def _converted(message: Any) -> Iterator[Message]:
     if not isinstance(message, dict):
         raise ValueError(f"is {_kind(message)}, not an object with a `role`")
@@ -105,6 +123,12 @@ def _converted(message: Any) -> Iterator[Message]:
         yield message | {"tool_calls": list(map(_as_chat_call, calls))} if calls else message
 
 
+def _is_message(value: Any) -> bool:
+    """Other things have a `role` too, such as the people in a list."""
+    has_role = isinstance(value, dict) and value.get("role") in _ROLES
+    return has_role and ("content" in value or "tool_calls" in value)
+
+
 def _as_chat_call(call: Any) -> Any:
     given = call if isinstance(call, dict) else {}
     function = given.get("function")
@@ -120,7 +144,7 @@ def _from_blocks(message: Message) -> Iterator[Message]:
 
     def finished() -> Iterator[Message]:
         if parts or len(reply) > 1:
-            yield reply | {"content": _content(parts.copy())}
+            yield reply | {"content": plain_content(parts.copy())}
         parts.clear()
         reply.pop("tool_calls", None)
         reply.pop("reasoning", None)
@@ -157,14 +181,8 @@ def _from_response_item(item: dict[str, Any]) -> Message:
 
 
 def _tool_message(call_id: Any, content: Any) -> Message:
-    content = _content(content) if isinstance(content, list) else content
+    content = plain_content(content) if isinstance(content, list) else content
     return {"role": "tool", "tool_call_id": call_id, "content": content or ""}
-
-
-def _content(parts: list[Any]) -> Any:
-    if any(_text_in(part) is None for part in parts):
-        return parts
-    return text_of({"content": parts}) if parts else None
 
 
 def _parts(message: Message) -> list[Any]:

@@ -82,6 +82,8 @@ class ArmCaller:
         project, tracker = arm.project, OriginTracker(arm)
         redactor = project.redactor(arm.goal)
         rows: dict[str, TracedRow] = {}
+        # Nobody asked for a chat model's transcript, so it takes no project out of format 1.
+        keeps_messages = arm.settings.kind != "chat" or project.store.format > 1
 
         def keep(outcome: Outcome) -> None:
             item, failure, output = outcome.key, outcome.failure, outcome.output
@@ -94,6 +96,7 @@ class ArmCaller:
                 outcome.call,
                 finish_reason=outcome.finish_reason,
                 reasoning=outcome.reasoning,
+                messages=output.messages if output and keeps_messages else None,
             )
             tracker.add_use(adapter.used)
             rows[item] = TracedRow(row, tracker.current())

@@ -22,14 +22,15 @@ _ERROR_LINES_KEPT = 5
 class CommandHandler:
     keeps_time = True
 
-    def __init__(self, command: Sequence[str], timeout: float) -> None:
+    def __init__(self, command: Sequence[str], timeout: float, has_messages: bool) -> None:
         self._command = command
         self._timeout = timeout
+        self._has_messages = has_messages
 
     def __call__(self, request: bytes) -> Output | CallFailure:
         began = time.perf_counter()
         try:
-            output = read_answer(self._run(request))
+            output = read_answer(self._run(request), self._has_messages)
         except CallFailure as failure:
             failure.seconds = time.perf_counter() - began
             return failure

@@ -17,6 +17,7 @@ from msgspec.structs import replace
 from evh.errors import EvhError
 from evh.providers.failures import CallFailure, from_exception
 from evh.providers.output import Output
+from evh.running.adapters.json_protocol import with_transcript
 from evh.tables import check_nesting, check_size, parse_json
 from evh.usercode import loading
 from evh.usercode.call_service import LoadFailed
@@ -95,25 +96,32 @@ def _event_loop() -> Any:
 
 
 def _through_json(given: Output) -> Output:
-    fields = (name for name in Output.__struct_fields__ if name != "value")
+    fields = (name for name in Output.__struct_fields__ if name not in ("value", "messages"))
     output = Output(given.value, **{name: _detail(getattr(given, name)) for name in fields})
+    part = "the output"
     try:
-        text = json.dumps(output.value, default=_plain).encode()
-        check_size(len(text), "the output")
-        value = parse_json(text, "the output")
-        check_nesting(value, "the output")
+        value = _as_json(output.value, part)
+        part = "`messages`"
+        messages = None if given.messages is None else _as_json(given.messages, part)
     except (TypeError, ValueError, RecursionError, EvhError) as error:
         reason = (
-            error.finding.message
-            if isinstance(error, EvhError)
-            else f"the output is not JSON: {error}"
+            error.finding.message if isinstance(error, EvhError) else f"{part} is not JSON: {error}"
         )
         kept = replace(
             output,
             value=None if isinstance(error, RecursionError) else ascii(output.value)[:100_000],
         )
         raise CallFailure("bad_output", reason, paid=kept) from None
-    return replace(output, value=value)
+    output = replace(output, value=value)
+    return output if messages is None else with_transcript(output, messages)
+
+
+def _as_json(value: Any, part: str) -> Any:
+    text = json.dumps(value, default=_plain).encode()
+    check_size(len(text), part)
+    parsed = parse_json(text, part)
+    check_nesting(parsed, part)
+    return parsed
 
 
 def _plain(value: Any) -> Any:

@@ -30,12 +30,19 @@ class Content(NamedTuple):
     """The scores that came with the outputs."""
 
     def is_like(self, run: Entry[Run]) -> bool:
-        """Whether the run has this, or would but that the first release marked no cut-off reply."""
+        """Whether the run has this, but for transcripts, or for the marks of cut-off replies.
+
+        The first release kept neither.
+        """
+        bare = self.without_transcripts()
         rows = [
             replace(row, error=None) if row.error and row.error.code == TRUNCATED else row
-            for row in self.rows
+            for row in bare.rows
         ]
-        return self.is_in(run) or (rows != self.rows and Content(rows, self.ready).is_in(run))
+        return self.is_in(run) or bare.is_in(run) or Content(rows, self.ready).is_in(run)
+
+    def without_transcripts(self) -> "Content":
+        return Content([replace(row, messages=None) for row in self.rows], self.ready)
 
     def is_in(self, run: Entry[Run]) -> bool:
         """Whether the run has all of this. The order of the items does not count."""
@@ -59,6 +66,8 @@ def content_of(
     arm: ImportedArm,
     results: dict[str, Result],
 ) -> Content:
+    # Nobody asked for a log's transcripts and reasons, so they take no project out of format 1.
+    keeps_text = arm.tool == "table" or scoring.project.store.format > 1
     rows = [
         output_row(
             redactor,
@@ -67,17 +76,18 @@ def content_of(
             result.output if result.has_output else UNSET,
             Gap(result.error_code, result.error) if result.error else None,
             _call(result),
+            messages=result.messages if keeps_text else None,
         )
         for item in sorted(results, key=dataset.positions.__getitem__)
         for result in [results[item]]
     ]
-    for row in rows:
-        row.messages = redactor.value(results[row.id].messages)
     if arm.scorer is None:
         return Content(rows, None)
     scorer = Scorer(id=hash_value([arm.tool, arm.scorer]), source=f"imported:{arm.tool}")
     named = cache(redactor.text)  # A measure's name is the file's text too.
     scores = [_score_row(row, results[row.id], named) for row in rows]
+    for score in scores if keeps_text else ():
+        score.why = {named(name): why for name, why in results[score.id].why.items()} or None
     reference = dataset.reference(dataset.positions[row.id] for row in rows)
     return Content(rows, scoring.collector().take([scores]).scores(scorer, reference))
 

@@ -22,7 +22,7 @@ from evh.findings import Finding
 from evh.identity.instruments import PYTHON
 from evh.identity.scorers import Scorers
 from evh.importers.columns import Columns
-from evh.importers.results import ImportedArm, ImportedTask, Result
+from evh.importers.results import TRANSCRIPTS_LEFT_OUT, ImportedArm, ImportedTask, Result
 from evh.phrases import command
 from evh.records import subjects
 from evh.records.rows import OutputRow
@@ -126,6 +126,10 @@ class ImportPlan:
     def _plan(self, arm: ImportedArm, results: list[dict[str, Result]]) -> Iterator[Entry[Run]]:
         passes = [content_of(self.scoring, self._redactor, self._dataset, arm, r) for r in results]
         name = self._name_for(arm, passes[0])
+        if not any(row.messages for row in passes[0].rows) and _has_tool_results(arm):
+            message = f"{arm.file} has an agent's transcripts, which format 1 has no place for"
+            fix = "set format = 2 in evh.toml, and import it again with --replace"
+            self.notes.append(Finding(TRANSCRIPTS_LEFT_OUT, message, fix))
         stored = self._passes_to_keep(name, arm, passes)
         self._kept += stored.values()
         if all(number in stored for number in range(1, len(passes) + 1)):
@@ -196,7 +200,11 @@ class ImportPlan:
         alike = (each.is_like(stored[n]) for n, each in enumerate(passes, 1) if n in stored)
         if not same and all(alike):
             message = f"{name} was stored by an earlier evh, which did not mark its cut-off replies"
-            self.notes.append(Finding(findings.ARM_EXISTS, message, "add --replace to mark them"))
+            fix = "add --replace to mark them"
+            if any(row.messages for row in passes[0].rows):
+                message = f"{name} is stored without the transcripts that {arm.file} has"
+                fix = "add --replace to store them"
+            self.notes.append(Finding(findings.ARM_EXISTS, message, fix))
         elif not same:
             message = f"{name} is in goal {goal} already, with other content than {arm.file} has"
             made_by = current.record.instrument
@@ -243,6 +251,10 @@ class ImportPlan:
             records = (each.record for each in scored if not _lacks_own_scores(each.record))
             return list({name: None for each in records for name in each.summary.measures})
         return self._ready
+
+
+def _has_tool_results(arm: ImportedArm) -> bool:
+    return any(m["role"] == "tool" for result in arm.passes[0] for m in result.messages or ())
 
 
 def _lacks_own_scores(record: Scored) -> bool:

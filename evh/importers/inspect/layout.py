@@ -1,12 +1,13 @@
 """The parts of an Inspect log that evh uses, from either of its two containers."""
 
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct, field
+from msgspec import Struct, field, json
 
 from evh.errors import EvhError
 from evh.importers.importer import Candidate, has_keys
@@ -29,6 +30,8 @@ else:
 # A run that was killed has only the second.
 _HEADERS = ("header.json", "_journal/start.json")
 _BULK = {"samples", "reductions", "logging", "events", "events_data", "transcript", "store"}
+_MEDIA = ("image", "audio", "video", "document")
+_ATTACHMENT = re.compile(rb'"attachment://([^"]*)"')
 
 Object = dict[str, Any]
 
@@ -106,6 +109,7 @@ class Header(Struct):
 
 
 class ToolCall(Struct):
+    id: Any = None
     function: Any = None
     arguments: Any = None
 
@@ -114,6 +118,10 @@ class Message(Struct):
     role: str = "assistant"
     content: str | list[Object] | None = None
     tool_calls: list[ToolCall] | None = None
+    tool_call_id: Any = None
+    function: Any = None
+    error: Any = None
+    """These three are of a tool's result."""
 
 
 class Choice(Struct):
@@ -138,6 +146,7 @@ class Output(Struct):
 
 class Score(Struct):
     value: Any = None
+    answer: Any = None
     explanation: Any = None
     reason: Any = None
     history: list[Any] | None = None
@@ -231,14 +240,20 @@ def _header(value: Any, place: str) -> Header:
 
 def _sample(value: Any, place: str) -> Sample:
     sample = shaped(_without_bulk(value, place), Sample, place)
-    # Attachments hold the whole transcript; only those of the input and output are needed.
-    calls_tools = any(choice.message.tool_calls for choice in sample.output.choices)
-    is_plain = isinstance(sample.input, str) and not sample.input.startswith("attachment://")
-    if is_plain and not calls_tools:
-        sample.attachments = {}
     for message in sample.messages:
-        message.content = message.tool_calls = None
+        if isinstance(message.content, list):
+            message.content = list(map(_without_media, message.content))
+    # Most attachments are of events, which are not imported.
+    if sample.attachments:
+        used = _ATTACHMENT.findall(json.encode([sample.input, sample.messages, sample.output]))
+        kept = sample.attachments.keys() & map(bytes.decode, used)
+        sample.attachments = {key: sample.attachments[key] for key in kept}
     return sample
+
+
+def _without_media(part: Object) -> Object:
+    """Screenshots would swell a store that Git holds."""
+    return {"type": part["type"]} if part.get("type") in _MEDIA else part
 
 
 def _without_bulk(value: Any, place: str) -> Object:

@@ -15,6 +15,7 @@ from evh.importers.portable import portable, portable_text, settings_of
 from evh.importers.results import TRUNCATED, Case, ImportedArm, Result
 from evh.importers.totals import CUT_OFF, cut_off
 from evh.phrases import counted, listed
+from evh.records.transcripts import chat_call, plain_content
 
 _ENDINGS = {"cancelled": "was cancelled", "error": "ended in an error"}
 _PACING = {"max_connections", "max_retries", "timeout", "attempt_timeout"}
@@ -85,6 +86,7 @@ def _result(sample: Sample, case: Case) -> Result:
     if last and last.message.tool_calls and not (output or "").strip():
         output = _attached(_tool_calls(last.message), sample.attachments)
     result = Result(case=case, output=output, has_output=output is not None)
+    result.messages = [_chat_message(each, sample.attachments) for each in sample.messages] or None
     if sample.invalidation is not None:
         result.error_code = "invalidated"
         result.error = str(sample.invalidation.get("reason") or "the sample was invalidated")
@@ -127,6 +129,35 @@ def _case(sample: Sample, fields: ChosenFields, path: Path) -> Case:
 def _message(message: Message) -> dict[str, Any]:
     """Without its id, which is drawn anew for each run."""
     return {"role": message.role, "content": message.content} | _tool_calls(message)
+
+
+def _chat_message(message: Message, attachments: dict[str, str]) -> dict[str, Any]:
+    content = _attached(message.content, attachments)
+    chat = {"role": message.role, "content": content}
+    if isinstance(content, list):
+        thoughts = [part for part in content if part.get("type") == "reasoning"]
+        chat["content"] = plain_content([_part(each) for each in content if each not in thoughts])
+        readable = (
+            part.get("summary" if part.get("redacted") else "reasoning") for part in thoughts
+        )
+        if reasoning := "\n".join(str(each) for each in readable if each):
+            chat["reasoning"] = reasoning
+    if message.tool_calls:
+        chat["tool_calls"] = [
+            chat_call(str(c.function), _attached(c.arguments, attachments, keep_nulls=True), c.id)
+            for c in message.tool_calls
+        ]
+    if message.role == "tool":
+        about = {"tool_call_id": message.tool_call_id, "name": message.function}
+        chat |= {key: value for key, value in about.items() if value}
+    if error := message.error:
+        said = error.get("message") if isinstance(error, dict) else error
+        chat |= {"content": chat["content"] or said, "is_error": True}
+    return chat
+
+
+def _part(part: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "text", "text": part.get("text", "")} if _is_text(part) else part
 
 
 def _tool_calls(message: Message) -> dict[str, Any]:

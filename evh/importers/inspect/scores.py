@@ -58,6 +58,8 @@ class Scores:
                 result.gaps[name] = _NOT_GRADED
             elif (number := _number(value)) is not None:
                 result.measures[name] = number
+                if why := _why(scores[scorer], result.output):
+                    result.why[name] = why
             elif value is not None:
                 result.gaps[name] = f"Inspect's score is not a number: {value!r:.60}"
             elif name in values or scorer in values or scorer not in scores:
@@ -190,6 +192,17 @@ def _number(value: Any) -> float | None:
     if isinstance(value, str):
         return _GRADES.get(value, _WORDS.get(value.lower(), finite(value)))
     return finite(value)
+
+
+def _why(score: Score, output: Any) -> str:
+    """Inspect's simple scorers repeat the whole output as their answer or explanation."""
+    whole = str(output).strip().casefold()
+    answer, explanation = (
+        text if text.casefold() != whole else ""
+        for each in (score.answer, score.explanation)
+        for text in [str(each or "").strip()]
+    )
+    return "\n".join(filter(None, (answer and f"answer: {answer}", explanation)))
 
 
 def _grader_failed(score: Score) -> bool:

@@ -1,8 +1,10 @@
 """What promptfoo's assertions say: the expected value, the scores and the scorer."""
 
 import csv
+import json
 import math
 import re
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -11,6 +13,8 @@ from evh.importers.parsing import finite
 from evh.importers.portable import portable_text, settings_of
 from evh.importers.promptfoo.layout import Grading, Object, Response, Row
 from evh.importers.results import TRUNCATED, Case, Result
+from evh.records.ids import as_text
+from evh.records.transcripts import Message, as_transcript, is_conversation
 
 _ERROR = 2
 """The `failureReason` of a row that broke. One that failed an assertion has `error` set too."""
@@ -18,6 +22,7 @@ _COMPARISONS = re.compile(
     r"equals|i?contains(-all|-any)?|starts-with|similar|levenshtein|(model-graded-)?factuality"
     r"|rouge-n|bleu|gleu|meteor"
 )
+_STOCK_REASONS = ("Assertion passed", "All assertions passed")
 _VARIABLE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 _MODEL_GRADED = re.compile(
     r"(not-)?([\w-]+-rubric|model-graded-.*|context-.*|factuality|answer-relevance|g-eval|similar.*"
@@ -129,7 +134,51 @@ def result_of(row: Row, case: Case, measures: list[str]) -> Result:
                 result.gaps.setdefault(name, "promptfoo gave no number")
             elif name not in result.gaps:
                 result.measures[name] = number
+        result.why = {name: why for name in result.measures if (why := _why(row, name))}
+    result.messages = _transcript(row, response.output) if result.has_output else None
     return result
+
+
+def _why(row: Row, measure: str) -> str:
+    """What the assertions behind a measure said, less their stock words for a pass."""
+    whole = row.grading_result
+    parts = [part for part in whole.parts()[1:] or [whole] if part.assertion] if whole else []
+    if measure in ("pass", "score"):
+        parts += [whole] if whole else []
+    else:
+        parts = [p for p in parts if measure_of(str((p.assertion or {}).get("metric"))) == measure]
+    said = (portable_text(str(part.reason)) for part in parts if part.reason)
+    return "\n".join(each for each in dict.fromkeys(said) if each not in _STOCK_REASONS)
+
+
+def _transcript(row: Row, output: Any) -> list[Message] | None:
+    """The prompt as it was sent, which may be a conversation in JSON, and then the reply."""
+    response, prompt = row.response or Response(), row.prompt.raw
+    kept = response.metadata.get("messages") if isinstance(response.metadata, dict) else None
+    if is_conversation(kept):
+        with suppress(ValueError):  # Such as those of a simulated user.
+            return as_transcript(kept)
+    if not isinstance(prompt, str):
+        return None
+    sent = [{"role": "user", "content": prompt}]
+    with suppress(ValueError, RecursionError):
+        if prompt.lstrip().startswith("[") and is_conversation(given := json.loads(prompt)):
+            sent = as_transcript(given)
+    with suppress(ValueError):
+        return [*sent, *as_transcript([_reply(output)])]
+    return [*sent, {"role": "assistant", "content": as_text(output)}]
+
+
+def _reply(output: Any) -> Message:
+    """Where a model called tools, the output is the calls, or the whole message."""
+    reply: Message = {"role": "assistant", "content": None}
+    if isinstance(output, dict) and "tool_calls" in output:
+        return reply | {key: output.get(key) for key in ("content", "tool_calls")}
+    parts = output if isinstance(output, list) else [output]
+    kinds = [each.get("type") if isinstance(each, dict) else None for each in parts]
+    if "function" in kinds:
+        return reply | {"tool_calls": parts}
+    return reply | {"content": parts if "tool_use" in kinds else as_text(output)}
 
 
 def _broke(row: Row) -> bool:

@@ -51,6 +51,7 @@ class Response(Struct, rename="camel"):
     cost: float | None = None
     cached: bool | None = None
     finish_reason: Any = None
+    metadata: Any = None
 
 
 class Grading(Struct, rename="camel"):

@@ -14,7 +14,7 @@ class CommandAdapter(Adapter):
     def __init__(self, setup: ArmSetup) -> None:
         super().__init__(setup)
         self._pool = setup.executor.pools.get("adapter", setup.root, "commands")
-        arguments = (setup.arm.command, setup.timeout)
+        arguments = (setup.arm.command, setup.timeout, setup.arm.messages)
         self._pool.load(Load("evh.running.command_handler:CommandHandler", arguments))
 
     def __call__(self, item: InputRow) -> Output:

@@ -21,7 +21,7 @@ class HttpAdapter(Adapter):
         response = self._client.post(request_for(item, self.setup.arm.config))
         if response.status >= 300:
             raise response.failure()
-        return read_answer(response.body)
+        return read_answer(response.body, self.setup.arm.messages)
 
     def close(self) -> None:
         self._client.close()
