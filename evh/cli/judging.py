@@ -45,7 +45,7 @@ def judge(
         bool,
         Option(
             "--keep-going",
-            help="Store gaps where the judge or the scorer fails, whatever was stored.",
+            help="Go on past unreadable replies, and store gaps where the judge or scorer fails.",
         ),
     ] = False,
     budget: BudgetUsd = None,
