@@ -33,7 +33,7 @@ _IS = (
 _LABEL = re.compile(
     rf"(?:(?<![^\W_])(?:{_SPACED_WORDS}|(?<=final )(?:result|solution))"
     rf"(?: (?:{_FINAL})| to (?:the|this|your) (?:\w{{1,12}} )?(?:question|problem)| here)?"
-    r"(?:,? (?:therefore|then|thus),?)?[*_\"]{0,3}+"
+    r"(?:,? (?:therefore|then|thus),?)?[*_\"']{0,3}+"
     rf"(?: (?:{_IS})\b| ?[:\uff1a=]| [-\u2013\u2014] |(?P<heading>[ \r]*+(?=\n)))"
     rf"|(?:{_VERB_LAST_WORDS})(?:\*{{0,2}} ?:| है| হলো|(?= [\d(*$]| (?-i:[A-Z])\b))"
     rf"|(?:{_UNSPACED_WORDS})\*{{0,2}} ?(?:[:\uff1a】]|(?:应该?|就)?[是为為选選]|は、?|은|는|คือ)"
@@ -60,7 +60,7 @@ _FIRST_OF_LIST = re.compile(r"[*(]*+([1Aa])[.):].*?\n\W*+(?:2|[Bb])[.):]", re.DO
 _SENTENCE_END = re.compile(r"(?<!\bRs)(?<!\bapprox)(?<!\bca)(?<!\\)[.!?][*_]*+(?:\s|\Z)|[。।]")
 _REASON = re.compile(
     r",? (?:because|since|porque|parce|weil|perché|потому)\b|[,;] (?:as|which|not|car|da)\b"
-    r"|[,\uff0c]?因为"
+    r"|[,\uff0c]?因为|(?:です|입니다)\Z"
 )
 ASIDE = re.compile(
     r"[\W_]*+(?:\Z|(?:let(?:'s| us| me) )?(?:to |quick |double-)?(?:check|verif|note|explanation"
@@ -89,7 +89,9 @@ _BOLD = re.compile(
 _HEADING = re.compile(r"(?:step|part|case|method|paso|étape|schritt|шаг|步骤) ?\d|\d+[.)] ", re.I)
 _DENIED_BEFORE = re.compile(r"(?:\bnot|n['\u2019]t|\bthan|instead of|不是) ?(?:be )?\Z", re.I)
 DENIED_AFTER = re.compile(
-    r"[\s*)]*+(?:is|are|was|would be)(?: not|n['\u2019]t| (?:also )?(?:wrong|incorrect|false))"
+    r"[\s*)]*+(?:is|are|was|would be)(?: not|n['\u2019]t"
+    r"| (?:also )?(?:wrong|incorrect|false|unlikely))"
+    r"| ?是?(?:错误|不正确|不对)"
 )
 _TEXT_COMMAND = re.compile(r"\\(?:text(?:bf|it|rm|normal)?|math(?:bf|rm|sf)|mbox) ?\{([^{}]*+)\}")
 
@@ -137,8 +139,8 @@ class Reply:
         """The likeliest first: the last stands, unless it only mentions an answer after a box."""
         boxes = boxes_in(self.text)
         ranked = [(2, each.start, each) for each in boxes]
-        for found in deque(_labels_in(self.text), _MOST_MARKS):
-            if (label := _label(found)) and not _BOX.search(label.claim):
+        for found in deque(matches_at(_LABEL, _LABEL_START, self.text), _MOST_MARKS):
+            if (label := _label(found)) and not (boxes and _BOX.search(label.claim)):
                 rank = 0 if found["would"] else 2 if label.is_firm or not boxes else 1
                 ranked.append((rank, label.start, label))
         return [mark for *_, mark in sorted(ranked, reverse=True)]
@@ -180,6 +182,14 @@ def without_text_commands(latex: str, space: str = "") -> str:
     return latex
 
 
+def matches_at(
+    pattern: re.Pattern[str], starts: re.Pattern[str], text: str
+) -> Iterator[re.Match[str]]:
+    """A slow pattern, tried only where a quick one finds its first word in the lower-case text."""
+    lower = text.replace("\u0130", "i").lower()  # The one letter that grows in lower case.
+    return filter(None, (pattern.match(text, word.start()) for word in starts.finditer(lower)))
+
+
 def _closing_brace(text: str, start: int) -> int | None:
     depth = 1
     for brace in _BRACE.finditer(text, start, start + LONGEST_MARK):
@@ -189,17 +199,11 @@ def _closing_brace(text: str, start: int) -> int | None:
     return None
 
 
-def _labels_in(text: str) -> Iterator[re.Match[str]]:
-    """The whole pattern is slow, so it is tried only where one of its words begins."""
-    lower = text.replace("\u0130", "i").lower()  # The one letter that grows in lower case.
-    tried = (_LABEL.match(text, word.start()) for word in _LABEL_START.finditer(lower))
-    return filter(None, tried)
-
-
 def _label(found: re.Match[str]) -> Mark | None:
     text = found.string
     before = text[max(0, found.start() - 40) : found.start()]
-    begins_line = _LINE_START.search(before) is not None
+    is_bare = found["heading"] is not None or found[0].endswith((":", "\uff1a"))
+    begins_line = is_bare and _LINE_START.search(before) is not None
     if _NOT_ITS_OWN.search(before) or (found["heading"] is not None and not begins_line):
         return None
     gap = _BEFORE_CONTENT.match(text, found.end(), found.end() + LONGEST_MARK)
@@ -211,13 +215,12 @@ def _label(found: re.Match[str]) -> Mark | None:
     if len(content[0]) == LONGEST_MARK and not _SENTENCE_END.search(rest[:-1]):
         return None
     is_final = bool(found["gsm8k"] or _IS_FINAL.search(before[-16:] + found[0]))
-    is_bare = found["heading"] is not None or found[0].endswith((":", "\uff1a"))
     sentence_end = _SENTENCE_END.search(content[0])
     goes_on = not ASIDE.match(rest, sentence_end.end() if sentence_end else content.end())
     return Mark(
         content[0].strip(),
         gap.end(),
-        is_firm=is_final or (is_bare and begins_line),
+        is_firm=is_final or begins_line,
         opens_work=is_bare and goes_on and not is_final,
     )
 
@@ -238,7 +241,8 @@ def _in_field(text: str) -> str | None:
         keys = [key for key in map(_FIELD.fullmatch, found.value) if key]
         if not keys:
             continue
-        if any(_labels_in(text[found.end :])) or _BOX.search(text, found.end):
+        rest = text[found.end :]
+        if any(matches_at(_LABEL, _LABEL_START, rest)) or _BOX.search(rest):
             return None
         best = max(keys, key=lambda key: (bool(key["final"]), not key["weak"]))
         return _field_text(found.value[best[0]])

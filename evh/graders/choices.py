@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterable
 from typing import Any
 
-from evh.graders.answers import DENIED_AFTER, LONGEST_MARK, Reply, without_text_commands
+from evh.graders.answers import DENIED_AFTER, LONGEST_MARK, Reply, matches_at, without_text_commands
 from evh.graders.context import Context, NoEvidence, grader
 from evh.project.items import Item
 
@@ -23,7 +23,7 @@ _OPTION = (
 # What may stand between a label and its letter: "is most likely option B".
 _FILLERS = re.compile(
     rf"(?:[\s:,-]|(?i:{_OPTION}|the|therefore|thus|then|clearly|definitely|probably|most|likely"
-    rf"|indeed|actually|still|both|la|el|die|a(?= {_OPTION}))(?![a-z]))*+"
+    rf"|indeed|actually|still|both|la|el|die|a(?= {_OPTION}))(?![a-z])|a(?= \(?[A-Z]\b))*+"
 )
 _LINKS = (
     r"(?:or|and|because|since|as|is|which|given|seems|fits|matches|porque|pois|car|parce|weil"
@@ -33,7 +33,8 @@ _LETTER = re.compile(
     r"\( ?([A-Za-z]) ?\)"
     # A, I and a lower-case letter may be words, so no other word may follow them.
     rf"|(?:([B-HJ-Z])|([AI])(?! (?!{_LINKS})[a-zà-ÿ])|([a-z])(?! (?!{_LINKS})\w))"
-    r"(?![A-Za-zÀ-ÿ\d+^(/]|'[a-z]{1,2}\b|[-.][A-Za-z]| ?[=+<>]|\. coli)"
+    r"(?![A-Za-zÀ-ÿ\d+^(/]|'[a-z]{1,2}\b|[-.][A-Za-z]| ?[=+<>]|\. (?:coli|elegans)| cells?\b"
+    r"|(?<=I)(?:,| and| or) I[IV]\b| \\c[au]p)"
     r"|([A-Z])(?=/[A-Z]\b)"
 )
 # "AC". The letters must be in order, so that "BAD" is a word.
@@ -62,13 +63,18 @@ _PICKS = re.compile(
     r"[^.:\n]{0,60}?(?: is| are| would be|:)"
     r"|\b(?:I|we)(?:'d|'ll|'m| would| will| am)? (?:go(?:ing)? with|choose|chose|pick|select|say)"
     r"|\b(?:corresponds? to|matches|closest to)(?= (?:answer )?(?:option|choice))"
-    r"|\bclosest is|^(?:choice|option|selection):|(?<![不能要])[选選][择擇]?(?= ?\(?[A-Z])|"
-    r"正确的?选项[是为]"
+    r"|\bclosest is|^(?:choice|option|selection):|(?<![不能要])[选選][择擇]?(?=:? ?\(?[A-Z])"
+    r"|正确的?选项[是为]|而是(?=[A-Z])"
+    r"|\bboth (?=(?-i:\(?[A-Z]\)?(?:, | and )){1,5}\(?[A-Z]\)? are (?:both |all )?correct)"
     r"|(?:opción correcta|alternativa correta|richtige option|bonne option) (?:es|é|ist|est)",
     re.IGNORECASE | re.MULTILINE,
 )
+_PICK_STARTS = re.compile(
+    r"correct|right|best|final|closest|true|most |my |i[ ']|we[ ']|correspond|matches|choice:"
+    r"|option:|selection:|both |opción|alternativa|richtige|bonne|[选選正而]"
+)
 _CALLED_RIGHT = re.compile(
-    r"(?<![A-Za-z])\(?([A-Z])\)?(?:(?: is| seems| would be)(?: therefore)?"
+    r"(?=[A-Z(])(?<![A-Za-z(])(?<![ n]or )\(?([A-Z])\)?(?:(?: is| seems| would be)(?: therefore)?"
     rf" (?:(?:the )?{_BEST}|the answer)\b| ?(?:选?项)?[是为]?正确|が正解|입니다|です)"
 )
 _LISTED = re.compile(
@@ -81,6 +87,12 @@ _NAMED = re.compile(rf"(?<![A-Za-z])\(([A-Z])\)|(?i:{_OPTION}) ?([A-Z])(?![A-Za-
 # "..., so B."
 _CLOSES = re.compile(
     r"(?:\b(?:[Ii]t's|is|be|[Ss]o|[Tt]herefore|[Hh]ence|[Tt]hus),?|[.:→]) ([A-Z])[.)!]*\Z"
+)
+_PLURAL = re.compile(r"(?:answers|options|choices)(?: are)?[\s:*]*+\Z", re.IGNORECASE)
+# The C of "A) Paris and C) Rome", or on a later line of the same list.
+_FURTHER = re.compile(r"(?:\n[ -]*+|, | and )\(?([A-Z])(?:[.):]|$)", re.MULTILINE)
+_NOT_PICKED = re.compile(
+    r"(?:not|n't|rule out|eliminate|exclude|analy[sz]e|consider|look at|start with) \Z"
 )
 _ONLY_LETTERS = re.compile(r"(?:[A-Za-z](?![A-Za-z])|and\b|[A-J]++\b|\W)*+")
 
@@ -105,8 +117,16 @@ def _letters_picked(text: str) -> Letters | None:
     reply = Reply(text)
     for mark in reply.marks:
         if (letters := _stated(_plain(mark.text), _plain(mark.claim))) is not None:
-            return letters
+            return _with_further(letters, reply.text, mark.start)
     return _unmarked(reply)
+
+
+def _with_further(letters: Letters, text: str, start: int) -> Letters:
+    """After "the answers are", the rest of the list is picked too."""
+    if not (letters and _PLURAL.search(text, max(0, start - 24), start)):
+        return letters
+    paragraph = _plain(text[start : start + LONGEST_MARK]).partition("\n\n")[0]
+    return letters.union(_FURTHER.findall(paragraph))
 
 
 def _stated(line: str, claim: str) -> Letters | None:
@@ -119,9 +139,9 @@ def _stated(line: str, claim: str) -> Letters | None:
 
 def _picked_in_words(text: str) -> Letters | None:
     """As in "the correct option is B" and "I would go with B"."""
-    for pick in reversed(deque(_PICKS.finditer(text), 20)):
+    for pick in reversed(deque(matches_at(_PICKS, _PICK_STARTS, text), 20)):
         if (letters := _leading(text[pick.end() : pick.end() + LONGEST_MARK])) is not None:
-            return letters
+            return _with_further(letters, text, pick.end())
     return None
 
 
@@ -159,7 +179,7 @@ def _only(matches: Iterable[re.Match[str]]) -> Letters | None:
         each[each.lastindex or 0].upper()
         for each in matches
         if not DENIED_AFTER.match(each.string, each.end(), each.end() + 40)
-        and not each.string.endswith(("not ", "n't "), 0, each.start())
+        and not _NOT_PICKED.search(each.string, max(0, each.start() - 12), each.start())
     }
     return frozenset(letters if len(letters) == 1 else ()) if letters else None
 

@@ -17,7 +17,7 @@ _MATH_MODE = re.compile(
     r"|(?<!\\)\$(?=\S)((?:\\\$|[^$\n]){1,2000}?)(?<![\s\\])\$(?!\d)",
     re.DOTALL,
 )
-_JOINT = re.compile(r" ?(?:,|,? ?(?:and|or)) ?")
+_JOINT = re.compile(r" ?(?:,|,? ?(?:and|or(?: maybe| perhaps| possibly)?)) ?")
 _TEXT = re.compile(r"\\(?:text\w*|mathrm|mbox|operatorname|begin|end) ?\{[^{}]*+\}|\\[A-Za-z]++")
 _PROSE = re.compile(
     r"(?<![A-Za-z])(?!sqrt|a?(?:rc)?(?:sin|cos|tan)|cot|sec|csc|log|exp)"
@@ -103,6 +103,8 @@ def _stated(mark: Mark) -> str | None:
     claim = mark.claim.strip("* ")
     if spans := list(_MATH_MODE.finditer(claim)):
         return _joined(spans, from_first=True)
+    if claim.isalpha() and claim.istitle() and not mark.opens_work:  # A name, such as Evelyn.
+        return claim
     return _whole(claim) or (None if mark.opens_work else _as_number(f"The answer is {claim}"))
 
 
@@ -115,6 +117,8 @@ def _joined(spans: list[re.Match[str]], *, from_first: bool = False) -> str:
         else:
             groups.append([span])
     group = groups[0 if from_first else -1]
+    if group[0].string.endswith(("not ", "n't "), 0, group[0].start()):
+        return ""
     return ", ".join(each[each.lastindex or 0].strip().rstrip(".,") for each in group)
 
 

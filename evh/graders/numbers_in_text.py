@@ -11,6 +11,7 @@ from evh.graders.answers import without_text_commands
 
 CURRENCY = "[$¢£¤¥\u20a0-\u20c0฿]"
 _CODES = r"(?:Rs\.?|Rp|RM|USD|EUR|GBP|INR|JPY|CNY|CHF|(?:US|[RCA])(?=\$))"
+_MONEY_AFTER = "(?:€|Euro|Dollar|dólares|dollari|reais|rupiah|đồng)"
 _UNITS = r"(?:[^\W\d_]{2,12}|[mgsh])"
 
 _SIMPLE = r"-?\d[\d.,]{0,40}"
@@ -41,6 +42,10 @@ _REWRITES = [
         ("\\", r"\\(?:approx|simeq|sim)\b", "≈"),
         ("\\", r"\\times\b|\\cdot\b", "\u00d7"),
         ("\\", r"\\(?:mu|Omega)\b ?", "u"),
+        ("to ", r"\bto \d\d? (?=decimal|significant|d\.?p\b|s\.?f\b)", "to "),
+        # In a round sum of money, as in Rp 70.000 or 1.200 Euro, the point groups thousands.
+        ("R", r"(\bR(?:p\.?|\$) ?[1-9]\d{0,2})\.(\d\d0)(?![.,]?\d)", r"\1\2"),
+        ("0 ", rf"(?<![\d.,])([1-9]\d{{0,2}})\.(\d\d0)(?= {_MONEY_AFTER})", r"\1\2"),
         ("\t", "\t", " "),
         ("  ", "  +", " "),
         ("- ", r"(\A ?\$* ?|[=≈(] ?|(?<![^\s])\$+ ?)- (?=[\d\\])(?!.*\n)", r"\1-"),
@@ -57,7 +62,10 @@ _SCALES = {
     **{"hundred": 2, "thousand": 3, "lakh": 5, "million": 6, "crore": 7, "billion": 9},
     **{"trillion": 12, "millionen": 6, "millones": 6, "milhões": 6, "milioni": 6, "млн": 6},
     **{"milliard": 9, "milliarden": 9, "тыс": 3, "千": 3, "万": 4, "萬": 4, "만": 4, "百万": 6},
-    **{"千万": 7, "亿": 8, "億": 8, "억": 8},
+    **{"千万": 7, "亿": 8, "億": 8, "억": 8, "mio": 6, "mrd": 9, "mil": 3, "mila": 3, "mille": 3},
+    **{"millón": 6, "milhão": 6, "milione": 6, "тысяч": 3, "тысячи": 3, "тысяча": 3, "млрд": 9},
+    **{"миллион": 6, "миллиона": 6, "миллионов": 6, "हजार": 3, "लाख": 5, "ألف": 3, "مليون": 6},
+    **{"nghìn": 3, "triệu": 6, "ribu": 3, "juta": 6, "milyon": 6},
 }
 _MONEY_SCALES = {"k": 3, "m": 6, "b": 9, "bn": 9}
 _SCALE = "|".join(
@@ -72,7 +80,8 @@ _DIGITS = (
     r"|(?<!\d,)\d++,\d++(?![.,]\d)|\d++(?:\.\d++)?|(?<![\w.])\.\d++"
 )
 _NUMBER = re.compile(
-    rf"(?P<sign>(?<![A-Za-zÀ-\u052f\d)}}%-])-|(?i:\b(?:negative|minus) )|负|負|零下|マイナス)?"
+    rf"(?P<sign>(?<![A-Za-zÀ-\u052f\d)}}%-])-|(?i:\b(?:negative|minus|минус) )"
+    r"|\A(?:menos|moins) |负|負|零下|マイナス)?"
     rf"(?P<money>(?:(?<![A-Za-z]){_CODES} ?)?{CURRENCY} ?|(?<![A-Za-z]){_CODES} ?)?"
     r"(?P<inner_sign>(?<=[^\w\s)}%-])-)?"
     r"(?:(?P<whole>\d++)(?: and | |-)(?=\d{1,3}/\d))?"
@@ -91,12 +100,15 @@ _NAME_BEFORE = re.compile(r"(?:[A-Za-z]|[A-Z]{2}-|[A-Za-z]_\{?)\Z")
 _PIECE_BEFORE = re.compile(
     rf"(?:(?:[\w)}}%°$!] ?{_OPERATOR}|[√∛±∓<≤≥≠&_^]|\w ?>|[\d)}}] ?-|{_VARIABLE} ?-"
     r"|\\(?!(?:to|[rR]ightarrow|implies|therefore)\b)[A-Za-z]+|\\\\"
-    r"|\b(?:sqrt|root of|log|ln|sin|cos|tan|not|isn't)) ?\$? ?|\d[:.]|[)}])\Z"
+    r"|\b(?:sqrt|root of|half of|log|ln|sin|cos|tan|not|isn't|is (?:less|more|greater) than)"
+    r"|不是|分之) ?\$? ?|\d[:.]|[)}])\Z"
 )
 _PIECE_AFTER = re.compile(
     rf"[%°]?\$? ?(?:(?!/ ?{_UNITS}\b|/ ?[^\x00-\x7f]|\^ ?(?:th|st|nd|rd)){_OPERATOR} ?\S"
     r"|[π√∛∞&_<≤≥]|> ?\w|- ?[\\√π]|-[a-z]\b|- [a-z]\b(?! [a-z])|\\\\ ?\S"
-    r"|\\(?!(?:end|[rR]ightarrow|implies)\b)[A-Za-z]|(?:pi|sqrt|squared|cubed)\b|[a-z] ?[+^])"
+    r"|\\(?!(?:end|[rR]ightarrow|implies)\b)[A-Za-z]|[a-z] ?[+^]"
+    r"|(?:pi|sqrt|squared|cubed|factorial|and a half|thirds|fourths|fifths|(?:degrees )?below zero)"
+    r"\b)|[\u03b1-\u03bb\u03c1-\u03c9](?!\w)|(?:abc|xyz|R)\b"
     r"|\.?\\(?:over|bar|dot)|[:./]\d|\(|[abcefijknpqrtuvwxyz](?![^\W_])|[A-Z]\^|\.\.\.\d"
 )
 _TIME_OR_LENGTH = r"(?:h|hours?|hrs?|minutes?|mins?|feet|foot|ft|pounds?|lbs?|'|小时|時間)"
@@ -104,9 +116,10 @@ _TIME_OR_LENGTH = r"(?:h|hours?|hrs?|minutes?|mins?|feet|foot|ft|pounds?|lbs?|'|
 _JOINT = re.compile(
     r"[%°]?\$? ?(?:"
     r"(?P<alternative>(?:[^\W\d]+ ?)?,? ?(?<![a-z\u0430-\u044f])(?:or|ou|oder|или|或者?)"
-    r"(?: maybe| perhaps| possibly)?(?: \$?[a-z] ?=)?)"
+    r"(?: maybe| perhaps| possibly)?(?: \$?[a-z] ?=)?|and \$?[a-z] ?=)"
     r"|(?P<comma>[,;、]|(?:, )?(?:and|和))|(?P<to>to)"
-    rf"|[-~x]|out of|plus|times|over|divided by|分之|{_TIME_OR_LENGTH}(?: and)?"
+    rf"|[-~x]|out of|plus|times|over|divided by|分之|mod|choose|to the power(?: of)?"
+    rf"|{_TIME_OR_LENGTH}(?: and)?"
     r") ?\$?"
 )
 _OPENING = re.compile(r"[(\[{⟨]")
@@ -217,14 +230,17 @@ def _are_joined(left: re.Match[str], right: re.Match[str]) -> bool:
         return bool(right["sign"]) or not (between and right["money"])
     joint = _JOINT.fullmatch(between)
     if joint is None:
-        return False
+        return between.endswith(("dollars and ", "dollar and ")) and text.startswith(
+            " cent", right.end()
+        )
     if joint["alternative"]:  # "1/2, or 50%" is one answer.
         one, other = _value(left), _value(right)
         return not (
             one == other or (one and other and "%" in text and 100 in (one / other, other / one))
         )
     if joint["comma"]:  # "By day 3, 18 remain" is no list.
-        return not _WORD_AFTER.match(text, right.end())
+        is_range = text.endswith("between ", 0, left.start())
+        return is_range or not _WORD_AFTER.match(text, right.end())
     return not (joint["to"] and text.endswith("from ", 0, left.start()))
 
 

@@ -34,6 +34,12 @@ _CONCLUDES = re.compile(
     r"|所以|因此|总共|一共",
     re.IGNORECASE,
 )
+_CONFIDENCE = re.compile(r"\n[*# ]*+Confidence(?: \w+)?[*: ]++[\d.]++ ?%?[*.\s]*+\Z")
+_SETS_THE_SCENE = re.compile(r"\W*+(?:After|In|For|With|On|At|By|Over|During) ")
+_PAIR = re.compile(r"\$-?\d++,\d\d?\$")  # LaTeX writes a decimal comma as {,}.
+_NAME_WITH_NUMBER = re.compile(
+    r"(?:\\text\{)?(?!About|Approx|Around|Roughly|Negative|Minus)(?:[A-Z][a-z]{2,} )++\d++\}?"
+)
 _DENIES = re.compile(r"\W*(?:not|less than|more than|greater than|at least|at most)\b")
 
 
@@ -72,11 +78,20 @@ def number_in(text: str) -> Values:
         values = _alone(plain(mark.text)) if mark.is_box else _stated(mark)
         if values is not None:
             return values
+    first, _, rest = reply.text.strip().partition("\n")
+    if rest and _ONLY_DIGITS.fullmatch(first.strip()) and ASIDE.match(rest):
+        return number_in(first.strip())
     bold = _bold(reply)
-    return _last(reply.text) if bold is None else bold
+    return _last(_CONFIDENCE.sub("", reply.text)) if bold is None else bold
 
 
-_label_values = lru_cache(maxsize=1024)(number_in)
+@lru_cache(maxsize=1024)
+def _label_values(label: str) -> Values:
+    """A label leaves no room for doubt: "$1,2$" is two roots, and "June 20" is a date."""
+    label = label.strip()
+    if _PAIR.fullmatch(label) or _NAME_WITH_NUMBER.fullmatch(label):
+        return ()
+    return number_in(label)
 
 
 def _alone(text: str) -> Values:
@@ -103,6 +118,7 @@ def _stated(mark: Mark) -> Values | None:
         return () if _MATH.search(text) and not WORD.search(text) else None
     first = numbers[0]
     is_leading = len(text[: first.start].split()) < 2 or not WORD.search(text, 0, first.start)
+    is_leading = is_leading and not (len(numbers) > 1 and _SETS_THE_SCENE.match(text))
     if mark.opens_work and not (is_leading and "=" not in text[first.end :]):
         return None
     if not WORD.search(text) or _SECOND_UNKNOWN.search(text):

@@ -14,7 +14,7 @@ OVERSHOOT = 0.05
 """The share of the scale by which a rating may miss it, and be clamped."""
 
 _NUMBER = r"[-+]?(?:0,\d{1,9}|\d{1,3},\d(?!\d)|\d{1,9}(?:\.\d{1,20})?|\.\d{1,20})"
-_OUT_OF = "/|out of|of|sur|von|de|sobre|su|из|满分为?|滿分"
+_OUT_OF = "/|out of|of|sur|von|de|sobre|su|из|dari|na|trên|من|满分为?|滿分"
 _RATING = (
     rf"(?P<number>{_NUMBER})"
     rf"(?: ?(?P<percent>%|percent)"
@@ -38,7 +38,7 @@ _NAME = (
     r"|note(?= :)|note finale|bewertung|punktzahl|оценка|балл|skor|puan|ocena|điểm)"
     r"|评分|評分|得分|分数|評価|スコア|点数|점수|평점|स्कोर|الدرجة|التقييم)"
 )
-_IS = r"(?: ?[:=>] ?| (?:is|es|est|ist|é|è):? |[为是は] ?|[는은] )"
+_IS = r"(?: ?[:=] ?|> ?| (?:is|es|est|ist|é|è):? |[为是は] ?|[는은] )"
 _LABEL = (
     rf"(?:{_NAME}(?: \((?:{_NUMBER}) ?(?:-|to) ?(?:{_NUMBER})\))?{_IS}\[{{0,2}}|\[RESULT\] ?"
     r"|\[\[(?=[\d./]{1,20}\]\](?! [a-z]{2}))"
@@ -46,10 +46,11 @@ _LABEL = (
     r"|\bI(?:'d| would| will)? rate (?:it|this|(?:this|the) \w+)(?: as| at)?(?: an?)? "
     r"|\bI(?:'d| would| will)? (?:give|assign)(?: it| this| the \w+)? an? (?:score|rating) of )"
 )
-# "Maximum score: 1" and "a good score is 1" describe the scale, and rate nothing.
+# "Maximum score: 1" and "a good score is 1" describe the scale. Nor is a confidence the rating.
 _ABOUT_THE_SCALE = (
     r"\b(?:max(?:imum)?|min(?:imum)?|perfect|full|top|best|worst|highest|lowest) (?:possible )?"
     rf"|\ban? (?:\w{{1,20}} )?(?={_NAME} is)|最[高低]"
+    r"|\b(?:confidence|credit|f1|base|initial|starting) |\b(?:if|unless) [^.,:]{1,80}, (?:the|my) "
 )
 # "The answer ends with Score: 1" gives the answer's own score.
 _ATTRIBUTED = (
@@ -58,7 +59,11 @@ _ATTRIBUTED = (
     r"|(?:ends?|ending|begins?|starts?) with|contains?|includes?|appends?|gives itself|its own"
     r"|self[- ]\w{1,12})(?: (?:an?|the|that|its|own|line|text|words)){0,3}:? [{(]?"
 )
-_RUNS_ON = r" ?(?:[-\u2013/.,e~]|to|or|and) ?-?\d|[a-z\d]"
+# A range, a sum, a condition or another scale goes on from the number.
+_RUNS_ON = (
+    r" ?(?:[-\u2013/.,:e~+x\u00d7÷]|to|or|and) ?-?\d| ?\d|[a-z]|[^=.,;(]{1,60}= ?\d"
+    r"|,? \(?(?:if\b|out of (?:a |five|ten))| ?[★⭐]"
+)
 _WHOLE_AND_QUALIFIED = (
     r"(?<![.,]\d)(?<![.,]\d\d),? \(?(?:in|if|when|for|out|of|max|means|would|points?|stars?)\b"
 )
@@ -72,26 +77,28 @@ _NAMED = re.compile(
     rf"[-{{ ]*+(?P<name>[^\W\d][\w ]{{0,40}}?) ?[:=] ?{_RATING}[.,}}]*+"
     r"(?: [-(] ?\D.*|(?<=,) \w+ ?:.*)?"
 )
-_MEASURES = {
-    "faithfulness",
-    "relevance",
-    "relevancy",
-    "context recall",
-    "recall",
-    "overall",
-    "verdict",
-}
-_A_COUNT = re.compile(r"(?:(?<!s)s|count|confidence)\Z")
+_MEASURES = {"faithfulness", "relevance", "relevancy", "context recall", "recall", "verdict"}
+_CONCLUSIONS = {"overall", "final"}
+_COUNTED = r"\b(?:number of|count|errors?|mistakes?|hallucinations?|(?:un)?supported|claims)\b"
+_A_COUNT = re.compile(rf"(?:(?<!s)s|confidence)\Z|{_COUNTED}")
+_COUNT_HEADING = re.compile(rf"(?:\w+ )?{_COUNTED}(?: \w+){{0,2}}:", re.IGNORECASE)
 _HEADING = re.compile(rf"(?:\w+ )?{_NAME}:?|<{_NAME}>", re.IGNORECASE)
 _QUOTED = re.compile(
     r"\"(?:[^\"\\\n]|\\.){0,2000}+\"|“[^“”\n]*+”|«[^«»\n]*+»|「[^「」\n]*+」|\u2018[^\u2018\u2019\n]*+\u2019"
     r"|(?<![\w`])(?:'[^'\n]*+'|`[^`\n]++`)(?!\w)|^ *+>.*",
     re.MULTILINE,
 )
-_SPAN = r"(\d{1,3}) ?(?:[-\u2013]|to) ?(\d{1,3})"
+_SPAN = r"\d{1,3} ?(?:[-\u2013]|to) ?(\d{1,3})"
+# The one group that matches is the top of the scale.
 _SCALE = re.compile(
-    rf"scale:? (?:of |from )?\(?{_SPAN}|{_SPAN} scale|{_NAME} \({_SPAN}\)", re.IGNORECASE
+    rf"scale:? (?:of |from )?\(?{_SPAN}|{_SPAN} scale|{_NAME}(?:: [\d.]{{1,5}})? \({_SPAN}\)"
+    r"|(\d{1,3}|five|ten)[- ]point scale|(?<![\d)\]] )(?<![\d,] \()\bout of (5|10|100)[,:]"
+    r"|(\d{1,3}) ?[=:] ?(?:best|excellent)|(\d{1,3})(?:点満点|점 만점)"
+    r"|(?<![(,])[满滿]分为?(\d{1,3})",
+    re.IGNORECASE,
 )
+_TOPS_IN_WORDS = {"five": "5", "ten": "10"}
+_SYMBOLS = str.maketrans({"\u2212": "-", "\u2044": "/", "\u066b": "."})
 
 
 class Rating(NamedTuple):
@@ -150,8 +157,10 @@ def read_rating(
     labelled = list(_labelled(lines, material))
     if any(found["more"] for found in labelled):  # Such as "Score: 0 to 1".
         return None
-    found = [*labelled, *_boxed(text), *_unlabelled(lines)] or _weaker(lines, measure)
-    tops = {float(max(each[1::2])) for line in lines for each in _SCALE.findall(line)}
+    found = [*labelled, *_boxed(text), *_unlabelled(lines)]
+    found += _named(lines, _CONCLUSIONS) if found else _weaker(lines, measure)
+    named_tops = ("".join(each).lower() for line in lines for each in _SCALE.findall(line))
+    tops = {float(_TOPS_IN_WORDS.get(each, each)) for each in named_tops}
     ratings = [_rating(each, scale, tops <= {scale[1]}) for each in found]
     return ratings[0] if len({each and each.share for each in ratings}) == 1 else None
 
@@ -167,11 +176,10 @@ def _without_quotations(text: str) -> str:
 
 
 def _plain_lines(text: str) -> list[str]:
+    text = re.sub(r"(?<=\d)\*(?=\d)", "\u00d7", text)
     text = re.sub(r"```\w*|[*`\"#]|[“”]|(?<!\w)'|'(?!\w)", "", text).replace("_", " ")
     return [
-        " ".join(words)
-        for line in text.replace("\u2212", "-").splitlines()
-        if (words := line.split())
+        " ".join(words) for line in text.translate(_SYMBOLS).splitlines() if (words := line.split())
     ]
 
 
@@ -200,20 +208,23 @@ def _labelled(lines: list[str], material: str) -> Iterator[re.Match[str]]:
 
 
 def _unlabelled(lines: list[str]) -> Iterator[re.Match[str]]:
-    for line in lines[:1] + lines[-1:]:
+    ends_in_count = len(lines) > 1 and _COUNT_HEADING.fullmatch(lines[-2])
+    for line in lines[:1] + ([] if ends_in_count else lines[-1:]):
         if (found := _ALONE.fullmatch(line)) and not _is_in_list(line, lines):
             yield found
 
 
+def _named(lines: list[str], names: set[str]) -> list[re.Match[str]]:
+    found = filter(None, map(_NAMED.fullmatch, lines))
+    return [each for each in found if each["name"].casefold() in names]
+
+
 def _weaker(lines: list[str], measure: str) -> list[re.Match[str]]:
     """With no plainer sign: "0.4 - it misses the date", or "Faithfulness: 0.4"."""
-    names = {*_MEASURES, measure.replace("_", " ").casefold()}
-    found = [
-        each
-        for each in filter(None, map(_NAMED.fullmatch, lines))
-        if (name := each["name"].casefold()) in names
-        or (len(lines) == 1 and name.count(" ") < 2 and not _A_COUNT.search(name))
-    ]
+    found = _named(lines, {*_MEASURES, *_CONCLUSIONS, measure.replace("_", " ").casefold()})
+    if len(lines) == 1 and (only := _NAMED.fullmatch(lines[0])):
+        name = only["name"].casefold()
+        found += [only] if name.count(" ") < 2 and not _A_COUNT.search(name) else []
     if lines and (leading := _LEADING.match(lines[0])) and not _is_in_list(lines[0], lines):
         found.append(leading)
     return found

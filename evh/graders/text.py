@@ -21,6 +21,8 @@ _MATH_MODE = re.compile(r"\$++([^$]*+)\$++\W*+")
 def exact(context: Context, item: Item, output: Any) -> bool:
     """Literal equality. Case, spaces and type all count."""
     expected, answer = context.expected(item), context.answer(output)
+    if isinstance(expected, list) and isinstance(answer, str):  # No text can ever equal it.
+        context.facts["expected_is_list"] = True
     given = output_text(answer) if has_only_golden(item) else answer
     return canonical(given) == canonical(expected)
 

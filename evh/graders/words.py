@@ -17,6 +17,8 @@ _MEANINGFUL = "#%/"
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufe0e\ufe0f\ufeff]")
 _SUPERSCRIPT = re.compile(r"(?<=\d)[⁰¹²³⁴-⁹]")
 _MINUS = re.compile(r"\u2212|(?<!\S)[\u2010-\u2013](?=\d)")
+# The dash of -$5, -x and the grade A- is a sign, and no punctuation.
+_SIGN = re.compile(r"(?<!\S)-(?=[$€£¥]\d|[a-z]\b)|(?:(?<=\b[a-fo])|(?<=\bab))-(?=\.?\Z)")
 _OTHER_DIGIT = re.compile(r"[^\D0-9]")
 _INITIALS = re.compile(r"(?<![\w.])[^\W\d_](?:\.[^\W\d_]){1,9}(?!\w)")
 _THOUSANDS = re.compile(r"-?(?:[1-9]\d{0,2}(?:,\d{3})++|\d\d?(?:,\d\d)++,\d{3})(?:\.\d+)?")
@@ -32,6 +34,8 @@ def words_of(text: str) -> list[str]:
         text = _MINUS.sub("-", _INVISIBLE.sub("", text))
         text = _OTHER_DIGIT.sub(lambda digit: str(int(digit[0])), text)
     text = text.casefold().replace("`", " ").replace("_", " ")
+    if "-" in text:
+        text = _SIGN.sub("\u2212", text)
     if "." in text:
         text = _INITIALS.sub(lambda initials: initials[0].replace(".", ""), text)
     return [

@@ -13,6 +13,7 @@ USAGE_MEASURES = ("cost_usd", "seconds", "tokens")
 """The measures that come from the run, not from the scorer."""
 FLAGS = (
     "clamped",
+    "expected_is_list",
     "golden_output_error",
     "judge_skipped",
     "missing_criteria",

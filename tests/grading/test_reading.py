@@ -46,6 +46,22 @@ def test_a_number_is_read_whole_or_not_at_all(reply, value):
         assert (gap.code, "builtin:math" in gap.reason) == ("bad_expected", True)
 
 
+@pytest.mark.parametrize("label", ["$-2,1$", "$10,20$", r"\text{June 20}", "Apollo 11"])
+def test_a_label_that_may_be_no_number_is_a_gap(label):
+    assert graded("number", label, label)[0] == "bad_expected"
+
+
+def test_a_view_says_that_exact_compared_text_with_a_list(box):
+    rows = [
+        {"id": "a", "input": "q", "expected": ["NYC", "New York"], "output": "NYC"},
+        {"id": "b", "input": "q", "expected": [1, 2], "output": [1, 2]},
+    ]
+    box.write("rows.jsonl", "\n".join(map(json.dumps, rows)))
+    box.write("data/goals/g.toml", 'dataset = "g"\nscorer = "builtin:exact"\n')
+    box.evh("import", "rows.jsonl", "--goal", "g", "--arm", "bot")
+    assert "1 expected_is_list" in str(box.evh("goals"))
+
+
 @pytest.mark.parametrize(("reply", "letters"), replies.CHOICES)
 def test_the_letters_that_a_reply_picks(reply, letters):
     others = [each for each in "ABCDEI" if each != letters]
@@ -98,6 +114,13 @@ def test_expressions_are_compared_by_what_they_mean(label, reply, value):
         ("normalized", "J. K. Rowling", "JK Rowling", 1),
         ("normalized", "3,5", "35", 0),
         ("normalized", "5kg", "-5kg", 0),
+        ("normalized", "$5", "-$5", 0),
+        ("normalized", "x", "-x", 0),
+        ("normalized", "A", "A-", 0),
+        ("normalized", "O-", "o-.", 1),
+        ("normalized", "x-ray", "X ray", 1),
+        ("normalized", "東京", "答えは東京です。", 1),
+        ("normalized", "서울", "정답은 서울입니다.", 1),
         ("normalized", "102", "10²", 0),
         ("normalized", "北京", "「北 京」。", 1),
         ("normalized", "3.5元", "3 5元", 0),
