@@ -14,6 +14,9 @@ Letters = frozenset[str]
 """Empty where a reply hedges, or picks nothing. None stands for text that says nothing of it."""
 
 _ALONE = re.compile(r"[\W_]*+([A-Za-z])[\W_]*+")
+_USUAL_ENDING = re.compile(
+    r"(?:\. |\n)(?:The|So the|Therefore, the) answer is \(([A-Z])\)\.?\s*+\Z"
+)
 _LAYOUT = re.compile(r"\\boxed|\\[()\[\],; ]|[*_`${}\"“”„«»「」]|(?<!\w)'|'(?!\w)")
 _BRACKETS = str.maketrans("[]【】", "()()")
 _OPTION = (
@@ -114,6 +117,10 @@ def choice(context: Context, item: Item, output: Any) -> bool:
 def _letters_picked(text: str) -> Letters | None:
     if alone := _ALONE.fullmatch(text):
         return frozenset(alone[1].upper())
+    # The commonest ending needs no search, unless a tag, a box or a field could overrule it.
+    ending = _USUAL_ENDING.search(text, max(0, len(text) - 48))
+    if ending and not any(sign in text for sign in ("<", "[", "◁", "box", '"')):
+        return frozenset(ending[1])
     reply = Reply(text)
     for mark in reply.marks:
         if (letters := _stated(_plain(mark.text), _plain(mark.claim))) is not None:
