@@ -72,7 +72,8 @@ def _compared(check: ArmCheck) -> str:
         said.append(f"{counted(check.passes, 'pass', 'passes')} against {check.reference_passes}")
     if check.tries > 1:
         said.append(_tries(check))
-    said += (_reach(axis) for axis in check.axes if axis.verdict == "pass")
+    if not check.refusals:
+        said += (_reach(axis) for axis in check.axes if axis.verdict == "pass")
     return "; ".join(said)
 
 

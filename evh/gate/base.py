@@ -1,6 +1,7 @@
 """A goal before the change: at a revision, or when its baseline was promoted."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,6 +19,7 @@ from evh.records.runs import Run
 from evh.records.steps import Promotion
 from evh.store.entry import Entry
 from evh.store.ledger import Ledger
+from evh.store.tree import NotFetchedError
 
 
 @dataclass
@@ -51,12 +53,14 @@ class Base:
     def goal(self) -> Goal:
         """Today's, where the base has none."""
         today = self.now.goal
-        return self.project.goal(today.name) if self.project and self.has_goal else today
+        with self._naming_the_base():
+            return self.project.goal(today.name) if self.project and self.has_goal else today
 
     @cached_property
     def dataset(self) -> Dataset | None:
         if self.project and self.has_goal and self.project.dataset_path(self.goal.dataset):
-            return self.project.dataset(self.goal)
+            with self._naming_the_base():
+                return self.project.dataset(self.goal)
         return None
 
     @cached_property
@@ -91,6 +95,20 @@ class Base:
             before, after = (f"{r.record.arm} ({short(r.id)})" if r else None for r in runs)
             changes += [RuleChange("baseline", before, after)] if before != after else []
         return changes
+
+    @contextmanager
+    def _naming_the_base(self) -> Iterator[None]:
+        """A fault in one of the base's files would read as one in today's."""
+        try:
+            yield
+        except NotFetchedError:
+            raise
+        except EvhError as error:
+            message = f"at {self.revision or 'the promotion'}, {error.finding.message}"
+            fix = "the gate cannot judge a repair of that file, so merge the repair alone first"
+            if self.revision is None:
+                fix = "commit a repair of that file, then promote the baseline again"
+            raise EvhError(error.finding.code, message, fix) from error
 
 
 def base_at_revision(now: Reader, then: Project, revision: str) -> Base:

@@ -7,7 +7,7 @@ these that there is:
 2. a stored score of this very output on the base's terms;
 3. the reference's, where the two gave the same output;
 4. a stored score of another try of this set-up, unless the item's label changed;
-5. today's for both sides, where only the scorer changed, and it still tells outputs apart;
+5. today's for both sides, where only the scorer changed, and it is not much softer;
 6. the worst that there could be.
 """
 
@@ -27,6 +27,9 @@ from evh.records.rows import USAGE_MEASURES
 from evh.records.runs import Rescore, Run, Scored
 from evh.records.text import StoredOutput, output_digest
 from evh.store.entry import Entry
+
+_FEW = 0.05
+"""Of the items."""
 
 
 class BaseTerms:
@@ -115,7 +118,7 @@ class BaseTerms:
     @cached_property
     def _on_todays(self) -> set[str]:
         """The items that only today's scorer has scored for the arm."""
-        if not self.scorer_changed or self._is_blind():
+        if not self.scorer_changed or any(map(self._is_lost, self._base.goal.axes)):
             return set()
         known = [dict(self._sources_of(each)) for each in self._candidate.passes]
         return {
@@ -164,30 +167,40 @@ class BaseTerms:
         mine, theirs = (self._digests(each).get(item) for each in (run, self._then.run))
         return mine is not None and mine == theirs
 
-    def _is_blind(self) -> bool:
-        """Whether today's scorer gives one value throughout, where the base's gave several."""
-        for axis in self._base.goal.axes:
-            before = set(self._reference.numbers.get(axis.measure, {}).values())
-            sides = (self._sides.reference, self._candidate)
-            today = {v for side in sides for v in side.numbers.get(axis.measure, {}).values()}
-            if len(before) > 1 and len(today) == 1:
-                return True
-        return False
+    def _is_lost(self, axis: Axis) -> bool:
+        """Whether today's scorer lacks the measure, or finds under half as much fault by it."""
+        sides = (self._sides.reference, self._candidate)
+        if not self._reference.numbers.get(axis.measure):
+            return False
+        if not all(side.numbers.get(axis.measure) for side in sides):
+            return True
+        faulted = _share_below_best(self._reference, axis, [self._reference])
+        return all(2 * _share_below_best(side, axis, sides) < faulted for side in sides)
 
     def _fill_with_worst(self, one: Pass, axis: Axis) -> None:
-        """Where no value is known to be the worst, the items stay gaps."""
+        """A scale with no known end has the worst value seen. That will do for a few items only."""
         name, reference = axis.measure, ScoreMatrix([self._reference])
         missing = [item for item in one.inputs if item not in one.numbers[name]]
-        ends = reference.value_range(axis)
-        if not missing or name in USAGE_MEASURES:
+        if not missing:
             return
-        if reference.is_share(axis) or (ends and ends[0] >= 0 and axis.sign > 0):
+        ends = reference.value_range(axis)
+        from_zero = ends and ends[0] >= 0 and axis.sign > 0
+        if name not in USAGE_MEASURES and (reference.is_share(axis) or from_zero):
             one.numbers[name] |= dict.fromkeys(missing, 0 if axis.sign > 0 else 1)
+        elif len(missing) <= _FEW * len(one.inputs):
+            seen = [*one.numbers[name].values(), *self._reference.numbers[name].values()]
+            one.numbers[name] |= dict.fromkeys(missing, min(seen) if axis.sign > 0 else max(seen))
         classes = self._reference.classes.get(name, {})
         for item in (item for item in missing if item in classes):
             actual = classes[item][0][1]
             wrong = axis.positive if actual != axis.positive else f"not {actual}"
             one.classes[name][item] = ((wrong if axis.sign > 0 else actual, actual),)
+
+
+def _share_below_best(arm: ArmScores, axis: Axis, among: Iterable[ArmScores]) -> float:
+    values = arm.numbers[axis.measure].values()
+    best = max(axis.sign * value for each in among for value in each.numbers[axis.measure].values())
+    return sum(axis.sign * value < best for value in values) / len(values)
 
 
 def _output_digests(run: Entry[Run]) -> dict[str, str | None]:

@@ -76,7 +76,13 @@ def of_dropped_goals(project: Project, then: Project) -> Iterator[Finding]:
 
 def of_goal(leaderboard: Leaderboard) -> Iterator[Finding]:
     goal = leaderboard.reader.goal
-    yield from findings.having(findings.STOPS_GATE, leaderboard.view.notes)
+    scorer_changed = any("scorer" in arm.stale for arm in leaderboard.view.arms)
+    for note in findings.having(findings.STOPS_GATE, leaderboard.view.notes):
+        if note.code == findings.UNKNOWN_MEASURE and scorer_changed:
+            message = f"{note.message}, but the scores are older than the scorer"
+            yield Finding(note.code, message, command("rescore", "--goal", goal.name))
+        else:
+            yield note
     if goal.min_kappa is not None:
         yield from calibration_findings(leaderboard, goal.min_kappa)
     if not gating_axes(goal):
@@ -158,8 +164,13 @@ def _unlike_scores(leaderboard: Leaderboard, sides: Sides, base: Base) -> Findin
     if shown and shown.stale:
         scoring_only = set(shown.stale) <= {"scorer", "labels"}
         fix = rescore if scoring_only else command("run", "--goal", name, "--arm", arm)
-        message = f"{name}: the results of {arm} are older than its {' and '.join(shown.stale)}"
-        return Finding(findings.STALE, message.replace("its arm", "its set-up"), fix)
+        what = " and ".join("set-up" if each == "arm" else each for each in shown.stale)
+        message = f"{name}: the results of {arm} are older than its {what}"
+        return Finding(findings.STALE, message, fix)
+    if candidate.passes[0].calls.inputs.keys().isdisjoint(reference.passes[0].calls.inputs):
+        message = f"{name}: {arm} and its reference have no item in common"
+        fix = "give the items the ids that they had; other items belong in a goal of their own"
+        return Finding(findings.NO_SHARED_ITEMS, message, fix)
     if reader.datasets_disagree(candidate.passes[0], reference.passes[0]):
         old, new = reference.run.record.dataset, goal.dataset
         message = f"{name}: the reference of {arm} ran on {old}, whose labels differ from {new}'s"

@@ -1,5 +1,6 @@
 """The gate's answer, for people and as JUnit XML."""
 
+import re
 from collections.abc import Iterator
 
 from evh import findings
@@ -61,10 +62,12 @@ def junit(reply: Gate) -> bytes:
         if verdict in _JUNIT_TAGS:
             outcome = ElementTree.SubElement(case, _JUNIT_TAGS[verdict], message=one_line(message))
             outcome.text = one_line(message)
-    ElementTree.SubElement(suite, "system-out").text = "".join(
+    account = "".join(
         f"{title}:\n" + "".join(f"- {one_line(sentence)}\n" for sentence in sentences)
         for title, sentences in _account(reply).items()
     )
+    # An element would be taken for a case or an outcome. A comment may not hold two hyphens.
+    suite.append(ElementTree.Comment("\n" + re.sub("-(?=-)", "- ", account)))
     root = ElementTree.Element("testsuites")
     root.append(suite)
     ElementTree.indent(root)
@@ -78,7 +81,7 @@ def _row(check: ArmCheck, axis: AxisCheck, with_goal: bool) -> Row:
     # An axis does not read as passed while something else leaves its arm undecided.
     verdict = "undecided" if axis.verdict == "pass" and check.refusals else axis.verdict
     cells = [
-        check.arm,
+        _name(check),
         check.goal if with_goal else "",
         axis.measure,
         words.with_warnings(axis.reference),
@@ -105,11 +108,11 @@ def _cases(reply: Gate) -> Iterator[tuple[str, str, Verdict, str]]:
     for check in reply.checks:
         for refusal in check.refusals:
             message = f"{refusal.message}; fix: {refusal.fix}"
-            yield check.goal, f"{check.arm}: {refusal.code}", "undecided", message
+            yield check.goal, f"{_name(check)}: {refusal.code}", "undecided", message
         for axis in check.axes:
             sides = " to ".join(map(words.with_warnings, (axis.reference, axis.candidate)))
             message = f"{_reason(check, axis)}; from {sides}"
-            yield check.goal, f"{check.arm}: {axis.measure}", axis.verdict, message
+            yield check.goal, f"{_name(check)}: {axis.measure}", axis.verdict, message
 
 
 def _doubts(checks: list[ArmCheck], against: str) -> Iterator[Finding]:
@@ -123,8 +126,15 @@ def _doubts(checks: list[ArmCheck], against: str) -> Iterator[Finding]:
                 if against == BASELINE and not lacking:
                     promote = command("promote", "--goal", check.goal, "--arm", check.reference_arm)
                     fix += f"; if the baseline is older than those items, run it, then: {promote}"
+                elif not lacking and not check.same_run:
+                    fix += f"; fill them on {against}, and merge that into this branch"
                 yield Finding(findings.GAPS, _reason(check, axis), fix)
 
 
 def _reason(check: ArmCheck, axis: AxisCheck) -> str:
-    return f"{check.arm}, {axis.measure}: {'; '.join(axis.reasons)}"
+    return f"{_name(check)}, {axis.measure}: {'; '.join(axis.reasons)}"
+
+
+def _name(check: ArmCheck) -> str:
+    """One arm can be held both against itself and against the base's recommended arm."""
+    return f"{check.arm} vs {check.reference_arm}" if check.held_as == "recommended" else check.arm

@@ -185,9 +185,7 @@ def test_junit_has_a_case_for_each_axis_and_keeps_text_as_text(box):
     box.evh("gate", "--base", "HEAD", "--junit", "out/gate.xml", code=1)
     (suite,) = ElementTree.parse(box.root / "out/gate.xml").getroot()
     assert [suite.get(count) for count in ("tests", "failures", "errors")] == ["3", "1", "1"]
-    outcomes = {
-        case.get("name")[:20]: [child.tag for child in case] for case in suite.iter("testcase")
-    }
+    outcomes = {case.get("name")[:20]: [child.tag for child in case] for case in suite}
     assert outcomes == {"a: correct": [], "b: correct": ["error"], HOSTILE[:20]: ["failure"]}
 
     box.evh("gate", "--base", "nowhere", "--junit", "out/gate.xml", code=2)

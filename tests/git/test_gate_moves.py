@@ -300,6 +300,65 @@ def test_a_scorer_that_forgives_the_fall_does_not_pass_it(box, flags):
     assert codes(refusals(box.json("gate", *flags, code=2))) == ["scorer-changed"]
 
 
+@pytest.mark.sweep
+@both_gates
+def test_a_scorer_softened_before_the_fall_does_not_pass_it(box, flags):
+    good_main(box, items=40)
+    box.edit("scorers/g.py", "output == item.expected", "item.id != 'i39'")
+    box.answer("a", right(10, 40))
+    box.evh("rescore", "--base", "HEAD")
+    assert codes(refusals(box.json("gate", *flags, code=2))) == ["scorer-changed"]
+
+
+@pytest.mark.slow
+def test_a_measure_may_be_renamed_as_the_arm_improves(box):
+    good_main(box).answer("a", right(19, 20))
+    for path in (GOAL, "scorers/g.py"):
+        box.edit(path, "correct", "right")
+    (refusal,) = box.json("gate", "--base", "HEAD", code=2)["refusals"]
+    assert (refusal["code"], refusal["fix"]) == ("unknown-measure", "evh rescore --goal g")
+    box.evh("rescore", "--base", "HEAD")
+    box.evh("gate", "--base", "HEAD")
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize(("left", "code"), [(1, 0), (2, 2)])
+def test_a_few_items_may_leave_where_a_measure_has_no_worst_value(box, left, code):
+    size = "def score(item, output):\n    return {'size': len(output)}\n"
+    box.goal(20, '[[axis]]\nmeasure = "size"\nbetter = "lower"\n', size)
+    box.answer("a", ["long"] * 20)
+    box.commit()
+    relabel(box, dict.fromkeys(range(20 - left, 20)))
+    box.answer("a", ["ok"] * (20 - left))
+    box.evh("rescore", "--base", "HEAD")
+    box.evh("gate", "--base", "HEAD", code=code)
+
+
+@pytest.mark.slow
+def test_items_with_other_ids_are_not_sent_to_a_rescore(branch):
+    for item in branch.items:
+        item["id"] = "j" + item["id"][1:]
+    branch.run()
+    assert set(codes(refusals(branch.settled()))) == {"no-shared-items"}
+
+
+@pytest.mark.parametrize("path", [GOAL, DATASET])
+def test_a_fault_in_the_bases_file_is_said_to_be_there(box, path):
+    sound = (good_main(box).root / path).read_text()
+    box.write(path, sound + "oops =\n")
+    box.commit()
+    box.write(path, sound)
+    (refusal,) = box.json("gate", "--base", "HEAD", code=2)["refusals"]
+    assert refusal["message"].startswith(f"at HEAD, {path}")
+
+
+def test_gaps_of_the_base_are_to_be_filled_there(box):
+    good_main(box).answer("a", [None, *right(18, 19)])
+    box.commit()
+    box.answer("a", right(19, 20))
+    assert "fill them on HEAD" in box.evh("gate", "--base", "HEAD", code=2).out
+
+
 @pytest.mark.slow
 def test_a_scorer_may_change_with_outputs_that_it_does_not_rescue(box):
     good_main(box).write("scorers/g.py", LENIENT)
@@ -376,7 +435,8 @@ def test_every_form_ends_with_the_account(box):
     box.answer("a", right(19, 20))
     text = box.evh("gate", "--base", "HEAD", "--junit", "gate.xml").out
     comment = box.evh("gate", "--base", "HEAD", "--format", "markdown").out
-    report = ElementTree.parse(box.root / "gate.xml").getroot()[0][-1].text
+    parser = ElementTree.XMLParser(target=ElementTree.TreeBuilder(insert_comments=True))
+    report = ElementTree.parse(box.root / "gate.xml", parser).getroot()[0][-1].text
     for said in (text, comment, report):
         compared, _, rest = said.partition("Compared")[2].partition("Not compared")
         assert "a against its earlier run; 20 items" in compared

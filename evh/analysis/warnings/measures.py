@@ -16,6 +16,7 @@ _FLAG_LABELS = {
     "missing_criteria": "{:,} with missing criteria",
 }
 STALE = MeasureWarning(findings.STALE, "stale")
+_SCORER_WARNING = MeasureWarning(findings.SCORER_WARNING, "scorer warning")
 
 
 def warned(found: Measure, arm: ArmScores, measure: str, items: Collection[str]) -> Measure:
@@ -61,6 +62,7 @@ def summary_warnings(scored: Scored, measure: str) -> list[MeasureWarning]:
     found = [gaps_warning(tally.unscored)] if tally and tally.unscored else []
     if measure not in USAGE_MEASURES:
         found += (flag_warning(flag, count) for flag, count in scored.summary.flags.items())
+        found += [_SCORER_WARNING] if scored.scorer and scored.scorer.warnings else []
     return found
 
 
@@ -114,7 +116,7 @@ def _about_flags(arm: ArmScores, items: Collection[str]) -> Iterator[MeasureWarn
 
 def _about_scoring(arm: ArmScores) -> Iterator[MeasureWarning]:
     if (scorer := arm.scored.record.scorer) and scorer.warnings:
-        yield MeasureWarning(findings.SCORER_WARNING, "scorer warning")
+        yield _SCORER_WARNING
     if any(each.run.record.redacted for each in arm.passes):
         yield MeasureWarning(findings.REDACTED, "outputs redacted")
     if arm.left_out:
