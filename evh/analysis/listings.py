@@ -12,6 +12,7 @@ from evh.analysis.overview import each_goal
 from evh.analysis.reader import Reader
 from evh.analysis.selection import scores_of, select_goal, with_repeats
 from evh.analysis.view import MeasureWarning
+from evh.analysis.warnings.arms import scorer_warnings
 from evh.analysis.warnings.measures import summary_warnings
 from evh.errors import EvhError
 from evh.findings import Finding
@@ -98,6 +99,7 @@ def runs(project: Project, only: str | None = None, arm: str | None = None) -> R
         damage.extend(ledger.notes())
         selection = select_goal(ledger, reader.goal.dataset)
         current = set(with_repeats(ledger, list(selection.runs.values())))
+        by_scorer = scorer_warnings(reader, current)
         rescores = Counter(each.record.derived.run for each in ledger.of(Rescore))
         return [
             RunRow(
@@ -118,7 +120,7 @@ def runs(project: Project, only: str | None = None, arm: str | None = None) -> R
                 rescores=rescores[run.id],
                 decides=measure,
                 tally=None if ledger.damage else scored.record.summary.measures.get(measure),
-                warnings=summary_warnings(scored.record, measure),
+                warnings=summary_warnings(scored.record, measure) + by_scorer.get(run.id, []),
                 committed=is_committed(run.path, pending),
             )
             for run in ledger.of(Run)

@@ -110,22 +110,23 @@ class BaseTerms:
     @cached_property
     def _sources(self) -> list[dict[str, Pass]]:
         """For each pass of the candidate, where each item's scores come from."""
-        found = [dict(self._sources_of(each)) for each in self._candidate.passes]
-        for each, sources in zip(self._candidate.passes, found, strict=True):
-            sources |= dict.fromkeys(self._on_todays, each)
-        return found
+        return [
+            known | dict.fromkeys(self._on_todays, each)
+            for each, known in zip(self._candidate.passes, self._known, strict=True)
+        ]
+
+    @cached_property
+    def _known(self) -> list[dict[str, Pass]]:
+        """Those that are on the base's terms."""
+        return [dict(self._sources_of(each)) for each in self._candidate.passes]
 
     @cached_property
     def _on_todays(self) -> set[str]:
         """The items that only today's scorer has scored for the arm."""
         if not self.scorer_changed or any(map(self._is_lost, self._base.goal.axes)):
             return set()
-        known = [dict(self._sources_of(each)) for each in self._candidate.passes]
-        return {
-            item
-            for item in self._inputs.keys() - self.gone - self.relabelled
-            if not all(item in each for each in known)
-        }
+        kept = self._inputs.keys() - self.gone - self.relabelled
+        return kept - kept.intersection(*self._known)
 
     def _sources_of(self, one: Pass) -> Iterator[tuple[str, Pass]]:
         own = list(self._stored(lineage(self._reader.ledger, one.run)))

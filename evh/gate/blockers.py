@@ -167,9 +167,13 @@ def _unlike_scores(leaderboard: Leaderboard, sides: Sides, base: Base) -> Findin
         what = " and ".join("set-up" if each == "arm" else each for each in shown.stale)
         message = f"{name}: the results of {arm} are older than its {what}"
         return Finding(findings.STALE, message, fix)
-    if candidate.passes[0].calls.inputs.keys().isdisjoint(reference.passes[0].calls.inputs):
+    if (
+        candidate.passes[0]
+        .calls.inputs.items()
+        .isdisjoint(reference.passes[0].calls.inputs.items())
+    ):
         message = f"{name}: {arm} and its reference have no item in common"
-        fix = "give the items the ids that they had; other items belong in a goal of their own"
+        fix = "give the items the ids and inputs that they had, or a goal of their own"
         return Finding(findings.NO_SHARED_ITEMS, message, fix)
     if reader.datasets_disagree(candidate.passes[0], reference.passes[0]):
         old, new = reference.run.record.dataset, goal.dataset

@@ -48,7 +48,7 @@ def gate(project: Project, goal: str | None, arm: str | None, base: str | None) 
         message = f"no arm has a run both at {base} and now, so there is nothing to compare"
         fix = "commit results on the base branch"
         reply.refusals.append(Finding(findings.NO_BASELINE, message, fix))
-    _decide(reply)
+    _decide(reply, project)
     give_account(reply)
     return reply
 
@@ -125,7 +125,7 @@ def _notes(leaderboard: Leaderboard, checks: list[ArmCheck]) -> Iterator[Finding
         yield Finding(SEVERAL_TRIES, message, f"{_USE_EVIDENCE}, which pools them")
 
 
-def _decide(reply: Gate) -> None:
+def _decide(reply: Gate, project: Project) -> None:
     """The tests of all goals are corrected together, as one failure fails the whole gate."""
     for rule in ("threshold", "evidence"):
         correct([a for check in reply.checks if check.rule == rule for a in check.axes], rule)
@@ -133,7 +133,7 @@ def _decide(reply: Gate) -> None:
         check.verdict = verdict_on(check.axes)
         if check.verdict != "regression":
             short_of = (axis for axis in check.axes if axis.code == TOO_FEW_ITEMS)
-            check.refusals += (_too_few_items(check, axis) for axis in short_of)
+            check.refusals += (_too_few_items(check, axis, project) for axis in short_of)
             check.verdict = "undecided" if check.refusals else check.verdict
     if noisy := [check.arm for check in reply.checks if may_be_noise(check)]:
         message = f"this may be noise, as no corrected test finds a drop in {listed(noisy)}"
@@ -145,12 +145,15 @@ def _decide(reply: Gate) -> None:
         reply.verdict = "pass"
 
 
-def _too_few_items(check: ArmCheck, axis: AxisCheck) -> Finding:
+def _too_few_items(check: ArmCheck, axis: AxisCheck, project: Project) -> Finding:
     fix = "add items, or raise the axis's `threshold`"
     if axis.items_needed:
         fix = f"about {axis.items_needed:,} items in all would settle it"
     if axis.repeats_needed and axis.repeats_needed > min(check.passes, check.reference_passes):
         repeats = ("--arm", check.arm, "--repeats", str(axis.repeats_needed))
-        fix += f"; or, on both sides: {command('run', '--goal', check.goal, *repeats)}"
+        how = command("run", "--goal", check.goal, *repeats)
+        if check.arm not in project.goal(check.goal).arms:
+            how = f"import {axis.repeats_needed:,} passes"
+        fix += f"; or, on both sides: {how}"
     message = f"{check.goal}: {check.arm}, {axis.measure}: {'; '.join(axis.reasons)}"
     return Finding(TOO_FEW_ITEMS, message, fix)

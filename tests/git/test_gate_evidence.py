@@ -57,7 +57,7 @@ def test_repeats_are_named_where_they_would_settle_it(box):
     box.commit()
     box.answer("a", [draw.choice(["yes", "no"]) for _ in range(60)])
     (refusal,) = refusals(box.json("gate", "--base", "HEAD", code=2))
-    assert "on both sides: evh run --goal g --arm a --repeats " in refusal["fix"]
+    assert "on both sides: import " in refusal["fix"]
 
 
 def test_the_same_run_needs_no_evidence(box):
