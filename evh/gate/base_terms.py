@@ -4,7 +4,7 @@ The gate runs no scorer, so it works from what is stored. Each item's score come
 these that there is:
 
 1. today's, where neither the item nor the scorer changed;
-2. a stored score of this very output on the base's terms;
+2. a stored score of the same output on the base's terms;
 3. the reference's, where the two gave the same output;
 4. a stored score of another try of this set-up, unless the item's label changed;
 5. today's for both sides, where only the scorer changed, and it is not much softer;

@@ -64,10 +64,10 @@ def of_dropped_goals(project: Project, then: Project) -> Iterator[Finding]:
             retire = command("retire", "--goal", name, "--arm", arms[0], "--why", "TEXT")
             fix = f"bring it back; to give it up, first: {retire}"
             yield Finding(findings.MISSING_GOAL, message, fix)
-        elif heir := next(
+        elif successor := next(
             (n for n in sorted(names - names_then) if _takes_over(project, n, then, name)), None
         ):
-            message = f"{heir} takes the place of {name}, and has other outputs for its items"
+            message = f"{successor} takes the place of {name}, and has other outputs for its items"
             fix = (
                 f"gate the new outputs under the name {name}, and rename it in a change of its own"
             )
@@ -194,7 +194,7 @@ def _unlike_scores(leaderboard: Leaderboard, sides: Sides, base: Base) -> Findin
 
 
 def _takes_over(project: Project, new: str, then: Project, old: str) -> bool:
-    """Whether a new goal answers an old one's very items, and not as the old one did."""
+    """Whether a new goal has the same items as an old one, and other outputs for them."""
     before = results_of(then, old, "").values()
     inputs = {row.input_digest for run in before for row in run.head_rows("outputs", OutputHead)}
     fingerprints = {run.record.fingerprint for run in before}

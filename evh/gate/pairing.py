@@ -74,17 +74,17 @@ class Pairing:
         kept = [arm for arm in self._earlier if not self._is_retired(arm)]
         self._require_runs([arm for arm in kept if arm not in self._left])
         pairs = [Pair(arm, self._earlier[arm], "itself") for arm in kept if arm in self._runs]
-        if heirs := list(self._heirs()):
+        if successors := list(self._successors()):
             # An arm that came or left has nothing to show against itself, unless it was run.
             moot = [arm for arm in (*self._left, *self._came) if not self._was_run(arm)]
-            pairs = [pair for pair in pairs if pair.arm not in moot] + heirs
+            pairs = [pair for pair in pairs if pair.arm not in moot] + successors
         unique: dict[tuple[str, str], Pair] = {}
         for pair in pairs:
             unique.setdefault((pair.arm, pair.reference.id), pair)
         return list(unique.values())
 
-    def _heirs(self) -> Iterator[Pair]:
-        """The arms that stand where one of the base's stood."""
+    def _successors(self) -> Iterator[Pair]:
+        """Pairs for the arms that replace one that the base had."""
         if not self._given_up or not (self._left or self._best_then in self._given_up):
             return
         unrun = [arm for arm in self._came if arm not in self._runs]
@@ -134,7 +134,7 @@ class Pairing:
 
     @cached_property
     def _given_up(self) -> list[str]:
-        """Arms that are gone, other than by a retirement that is all that happened to them."""
+        """Arms that left the goal file, and retired arms that were also changed or replaced."""
         retired = [arm for arm in self._earlier if self._is_retired(arm)]
         if not retired:
             return self._left
@@ -156,7 +156,7 @@ class Pairing:
         self.unrun += self._wanted([arm for arm in arms if arm not in self._runs])
 
     def _former_name(self, arm: str) -> str | None:
-        """An arm that left, and whose run is of this arm's very set-up."""
+        """The old name of a renamed arm: one that left, and was run with the same set-up."""
         state, runs = self._reader.instruments.of(arm), self._runs
         left = (old for old in self._left if old in runs)
         return next((old for old in left if not state.changes_since(runs[old])), None)

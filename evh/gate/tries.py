@@ -48,7 +48,7 @@ def same_setup(one: Run, other: Run) -> bool:
 
 
 def _is_copy(run: Entry[Run], other: Entry[Run]) -> bool:
-    """No record links the two, but the outputs that they share took the very same time."""
+    """No record links the two, but the outputs that they share have identical timings."""
     mine, theirs = (
         {(row.id, row.input_digest): (output_digest(row), row.call) for row in rows if row.call}
         for rows in (each.head_rows("outputs", StoredOutput) for each in (run, other))

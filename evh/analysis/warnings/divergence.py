@@ -52,7 +52,11 @@ def diverged(ledger: Ledger, selection: Selection) -> Iterator[Finding]:
     contested = [
         subjects.BASELINE,
         *(subjects.retirement_of(arm) for arm in [*selection.runs, *selection.retired]),
-        *(each for run in selection.first_passes for each in _behind(ledger, selection, run)),
+        *(
+            each
+            for run in selection.first_passes
+            for each in _subjects_read(ledger, selection, run)
+        ),
     ]
     if selection.round:
         contested.append(subjects.close_of(selection.round.id))
@@ -61,10 +65,12 @@ def diverged(ledger: Ledger, selection: Selection) -> Iterator[Finding]:
 
 def has_diverged(ledger: Ledger, selection: Selection, run: Entry[Run]) -> bool:
     """Whether other records could be read in place of this run or its scores."""
-    return any(map(ledger.diverged, _behind(ledger, selection, run)))
+    return any(map(ledger.diverged, _subjects_read(ledger, selection, run)))
 
 
-def _behind(ledger: Ledger, selection: Selection, run: Entry[Run]) -> Iterator[subjects.Subject]:
+def _subjects_read(
+    ledger: Ledger, selection: Selection, run: Entry[Run]
+) -> Iterator[subjects.Subject]:
     """The subjects whose current record an arm's numbers are read from."""
     for each in with_repeats(ledger, [run]):
         yield subjects.rescore_of(each.id, each.record.dataset)
