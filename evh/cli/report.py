@@ -1,5 +1,6 @@
 """evh report"""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -19,6 +20,7 @@ class Reported(Struct, kw_only=True):
     index: str
     """The page to open first."""
     written: list[str]
+    """The pages, and the files of text that they load."""
     notes: list[Finding]
     errors: list[Finding]
     """Goals that could not be read."""
@@ -45,12 +47,15 @@ def report(
     pages = {out / name: text for name, text in site.site(reports, errors, project.revision)}
     for path in pages:
         files.check_free(path, "--out")
+    # What an earlier report held of an item, a round or a goal must not outlive it.
+    outdated = [path for path in site.earlier_files(out, goal_name) if path not in pages]
     for path, text in pages.items():
         files.write_page(path, text)
-    for view in views:  # What an earlier report said of a round must not outlive it.
-        for path in (out / view.goal).glob(site.ROUND_PAGES):
-            if path not in pages and files.is_page(path):
-                path.unlink()
+    for path in outdated:
+        path.unlink()
+    for folder in sorted({path.parent for path in outdated}, reverse=True):
+        with suppress(OSError):  # It holds other files.
+            folder.rmdir()
 
     index = (out / views[0].goal if len(views) == 1 and not errors else out) / site.INDEX
     of_rounds = (each.round.evidence for goal in reports for each in goal.rounds)
@@ -61,7 +66,8 @@ def report(
     if open_it:
         notes += _open(index)
     reply = Reported(index=str(index), written=list(map(str, pages)), notes=notes, errors=errors)
-    said = Doc().line(f"Wrote {counted(len(pages), 'page')}. Start at:").quote("", reply.index)
+    count = sum(path.suffix == ".html" for path in pages)
+    said = Doc().line(f"Wrote {counted(count, 'page')}. Start at:").quote("", reply.index)
     output.answer(reply, lambda _: said, as_json, notes)
     return output.exit_code(notes, errors)
 

@@ -18,7 +18,9 @@ def browser():
         pytest.skip("chromium is not on PATH")
     api = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed")
     with api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        yield playwright.chromium.launch(
+            executable_path=chromium, args=["--disable-background-networking"]
+        )
 
 
 class Tab:
@@ -27,7 +29,12 @@ class Tab:
     def __init__(self, page):
         self.page = page
 
+    def settle(self):
+        """Waits for the explorer to read the text that it needs."""
+        self.page.wait_for_selector("[aria-busy=true]", state="detached")
+
     def texts(self, selector):
+        self.settle()
         return [" ".join(text.split()) for text in self.page.locator(selector).all_text_contents()]
 
     def text(self, selector):
@@ -53,6 +60,23 @@ class Tab:
         self.click(f".kinds button[value='{kind}']")
         return self.listed()
 
+    def search(self, typed):
+        self.page.fill("[name=q]", typed)
+        return self.listed()
+
+    def in_view(self, selector):
+        """Whether the top of the first such element is on the screen, with nothing over it."""
+        self.settle()
+        return self.page.locator(selector).first.evaluate(
+            """it => {
+                const box = it.getClientRects()[0];
+                return it.contains(document.elementFromPoint(box.x + box.width / 2, box.y + 4));
+            }"""
+        )
+
+    def has_focus(self, selector):
+        return self.page.evaluate("it => document.activeElement.matches(it)", selector)
+
     def centre(self, selector):
         box = self.page.locator(selector).bounding_box()
         return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
@@ -63,11 +87,12 @@ class Tab:
 
 @pytest.fixture
 def visit(browser):
-    """Opens pages one at a time. One that logs, or asks for more than a page, fails the test."""
+    """Opens pages one at a time. One that logs, or asks for more than its text, fails the test."""
     faults, page = [], browser.new_page()
 
     def asked(request):
-        if not (request.is_navigation_request() and request.url.startswith("file:")):
+        is_text = request.url.startswith(page.url.partition("#")[0].rpartition("/")[0] + "/text/")
+        if not (request.url.startswith("file:") and (request.is_navigation_request() or is_text)):
             faults.append(request.url)
 
     def open_page(path, fragment="", width=1280, scheme="light"):

@@ -2,8 +2,6 @@ import pytest
 from sandbox import EXACT
 from stories import HOSTILE, LENIENT
 
-from evh.render.html.explorer import LONGEST_TEXT
-
 PICKY = "def score(item, output):\n    return {'correct': None if output == '?' else %s}\n"
 
 
@@ -107,11 +105,151 @@ def test_an_output_for_another_input_is_not_set_beside_this_one(box, report, vis
     assert "answered another input" in tab.text(".answer .alerts")
 
 
-def test_a_long_text_is_cut_and_says_so(box, report, visit):
-    box.goal(1)
-    box.answer("a", ["x" * (LONGEST_TEXT + 1234)])
-    shown = visit(report() / "items.html").text(".output")
-    assert shown == "x" * LONGEST_TEXT + " [1,234 more characters left out]"
+def test_a_long_text_is_whole(box, report, visit):
+    box.goal(2)
+    box.answer("a", ["short", long := "x" * 1_200_000 + " the end"])
+    tab = visit(report() / "items.html")
+    assert tab.search('"the end"') == ["i1"]
+    assert tab.text(".output") == long
+    assert tab.in_view("mark")
+
+
+def test_a_search_finds_text_as_it_was_written(box, report, visit):
+    outputs = [
+        {"path": "C:\\tmp", "cabin": "business"},
+        '{"path": "C:\\\\tmp"}',
+        "My business can\u2019t give the Total\nnumber",
+        "a number in total, cafe\u0301 (1+1)",
+    ]
+    box.goal(4)
+    box.answer("a", outputs)
+    box.answer("b", ["business", "no", "no", "q0"])
+    tab = visit(report() / "items.html")
+    expected = {
+        "C:\\tmp": "01",
+        '"business"': "0",
+        '"cabin": "business"': "0",
+        "business": "02",
+        "can't": "2",
+        "total number": "23",
+        '"total number"': "2",
+        "\u201ctotal number\u201d my": "2",
+        '"give"': "2",
+        "CAF\u00c9 (1+1)": "3",
+        "q0": "03",
+        ".*": "",
+    }
+    assert {typed: "".join(tab.search(typed)).replace("i", "") for typed in expected} == expected
+    tab.search('"total number" can\'t')
+    assert tab.texts("mark") == ["can\u2019t", "Total number"]
+    tab.page.select_option("[name=arm]", "b")
+    assert (tab.search("business"), tab.texts("mark")) == (["i0"], ["business"])
+    assert tab.search("q2") == ["i2"]
+
+
+RATED = "def score(item, output):\n    return {'correct': output}\n"
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("scale", [1, 10])
+def test_every_arm_is_wrong_only_where_no_pass_came_near(box, report, visit, scale):
+    box.goal(5, scorer=RATED)
+    passes = {
+        "a": [[1, 0.9, 0, 0.2, 0], [0, 0.9, 0, 0.1, 0]],
+        "b": [[0, 0.9, 0, 0.3, 0], [1, 0.9, 0, 0.3, 0.5]],
+    }
+    rows = (
+        {"arm": arm, "trial": trial, "id": f"i{n}", "output": value * scale}
+        for arm, each in passes.items()
+        for trial, values in enumerate(each)
+        for n, value in enumerate(values)
+    )
+    box.import_rows(rows, "--goal", "g", "--arm-field", "arm", "--repeat-field", "trial")
+    tab = visit(report() / "items.html")
+    assert tab.show("all-wrong") == ["i2", "i3"]
+    assert tab.show("unsteady") == ["i0", "i3", "i4"]
+
+
+def test_every_meta_field_has_a_filter(box, report, visit):
+    box.goal()
+    rows = (
+        {
+            "id": f"i{n}",
+            "input": f"q{n}",
+            "expected": "yes",
+            "meta": {"user": f"u{n}", "essay": f"{n}" + "." * 500}
+            | {f"f{k}": n % (k + 2) for k in range(10)},
+        }
+        for n in range(120)
+    )
+    box.write_rows("data/datasets/g.jsonl", rows)
+    box.answer("a", ["yes"] * 120)
+    tab = visit(report() / "items.html")
+    assert tab.page.locator("[name^='meta.']").count() == 12
+    tab.click(".more-filters summary")
+    tab.page.select_option("[name='meta.f9']", "10")
+    assert tab.listed() == [f"i{n}" for n in range(10, 120, 11)]
+    tab.page.fill("[name='meta.user']", "u109")
+    assert tab.listed() == ["i109"]
+    tab.click(".clear")
+    tab.page.fill("[name='meta.essay']", "7" + "." * 500)
+    tab.page.keyboard.press("Enter")
+    assert tab.listed() == ["i7"]
+
+
+def test_an_address_with_an_unknown_name_says_so_and_has_a_way_out(varied, report, visit):
+    page = report() / "items.html"
+    for fragment, said, then in [
+        ("#show=wrong&arm=c", "no such arm: c", ["i1", "i2"]),
+        ("#meta.sied=odd&show=gap", "no such field: sied", ["i4"]),
+        ("#meta.side=left&show=gap", "no such side: left", ["i4"]),
+        ("#show=constructor&meta.side=odd", "no such filter: constructor", ["i1", "i3"]),
+    ]:
+        tab = visit(page, fragment)
+        assert said in tab.text(".notice") and tab.listed() == []
+        tab.click(".notice button")
+        assert (tab.listed(), tab.text(".notice")) == (then, "")
+    assert visit(page, "#right=1:c").text(".absent") == "This item has no output of c, pass 1."
+
+
+def test_back_undoes_one_filter_at_a_time(varied, report, visit):
+    tab = visit(report() / "items.html")
+    tab.show("wrong")
+    tab.page.locator("[name=q]").press_sequentially("needle")
+    assert tab.listed() == ["i1"]
+    tab.page.go_back()
+    assert (tab.listed(), tab.page.input_value("[name=q]")) == (["i1", "i2"], "")
+    tab.page.go_back()
+    assert len(tab.listed()) == 5
+    tab.page.go_forward()
+    assert tab.listed() == ["i1", "i2"]
+
+
+def test_an_opened_item_comes_into_view_and_takes_the_focus(box, report, visit):
+    box.goal(250)
+    box.answer("a", ["line\n" * 50] * 250)
+    page = report() / "items.html"
+    tab = visit(page, width=390)
+    tab.click(".list a:has-text('i3')")
+    assert tab.has_focus(".detail") and tab.in_view(".detail .answer") and tab.fits()
+    tab.click(".to-list")
+    assert tab.has_focus(".list [aria-current]") and tab.in_view(".list [aria-current]")
+
+    tab = visit(page)
+    for key in ("/", "q", "1", "ArrowDown", "ArrowDown", "ArrowDown", "Enter"):
+        tab.page.keyboard.press(key)
+    assert tab.has_focus(".detail") and tab.text(".detail h2") == "i11"
+    for key in ("j", "Escape"):
+        tab.page.keyboard.press(key)
+    assert tab.has_focus(".list [aria-current]") and tab.text(".list [aria-current] b") == "i12"
+    for _ in range(2):  # Past "Show more".
+        tab.page.keyboard.press("Tab")
+    assert tab.has_focus(".detail *")
+
+    tab = visit(page, "#item=i200")
+    assert tab.has_focus(".detail") and tab.listed()[0] == "i200"
+    tab.page.keyboard.press("k")
+    assert (tab.text(".list [aria-current] b"), len(tab.listed())) == ("i199", 150)
 
 
 MARKUP = "</script></title></svg><!--<script><img src=x id=planted>\"'&amp; {{ 7 * 7 }} #&=+%"

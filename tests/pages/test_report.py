@@ -1,6 +1,7 @@
 """`evh report` as a command. None of this needs a browser."""
 
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -31,6 +32,35 @@ def test_at_reads_a_commit_and_drops_the_pages_of_later_rounds(box, report):
     page = (report("--at", "HEAD") / "index.html").read_text(encoding="utf-8")
     assert "a leads" in page and commit[:12] in page
     assert [path.name for path in folder.glob("round-*")] == ["round-notes.html"]
+
+
+def test_a_report_written_again_removes_its_earlier_text_and_nothing_else(box, monkeypatch):
+    monkeypatch.setattr("evh.render.html.explorer.PART_BYTES", 100)
+    for goal in ("g", "gone"):
+        box.goal(2, name=goal)
+        box.answer("a", ["first"] * 2, goal=goal)
+    written = box.json("report", "--out", "site")["written"]
+    assert sorted(map(Path, written)) == sorted(map(Path, box.files("site/**/*")))
+    shutil.copytree(box.root / "site/g", box.root / "site/g-copy")
+    box.write("site/g/text/0123456789abcdef.js", "mine")
+    box.write("site/g/text/notes.txt", "mine")
+    shutil.copy(next(box.root.glob("site/gone/text/*")), box.root / "site/g/text/kept.js")
+    mine = {
+        path: data
+        for path, data in box.files("site/**/*").items()
+        if str(Path(path)) not in written
+    }
+    box.answer("a", ["second"] * 2)
+    other_goal = box.files("site/gone/**/*")
+    box.evh("report", "--out", "site", "--goal", "g")
+    assert box.files("site/gone/**/*") == other_goal
+    (box.root / "data/goals/gone.toml").unlink()
+    box.evh("report", "--out", "site")
+    box.evh("report", "--out", "fresh")
+    fresh = {p.replace("fresh", "site", 1): d for p, d in box.files("fresh/**/*").items()}
+    assert any("/text/" in path for path in fresh)
+    assert box.files("site/**/*") == fresh | mine
+    assert not (box.root / "site/gone").exists()
 
 
 def test_it_overwrites_no_file_of_the_users(box):

@@ -15,9 +15,6 @@ from evh.analysis.scorings import scorings_of
 from evh.project.goals import Axis
 from evh.records.rows import USAGE_MEASURES
 
-_BATCH_SIZES = (2_000, 8_000)
-"""Items are read in batches, so that a page which fills up reads no further."""
-
 
 class Case(NamedTuple):
     """An item with every arm's answer."""
@@ -52,8 +49,13 @@ class Outcomes:
         self.shortfall: dict[str, float] = defaultdict(float)
         """How far the arms together are from a full score."""
         self._disagree: set[str] = set()
+        self._unsteady: set[str] = set()
+        self._tried: dict[str, set[str]] = defaultdict(set)
+        self._missed: dict[str, set[str]] = defaultdict(set)
+        """Like `_tried`, by the id of a pass's run: the items that got under half of full."""
         for axis in self.axes:
             self._mark(axis)
+            self._mark_passes(axis)
         for name, arm in self.arms.items():
             arm_scores = leaderboard.arms[name]
             arm.gap.update(row.id for row in rows_with_problems(arm_scores))
@@ -65,18 +67,16 @@ class Outcomes:
         self.kinds = self._kinds(flipped)
         """For each of the explorer's filters, its items."""
 
-    def cases(self) -> Iterator[Case]:
+    def most_telling(self, count: int) -> list[str]:
         """The kinds take turns, so that a page with no room for all has some of each."""
         turns = chain.from_iterable(zip_longest(*self.kinds.values(), self.items))
-        waiting = [item for item in dict.fromkeys(turns) if item is not None]
-        for size in _BATCH_SIZES:
-            ids, waiting = waiting[:size], waiting[size:]
-            if not ids:
-                return
-            then = _item_views(self.before, ids, every_scorer=False) if self.before else []
-            before = {item.id: item.answers for item in then}
-            for item in _item_views(self.leaderboard, ids, every_scorer=not self.before):
-                yield Case(item, before.get(item.id, []))
+        return [item for item in dict.fromkeys(turns) if item is not None][:count]
+
+    def cases(self, ids: list[str]) -> Iterator[Case]:
+        then = _item_views(self.before, ids, every_scorer=False) if self.before else []
+        before = {item.id: item.answers for item in then}
+        for item in _item_views(self.leaderboard, ids, every_scorer=not self.before):
+            yield Case(item, before.get(item.id, []))
 
     def _mark(self, axis: Axis) -> None:
         scored_arms, of_axis = self.leaderboard.arms, self.leaderboard.matrix.items(axis.measure)
@@ -95,6 +95,20 @@ class Outcomes:
                     arm.failed.add(item)
                 if first.setdefault(item, value) != value:
                     self._disagree.add(item)
+
+    def _mark_passes(self, axis: Axis) -> None:
+        arms = [list(_pass_columns(self.leaderboard.arms[arm], axis.measure)) for arm in self.arms]
+        values = set[float]().union(*(column.values() for arm in arms for _, column in arm))
+        full, worst = _ends(axis, values)
+        if worst is None:
+            worst = min(values) if axis.sign > 0 else max(values)
+        half = axis.sign * (full + worst) / 2
+        for passes in arms:
+            first: dict[str, float] = {}
+            for run, column in passes:
+                self._tried[run].update(column)
+                self._missed[run].update(i for i, v in column.items() if axis.sign * v < half)
+                self._unsteady.update(i for i, v in column.items() if first.setdefault(i, v) != v)
 
     def _since(self, before: Leaderboard, arm_scores: ArmScores) -> Iterator[str]:
         if old := before.arms.get(arm_scores.arm):
@@ -118,15 +132,19 @@ class Outcomes:
 
     def _kinds(self, flipped: set[str]) -> dict[str, list[str]]:
         arms = self.arms.values()
-        misses = Counter(chain.from_iterable(arm.wrong for arm in arms))
-        right = set[str]().union(*(arm.scored - arm.wrong for arm in arms))
+        misses = Counter(chain.from_iterable(self._missed.values()))
+        solved = set[str]().union(
+            *(tried - self._missed[run] for run, tried in self._tried.items())
+        )
         members = {
-            "all-wrong": {item for item, n in misses.items() if n > 1 and item not in right},
+            "all-wrong": {item for item, n in misses.items() if n > 1 and item not in solved},
             "flipped": flipped,
             "gap": set[str]().union(*(arm.gap for arm in arms)),
             "disagree": self._disagree,
-            "wrong": set(misses),
+            "wrong": set[str]().union(*(arm.wrong for arm in arms)),
         }
+        if any(len(arm.passes) > 1 for arm in self.leaderboard.arms.values()):
+            members["unsteady"] = self._unsteady
         worst_first = sorted(self.items, key=lambda item: -self.shortfall.get(item, 0))
         return {kind: [i for i in worst_first if i in found] for kind, found in members.items()}
 
@@ -141,6 +159,16 @@ def _right_or_wrong(leaderboard: Leaderboard) -> list[Axis]:
         *scored[:1],
         *(axis for axis in scored[1:] if leaderboard.matrix.aggregate(axis).scale == "binary"),
     ]
+
+
+def _pass_columns(arm: ArmScores, measure: str) -> Iterator[tuple[str, dict[str, float]]]:
+    """Each pass's run, with those of its values that count towards the arm's."""
+    for each in arm.passes:
+        column = each.numbers.get(measure, {})
+        counted = (
+            i for i in column if i not in arm.dropped and arm.inputs.get(i) == each.inputs[i]
+        )
+        yield each.run.id, {item: column[item] for item in counted}
 
 
 def _ends(axis: Axis, values: set[float]) -> tuple[float, float | None]:

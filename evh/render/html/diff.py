@@ -9,7 +9,7 @@ from evh.analysis.leaderboard import Leaderboard
 from evh.analysis.shifts import ShiftView
 from evh.analysis.warnings.measures import STALE
 from evh.changes.diff import ArmChange, Diff, GoalDiff, MeasureChange, measure_change, other_changes
-from evh.render.html.explorer import ROOM, Explorer, explorer
+from evh.render.html.explorer import ROOM, Explorer, single_file_explorer
 from evh.render.html.page import page
 
 
@@ -81,4 +81,5 @@ def _sides(
         if (change := arm.measures.get(measure)) and change.before and change.after
     ]
     outcomes = Outcomes(after, before)
-    return Sides(before, after, arms, shifts, explorer(outcomes, room) if outcomes.items else None)
+    explorer = single_file_explorer(outcomes, room) if outcomes.items else None
+    return Sides(before, after, arms, shifts, explorer)

@@ -55,7 +55,9 @@ def item_data(
         drawn.append(replace(data, title=title) if names else replace(data, number=1, usage=""))
     return ItemData(
         item.id,
-        *map(content, (item.input, item.expected, item.context)),
+        content(item.input),
+        content(item.expected),
+        content(item.context),
         meta=tuple(meta_values(item.meta)),
         answers=tuple(drawn),
     )

@@ -46,9 +46,11 @@ def _environment() -> Environment:
     )
     environment.filters["short"] = short
     environment.add_extension("jinja2.ext.do")
-    script = _static("tables.js") + _static("explorer.js")
+    script = Markup().join(
+        map(_static, ("tables.js", "item.js", "search.js", "detail.js", "explorer.js"))
+    )
     environment.globals.update(
-        style=Markup().join(map(_static, ("page.css", "charts.css", "explorer.css"))),
+        style=Markup().join(map(_static, ("page.css", "charts.css", "item.css", "explorer.css"))),
         script=script,
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
         version=VERSION,

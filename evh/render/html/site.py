@@ -1,16 +1,17 @@
-"""The pages of `evh report`, each with its path in the output folder."""
+"""The files of `evh report`, each with its path in the output folder."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from evh.analysis.items.outcomes import Outcomes
 from evh.analysis.leaderboard import Leaderboard
 from evh.analysis.report import GoalReport
 from evh.findings import Finding
 from evh.render.html.explorer import explorer
+from evh.render.html.files import TEXT_FILES, is_own
 from evh.render.html.page import page
 
 INDEX = "index.html"
-ROUND_PAGES = "round-*.html"
 _ITEMS = "items.html"
 
 
@@ -23,6 +24,16 @@ def site(
             yield f"{report.leaderboard.view.goal}/{name}", text
 
 
+def earlier_files(out: Path, only: str | None) -> Iterator[Path]:
+    """What earlier reports wrote in `out` for any goal, or for the `only` one."""
+    for items in [out / only / _ITEMS] if only else out.glob(f"*/{_ITEMS}"):
+        folder = items.parent
+        # A copy of a goal's folder under another name is the user's.
+        if is_own(items) and f'data-goal="{folder.name}"'.encode() in items.read_bytes():
+            for pattern in (TEXT_FILES, "round-*.html", INDEX, _ITEMS):
+                yield from filter(is_own, folder.glob(pattern))
+
+
 def _goal_pages(report: GoalReport, revision: str | None) -> Iterator[tuple[str, str]]:
     rounds = [each.round for each in report.rounds]
 
@@ -32,6 +43,7 @@ def _goal_pages(report: GoalReport, revision: str | None) -> Iterator[tuple[str,
 
     whole = report.leaderboard
     items = explorer(Outcomes(whole))
+    yield from items.files.items()
     yield INDEX, draw("goal.html", whole, explorer=items, items_page=_ITEMS)
     yield _ITEMS, draw("items.html", whole, explorer=items)
     for each, leaderboard in report.rounds:
@@ -42,7 +54,6 @@ def _goal_pages(report: GoalReport, revision: str | None) -> Iterator[tuple[str,
             draw("round.html", leaderboard, round=each, items_page=items_page),
         )
         if not same_runs:
-            yield (
-                items_page,
-                draw("items.html", leaderboard, explorer=explorer(Outcomes(leaderboard))),
-            )
+            own = explorer(Outcomes(leaderboard))
+            yield from own.files.items()
+            yield items_page, draw("items.html", leaderboard, explorer=own)

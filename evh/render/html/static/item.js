@@ -88,8 +88,8 @@ const evhItem = (() => {
     const text = textOf(block);
     const body = code ? literal(text) : prose(text);
     if (!caption) return body;
-    const title = [element("span", "", caption), " ", tool && element("b", "text", tool), " ", id && element("small", "text", id)];
-    if (caption === "call" || isLast || text.length < FOLD_FROM) return element("div", "block", element("p", "", title), body);
+    const title = [element("span", "", caption), " ", tool && element("b", "text", tool), " ", id && element("small", "text call-id", id)];
+    if (caption === "call" || isLast || text.length < FOLD_FROM) return element("div", caption === "call" ? "block call" : "block", element("p", "", title), body);
     const start = element("span", "preview", text.slice(0, 400).replace(/\s+/g, " "));
     return folded("block", [title, " ", element("small", "", counted(text.split("\n").length, "line")), start], body);
   }
@@ -97,7 +97,7 @@ const evhItem = (() => {
   function drawTurn(turns, at) {
     const { role, name, blocks } = turns[at];
     const isLast = at === turns.length - 1;
-    const title = [element("b", "text", role), " ", name && element("span", "text", name), " ", element("small", "", `${at + 1}`)];
+    const title = [element("b", "", role), " ", name && element("span", "text", name), " ", element("small", "", `${at + 1}`)];
     const body = blocks.length ? blocks.map((block) => drawBlock(block, isLast)) : element("i", "faint", "empty");
     const isPrompt = ["system", "developer"].includes(role) && blocks.length && !isLast;
     const start = isPrompt && element("span", "preview", textOf(blocks[0]).slice(0, 400));
