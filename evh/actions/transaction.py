@@ -7,6 +7,7 @@ from typing import Protocol, TypeVar, cast
 
 from evh import findings
 from evh.errors import EvhError
+from evh.findings import Finding
 from evh.identity.instruments import Instruments
 from evh.identity.origins import origins_of
 from evh.progress import SILENT, Progress
@@ -20,6 +21,11 @@ from evh.records.steps import RoundOpen
 from evh.records.subjects import comes_after
 from evh.store import layout
 from evh.store.entry import Entry
+from evh.store.store import Store
+
+NEEDS_FORMAT_2 = findings.declare(
+    "needs-format-2", "A format 1 project has stored a record that only a newer evh can read."
+)
 
 
 @dataclass(kw_only=True)
@@ -70,6 +76,8 @@ class Transaction:
 
     def finish(self, result: R, subject: str = "") -> R:
         """Commit if that was asked for. `subject` is for an action that adds no record."""
+        if notes := list(_newer_format_notes(self._project.store)):
+            getattr(result, "notes", []).extend(notes)
         if self._options.commit:
             with self._lock("commit"):
                 result.commit = _commit(self._project, subject)
@@ -77,6 +85,22 @@ class Transaction:
 
     def _lock(self, name: str) -> AbstractContextManager[None]:
         return self._project.store.locked(name, self._options.progress.waiting)
+
+
+def _newer_format_notes(store: Store) -> Iterator[Finding]:
+    """For each goal of a format 1 project that has just got its first transcript or reason."""
+    added = {entry.id for entry in store.added}
+    scored = (entry.record for entry in store.added if isinstance(entry.record, Scored))
+    for goal in dict.fromkeys(each.goal for each in scored if each.format > store.format):
+        if all(
+            each.record.format == 1 or each.id in added for each in store.ledger(goal).of(Scored)
+        ):
+            message = (
+                f"{goal} now holds transcripts or reasons, which are stored in format 2: "
+                "teammates need an evh that reads it"
+            )
+            fix = "have them upgrade evh, then set format = 2 in the project's settings"
+            yield Finding(NEEDS_FORMAT_2, message, fix)
 
 
 def _commit(project: Project, subject: str) -> str | None:

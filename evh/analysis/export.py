@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from msgspec import UNSET
 
 from evh.analysis.arm_scores import ArmScores
+from evh.analysis.items.reasons import explained_measures
 from evh.analysis.leaderboard import Leaderboard
 from evh.analysis.view import ArmView
 from evh.analysis.warnings.measures import ItemWarnings
@@ -86,7 +87,13 @@ class _Items:
         self._leaderboard, self._each_pass = leaderboard, each_pass
         self._facts = _item_facts(leaderboard)
         matrix, axes = leaderboard.matrix, [axis.measure for axis in leaderboard.view.axes]
-        self._measures = {name: _column_for(name) for name in [*axes, *matrix.measures]}
+        names, passes = [*axes, *matrix.measures], [e for arm in matrix.arms for e in arm.passes]
+        # Only a goal that has transcripts or reasons has columns for them.
+        explained = {name for each in passes for name in explained_measures(each)}
+        texts: dict[str, type] = {f"why.{name}": str for name in names if name in explained}
+        if any(each.run.record.text and each.run.record.text.messages for each in passes):
+            texts["messages"] = object
+        self._measures = {name: _column_for(name, texts) for name in names}
         # An arm that did not report its tokens has no gap, unless the goal asks about them.
         self._owed = {
             name: matrix.items(name)
@@ -101,7 +108,7 @@ class _Items:
             self.columns[column] = float
             if name in classed:
                 self.columns |= {f"{column}.predicted": str, f"{column}.actual": str}
-        self.columns |= _AFTER
+        self.columns |= _AFTER | texts
         self.columns |= {key: object for facts in self._facts.values() for key in facts}
         self.columns |= _SOURCE
         if any(map(ItemWarnings, leaderboard.arms.values())):
@@ -125,7 +132,7 @@ class _Items:
         scores = {
             row.id: row for row in arm_scores.passes[0].rows if row.id not in arm_scores.dropped
         }
-        outputs = {row.id: row.output for row in arm_scores.run.rows("outputs", OutputRow)}
+        outputs = {row.id: row for row in arm_scores.run.rows("outputs", OutputRow)}
         blank = dict.fromkeys(self.columns) | {
             "goal": self._leaderboard.view.goal,
             "arm": arm_scores.arm,
@@ -147,7 +154,12 @@ class _Items:
                     )
             if score:
                 row["status"] = score.status
-                row["output"] = None if outputs[item] is UNSET else outputs[item]
+                answer = outputs[item]
+                row["output"] = None if answer.output is UNSET else answer.output
+                if answer.messages is not None:
+                    row["messages"] = answer.messages
+                if score.why:
+                    row |= {f"why.{n}": why for n, why in score.why.items() if n in self._measures}
                 if codes := warnings.codes(item):
                     row[_WARNINGS] = codes
             if unscored:
@@ -172,8 +184,8 @@ def _gap_in(score: ScoreRow | None, measures: list[str]) -> Gap:
     return score.gap or next((stated[name] for name in measures if name in stated), _LEFT_OUT)
 
 
-def _column_for(measure: str) -> str:
-    taken = measure in {*_BEFORE, "pass_number", *_AFTER, *_SOURCE, _WARNINGS}
+def _column_for(measure: str, texts: Iterable[str]) -> str:
+    taken = measure in {*_BEFORE, "pass_number", *_AFTER, *_SOURCE, _WARNINGS, *texts}
     return f"measure.{measure}" if taken or measure.startswith(("meta.", "measure.")) else measure
 
 

@@ -11,6 +11,8 @@ from evh.analysis.lookup import record_named, selection_named
 from evh.analysis.reader import Reader
 from evh.analysis.selection import Selection, with_repeats
 from evh.errors import EvhError
+from evh.phrases import hint
+from evh.project.goals import Axis
 from evh.project.project import Project
 from evh.records import codec
 from evh.records.base import Record
@@ -27,6 +29,8 @@ class ShowOptions:
     arm: str | None = None
     item: str | None = None
     wrong: bool = False
+    measure: str | None = None
+    """What `wrong` is about: an axis's name, or any measure."""
     gaps: bool = False
     limit: int | None = None
 
@@ -48,6 +52,8 @@ def show(project: Project, options: ShowOptions) -> ShownRecord | ShownItems:
     entry = record_named(project, options.what) if options.what else None
     arm = options.arm or (None if entry else options.what)
     choices = sum((options.item is not None, options.wrong, options.gaps))
+    if options.measure is not None and not options.wrong:
+        raise EvhError(findings.USAGE, "--measure says what --wrong means", "add --wrong")
     if entry and not choices:
         return _shown(entry)
     if choices > 1:
@@ -67,16 +73,34 @@ def _shown(entry: Entry[Record]) -> ShownRecord:
 
 
 def _items(reader: Reader, runs: list[Entry[Run]], options: ShowOptions) -> ShownItems:
-    passes = runs if options.wrong else with_repeats(reader.ledger, runs)
+    passes = with_repeats(reader.ledger, runs)
     if options.item is not None:
         return ShownItems([details.one_item(reader, passes, options.item)], 1)
     if options.wrong:
-        ids = details.wrong_items(reader, runs[0])
-        chosen = f"short of a full score on {reader.goal.deciding.measure}"
+        axis = _axis_named(reader, runs[0], options.measure)
+        chosen = f"short of a full score on {axis.measure}"
+        if axis.aggregate.startswith(("pass@", "pass^")):
+            chosen += " in some pass"
+        elif len(passes) > len(runs):
+            passes, chosen = runs, f"{chosen} in the first pass"
+        ids = details.wrong_items(reader, passes, axis)
     else:
         ids, chosen = details.items_with_problems(reader, passes), "with a gap or a flag"
     shown = details.item_views(reader, passes, ids[: options.limit], every_scorer=False)
     return ShownItems(shown, len(ids), chosen)
+
+
+def _axis_named(reader: Reader, run: Entry[Run], name: str | None) -> Axis:
+    if name is None:
+        return reader.goal.deciding
+    scores = reader.pass_of(run)
+    axes = {measure: Axis(measure=measure) for measure in (*scores.numbers, *scores.gaps)}
+    axes |= {axis.measure: axis for axis in reversed(reader.goal.axes)}
+    axes |= {axis.key: axis for axis in reader.goal.axes}
+    if name not in axes:
+        message = f"{run.record.arm} has no measure {name!r}"
+        raise EvhError(findings.UNKNOWN_MEASURE, message, hint(name, axes))
+    return axes[name]
 
 
 def _runs_meant(

@@ -1,5 +1,6 @@
 """evh runs, evh scorers, evh show"""
 
+from functools import partial
 from typing import Annotated
 
 from typer import Argument, Option
@@ -46,12 +47,19 @@ def show(
     wrong: Annotated[
         bool, Option("--wrong", help="List the arm's misses, the worst first.")
     ] = False,
+    measure: Annotated[
+        str | None,
+        Option(metavar="NAME", help="The measure that --wrong means. Default: the deciding one."),
+    ] = None,
     gaps: Annotated[
         bool, Option("--gaps", help="List the items that have a gap or a flag.")
     ] = False,
     limit: Annotated[
         int | None, Option(min=1, metavar="N", help="How many to list. Default: 20; in JSON, all.")
     ] = None,
+    full: Annotated[
+        bool, Option("--full", help="Do not fold the long turns of a transcript, or a reason.")
+    ] = False,
     goal_name: GoalName = None,
     round_name: RoundName = None,
     at: At = None,
@@ -66,13 +74,14 @@ def show(
         arm=arm,
         item=item,
         wrong=wrong,
+        measure=measure,
         gaps=gaps,
         limit=limit,
     )
-    output.answer(find_shown(session.project(at), options), _draw_shown, as_json)
+    output.answer(find_shown(session.project(at), options), partial(_draw_shown, full), as_json)
 
 
-def _draw_shown(shown: ShownRecord | ShownItems) -> Doc:
+def _draw_shown(full: bool, shown: ShownRecord | ShownItems) -> Doc:
     if isinstance(shown, ShownItems):
-        return render.draw_items(shown.items, shown.total, shown.chosen)
+        return render.draw_items(shown.items, shown.total, shown.chosen, full=full)
     return Doc().heading(shown.path).quote("", codec.encode(shown.record).decode())

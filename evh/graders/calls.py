@@ -124,7 +124,8 @@ def _fault(wanted: list[ToolCall], made: list[ToolCall], order: str) -> str | No
 def _missing(call: ToolCall, spare: list[ToolCall], made: list[ToolCall]) -> str:
     near = [_differences(call, each) for each in spare if each.name == call.name]
     if near:
-        return f"{call.name} was called with {', '.join(min(near, key=len))}"
+        nearest = min(near, key=len)
+        return f"{call.name} was called with {', '.join(nearest)}"
     if any(each.name == call.name for each in made):
         given = f" with {_shown(call.arguments)}" if call.arguments else ""
         return f"one more call of {call.name}{given} was expected"

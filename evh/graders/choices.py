@@ -111,7 +111,10 @@ def choice(context: Context, item: Item, output: Any) -> bool:
             "text, and builtin:number numbers",
         )
     given = _letters_picked(context.answer_text(output))
-    return given in wanted if given else context.unreadable()
+    if not given:
+        return context.unreadable()
+    context.explain(f"read {', '.join(sorted(given))}")
+    return given in wanted
 
 
 def _letters_picked(text: str) -> Letters | None:

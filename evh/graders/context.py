@@ -17,6 +17,7 @@ from evh.tables import reach
 P = ParamSpec("P")
 R = TypeVar("R")
 Judge = Callable[[str], str]
+_LONGEST_QUOTE = 200
 
 
 class NoEvidence(Exception):
@@ -53,6 +54,12 @@ class Context:
     def explain(self, reason: str) -> None:
         if self.reasons is not None:
             self.reasons.append(reason)
+
+    def explain_answer(self, answer: str) -> None:
+        """Say what was taken to be the answer."""
+        if self.reasons is not None:
+            more = "..." if len(answer) > _LONGEST_QUOTE else ""
+            self.reasons.append(f'read "{answer[:_LONGEST_QUOTE].strip()}{more}"')
 
     def take_reason(self) -> str:
         """All that was said since the last was taken."""

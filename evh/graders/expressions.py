@@ -59,6 +59,7 @@ def math(context: Context, item: Item, output: Any) -> bool:
     given = _expression(context.answer_text(output))
     if not (given and _parsed(given)):
         return context.unreadable()
+    context.explain_answer(given)
     return any(_are_equivalent(each, given) for each in wanted)
 
 

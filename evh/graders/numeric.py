@@ -1,5 +1,6 @@
 """The grader of numbers."""
 
+import decimal
 import re
 from decimal import Decimal
 from fractions import Fraction
@@ -14,6 +15,7 @@ from evh.project.items import Item
 Values = tuple[Fraction, ...]
 """One number, in each form that the text gives: "1/3 ≈ 0.33" has two. Empty if it is unreadable."""
 
+_SHOWN = decimal.Context(prec=20, traps=[])
 _ONLY_DIGITS = re.compile(r"-?[0-9]{1,4000}(?:\.[0-9]{1,4000})?")
 _DIGIT = re.compile(r"[\d¼-¾⅐-⅞]")
 _UP_TO_LAST_DIGIT = re.compile(f".*{_DIGIT.pattern}", re.DOTALL)
@@ -58,6 +60,9 @@ def number(
     given = number_in(context.answer_text(output))
     if not given:
         return context.unreadable()
+    if context.reasons is not None:
+        shown = (_SHOWN.divide(each.numerator, each.denominator) for each in given)
+        context.explain(f"read {' or '.join(map(str, shown))}")
     if not (tolerance or relative):
         return any(each in wanted for each in given)
     # As written, so that 1.1 is within 0.1 of 1.

@@ -145,6 +145,8 @@ def ask_for_rating(
             f"the rating in {reply[-200:]!r} is off the scale of {low:g} to {high:g}; set `scale` "
             "under [judge] to what the judge answers on, such as scale = [1, 10]",
         )
+    if context.reasons is not None:
+        context.explain(without_reasoning(reply).strip())
     return context.clamped(found.share)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from evh.graders.context import Context, NoEvidence, grader, has_only_golden
 from evh.graders.json_objects import objects_in, parse_object
 from evh.graders.reasoning import without_reasoning
+from evh.phrases import listed
 from evh.project.goldens import output_text
 from evh.project.items import Item
 from evh.records.ids import canonical
@@ -30,9 +31,12 @@ def json_fields(context: Context, item: Item, output: Any, *, fields: Sequence[s
     if isinstance(answer, dict) and has_only_golden(item):
         answer = output_text(answer)
     given = _object(answer, {path[0] for path in wanted})
-    if not given:
-        return 0 if given == {} else context.unreadable()
-    return sum(_is_at(given, path, value) for path, value in wanted.items()) / len(wanted)
+    if given is None:
+        return context.unreadable()
+    wrong = [path for path, value in wanted.items() if not (given and _is_at(given, path, value))]
+    if wrong:
+        context.explain(f"wrong or absent: {listed(map('.'.join, wrong), 10)}")
+    return (len(wanted) - len(wrong)) / len(wanted)
 
 
 def _object(value: Any, keys: Set[str] = frozenset()) -> dict[str, Any] | None:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from itertools import groupby
+from itertools import groupby, takewhile
 from typing import Any
 
 from evh.graders.answers import Reply, without_text_commands
@@ -11,7 +11,7 @@ from evh.graders.reasoning import names_reasoning_tag, without_reasoning
 from evh.graders.words import has_whole, words_of
 from evh.project.goldens import output_text
 from evh.project.items import Item
-from evh.records.ids import canonical
+from evh.records.ids import as_text, canonical
 
 _NOT_ASCII_LETTERS = re.compile("[^A-Za-z]+")
 _MATH_MODE = re.compile(r"\$++([^$]*+)\$++\W*+")
@@ -24,7 +24,11 @@ def exact(context: Context, item: Item, output: Any) -> bool:
     if isinstance(expected, list) and isinstance(answer, str):  # No text can ever equal it.
         context.facts["expected_is_list"] = True
     given = output_text(answer) if has_only_golden(item) else answer
-    return canonical(given) == canonical(expected)
+    if canonical(given) == canonical(expected):
+        return True
+    if context.reasons is not None:
+        context.explain(_difference(as_text(given), as_text(expected)))
+    return False
 
 
 @grader
@@ -46,7 +50,9 @@ def normalized(context: Context, item: Item, output: Any) -> bool:
     if len({each.text for each in bold}) == 1:
         candidates.append(bold[0].text)
     others = dict.fromkeys(each for each in candidates if each != answer)
-    return any(_is_among(_without_latex(each), accepted) for each in others)
+    found = next((each for each in others if _is_among(_without_latex(each), accepted)), None)
+    context.explain_answer(found or (reply.marks[0].text if reply.marks else candidates[-1]))
+    return found is not None
 
 
 @grader
@@ -62,9 +68,12 @@ def contains(
     fold = str.casefold if ignore_case else str
     answer, accepted = context.answer_text(output), context.accepted_texts(item)
     text = fold(_searched(context, answer, accepted))
-    return any(
+    if any(
         part in text and (not whole_words or has_whole(text, part)) for part in map(fold, accepted)
-    )
+    ):
+        return True
+    context.explain("`expected` is not in the reply")
+    return False
 
 
 @grader
@@ -78,10 +87,20 @@ def regex(context: Context, item: Item, output: Any, *, pattern: str | None = No
     text = _searched(context, answer, patterns)
     if not pattern or "answer" not in re.compile(pattern).groupindex:
         is_cut_off = text != answer and not text
-        return not is_cut_off and any(re.search(each, text) for each in patterns)
+        match = (
+            None if is_cut_off else next(filter(None, (re.search(p, text) for p in patterns)), None)
+        )
+        if match:
+            context.explain_answer(match[0])
+        else:
+            context.explain("the pattern is not in the reply")
+        return match is not None
     accepted = _accepted_words(context, item)
     found = [match["answer"] or "" for match in re.finditer(pattern, text)]
-    return _is_among(found[-1], accepted) if found else context.unreadable()
+    if not found:
+        return context.unreadable()
+    context.explain_answer(found[-1])
+    return _is_among(found[-1], accepted)
 
 
 @grader
@@ -102,11 +121,25 @@ def token_overlap(context: Context, item: Item, output: Any) -> float:
             reply.is_enclosed or reply.marks[0].is_firm
         )
         candidates = [*map(_without_latex, marked), *(candidates if is_loose else ())]
-    return max(
-        2 * (given & wanted).total() / (given.total() + wanted.total())
-        for given in (Counter(words_of(each)) for each in candidates)
-        for wanted in map(Counter, accepted)
+    shared, written, labelled = max(
+        (
+            ((given & wanted).total(), given.total(), wanted.total())
+            for given in (Counter(words_of(each)) for each in candidates)
+            for wanted in map(Counter, accepted)
+        ),
+        key=lambda counts: counts[0] / (counts[1] + counts[2]),
     )
+    context.explain(f"words shared: {shared}; in the answer: {written}; in `expected`: {labelled}")
+    return 2 * shared / (written + labelled)
+
+
+def _difference(given: str, expected: str) -> str:
+    if given == expected:
+        return "has the same text as `expected`, but another type"
+    if given.casefold().split() == expected.casefold().split():
+        return "differs only in case or spacing"
+    same = sum(takewhile(bool, map(str.__eq__, given, expected)))
+    return f"differs from `expected` at character {same + 1}"
 
 
 def _searched(context: Context, answer: str, sought: list[str]) -> str:

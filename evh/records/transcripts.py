@@ -49,6 +49,12 @@ def text_of(message: Message) -> str:
     return "" if content is None else content if isinstance(content, str) else _json(content)
 
 
+def other_parts(message: Message) -> list[str]:
+    """The kinds of its parts that are not text."""
+    parts = (part for part in _parts(message) if _text_in(part) is None)
+    return [str(part.get("type")) if isinstance(part, dict) else "part" for part in parts]
+
+
 def calls_of(message: Message) -> list[ToolCall]:
     legacy = [message["function_call"]] if message.get("function_call") else []
     return [tool_call(each) for each in [*(message.get("tool_calls") or ()), *legacy]]
@@ -60,7 +66,7 @@ def tool_call(value: Any) -> ToolCall:
         return ToolCall(value, None)
     call = value if isinstance(value, dict) else {}
     call = next((call[k] for k in ("function", "custom") if isinstance(call.get(k), dict)), call)
-    name = call.get("name") or call.get("function")
+    name = call.get("name", call.get("function"))
     if not isinstance(name, str):
         raise ValueError("has a tool call with no `name`")
     keys = ("arguments", "args", "kwargs", "input")
@@ -80,7 +86,9 @@ def last_reply(messages: list[Message]) -> Any:
 
 def chat_call(name: str, arguments: Any, call_id: Any = None) -> dict[str, Any]:
     """One entry of a message's `tool_calls`."""
-    text = arguments if isinstance(arguments, str) else _json(arguments or {})
+    text = (
+        arguments if isinstance(arguments, str) else _json({} if arguments is None else arguments)
+    )
     own_id = {"id": call_id} if call_id else {}
     return own_id | {"type": "function", "function": {"name": name, "arguments": text}}
 
@@ -113,7 +121,7 @@ def _converted(message: Any) -> Iterator[Message]:
         yield _from_response_item(message)
     elif not isinstance(message["role"], str) or not message["role"]:
         raise ValueError("has a `role` that is not a word")
-    elif any(map(_is_anthropic_block, _parts(message))):
+    elif not message.get("tool_calls") and any(map(_is_anthropic_block, _parts(message))):
         yield from _from_blocks(message)
     elif not isinstance(message.get("tool_calls") or [], list):
         raise ValueError("has `tool_calls` that are not a list")

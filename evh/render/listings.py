@@ -1,14 +1,20 @@
 """Draws runs, scorers, single items, and the check of a store."""
 
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
 import msgspec
 
-from evh.analysis.items.details import ItemView
+from evh.analysis.items.details import Answer, ItemView, Judgement
 from evh.analysis.listings import RunRow, Runs, ScorerList
 from evh.integrity.validate import Validation
 from evh.phrases import counted, listed, one_line
 from evh.records.ids import as_text, short
+from evh.records.transcripts import Message, as_transcript, is_conversation
 from evh.render import words
 from evh.render.doc import Doc, Row
+from evh.render.transcripts import draw_transcript, folded
 
 
 def draw_runs(reply: Runs) -> Doc:
@@ -56,29 +62,16 @@ def draw_scorers(reply: ScorerList) -> Doc:
     return doc if reply.scorers else doc.line("No scorer has judged anything yet.")
 
 
-def draw_items(items: list[ItemView], total: int, what: str) -> Doc:
+def draw_items(items: list[ItemView], total: int, what: str, *, full: bool = False) -> Doc:
     doc = Doc()
     for item in items:
-        doc.heading(f"item {item.id}").quote("input", _readable(item.input))
+        _draw_value(doc.heading(f"item {item.id}"), "input", item.input, full)
         labels = {"expected": item.expected, "context": item.context, "meta": item.meta or None}
         for label, value in labels.items():
             if value is not None:
                 doc.quote(label, _readable(value))
         for answer in item.answers:
-            repeat = f", pass {answer.pass_number}" if answer.pass_number > 1 else ""
-            doc.line(f"{answer.arm} (run {short(answer.run)}{repeat})", "strong")
-            if answer.error:
-                doc.quote("error", str(answer.error))
-            elif answer.output is not None:
-                doc.quote("output", _readable(answer.output))
-            for each in answer.judgements:
-                read = " (read)" if each.is_read and len(answer.judgements) > 1 else ""
-                name = words.scorer_name(each.scorer)
-                if any(other.labels != each.labels for other in answer.judgements):
-                    name += f" on labels {each.labels[:8]}"
-                doc.bullets([f"{name}{read}: {words.score_row(each.scores)}"])
-                for reply in each.replies:
-                    doc.quote("judge", f"{reply.measure}: {reply.reply}")
+            _draw_answer(doc, item, answer, full)
     if what:
         doc.heading(f"{counted(total, 'item')} {what}.")
         if total > len(items):
@@ -100,6 +93,52 @@ def draw_validation(reply: Validation) -> Doc:
     if reply.uncommitted:
         doc.line(f"{counted(len(reply.uncommitted), 'record')} uncommitted.")
     return doc.line(f"Committed as {short(reply.commit)}.") if reply.commit else doc
+
+
+def _draw_answer(doc: Doc, item: ItemView, answer: Answer, full: bool) -> None:
+    repeat = f", pass {answer.pass_number}" if answer.pass_number > 1 else ""
+    doc.line(f"{answer.arm} (run {short(answer.run)}{repeat})", "strong")
+    if answer.messages and not _only_repeats(answer.messages, item.input, answer.output):
+        draw_transcript(doc, answer.messages, full=full)
+    if answer.error:
+        doc.quote("error", str(answer.error))
+    elif answer.output is not None:
+        _draw_value(doc, "output", answer.output, full)
+    for each in answer.judgements:
+        read = " (read)" if each.is_read and len(answer.judgements) > 1 else ""
+        name = words.scorer_name(each.scorer)
+        if any(other.labels != each.labels for other in answer.judgements):
+            name += f" on labels {each.labels[:8]}"
+        doc.bullets([f"{name}{read}: {words.score_row(each.scores)}"])
+        for why in _reasons(each):
+            doc.quote("why", why if full else folded(why))
+        for reply in each.replies:
+            doc.quote("judge", f"{reply.measure}: {reply.reply}")
+
+
+def _draw_value(doc: Doc, label: str, value: Any, full: bool) -> None:
+    if is_conversation(value):
+        with suppress(ValueError):
+            messages = as_transcript(value)
+            draw_transcript(doc.quote(label, counted(len(value), "message")), messages, full=full)
+            return
+    doc.quote(label, _readable(value))
+
+
+def _only_repeats(messages: list[Message], given: Any, output: Any) -> bool:
+    """Whether the transcript has nothing that the input and the output do not show."""
+    asked = given if is_conversation(given) else [{"role": "user", "content": given}]
+    return messages == [*asked, {"role": "assistant", "content": output}]
+
+
+def _reasons(judgement: Judgement) -> Iterator[str]:
+    """Each once, with the measures that it is for. A judge's reply is shown as that."""
+    measures = judgement.scores.measures if judgement.scores else {}
+    replies = [each.reply for each in judgement.replies]
+    for why in dict.fromkeys(judgement.why.values()):
+        names = [name for name, said in judgement.why.items() if said == why]
+        if not any(why in reply for reply in replies):
+            yield why if len(names) == len(measures) else f"{', '.join(names)}: {why}"
 
 
 def _readable(value: object) -> str:

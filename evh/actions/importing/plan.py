@@ -126,7 +126,7 @@ class ImportPlan:
     def _plan(self, arm: ImportedArm, results: list[dict[str, Result]]) -> Iterator[Entry[Run]]:
         passes = [content_of(self.scoring, self._redactor, self._dataset, arm, r) for r in results]
         name = self._name_for(arm, passes[0])
-        if not any(row.messages for row in passes[0].rows) and _has_tool_results(arm):
+        if not any(row.messages for row in passes[0].rows) and _has_tool_calls(arm):
             message = f"{arm.file} has an agent's transcripts, which format 1 has no place for"
             fix = "set format = 2 in evh.toml, and import it again with --replace"
             self.notes.append(Finding(TRANSCRIPTS_LEFT_OUT, message, fix))
@@ -253,8 +253,8 @@ class ImportPlan:
         return self._ready
 
 
-def _has_tool_results(arm: ImportedArm) -> bool:
-    return any(m["role"] == "tool" for result in arm.passes[0] for m in result.messages or ())
+def _has_tool_calls(arm: ImportedArm) -> bool:
+    return any("tool_calls" in m for result in arm.passes[0] for m in result.messages or ())
 
 
 def _lacks_own_scores(record: Scored) -> bool:

@@ -1,6 +1,7 @@
 """Single items: what was asked, what each arm answered, and how each scorer judged that."""
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Callable, Collection
 from typing import Any
 
 from msgspec import UNSET, Struct
@@ -11,6 +12,7 @@ from evh.analysis.scorings import scorings_of
 from evh.analysis.selection import scores_of
 from evh.errors import EvhError
 from evh.phrases import hint
+from evh.project.goals import Axis
 from evh.records.rows import Call, Gap, InputRow, OutputRow, ReplyRow, ScoreRow
 from evh.records.runs import Run
 from evh.store.entry import Entry
@@ -62,18 +64,21 @@ def item_views(
     reader: Reader, runs: list[Entry[Run]], ids: Collection[str], *, every_scorer: bool
 ) -> list[ItemView]:
     views: dict[str, ItemView] = {}
-    wanted = set(ids)
+    wanted, redact = set(ids), reader.project.redactor(reader.goal).value
     for run in runs:
         outputs = {row.id: row for row in run.rows("outputs", OutputRow) if row.id in wanted}
         if unseen := outputs.keys() - views.keys():
             for row in run.rows("inputs", InputRow):
                 if row.id in unseen:
-                    views[row.id] = _labelled(reader, run, row)
+                    views[row.id] = _labelled(reader, run, row, redact)
         answers = {item: _answer(run, row) for item, row in outputs.items()}
         read = scores_of(reader.ledger, run)
         for scored in scorings_of(reader, run) if every_scorer else [read]:
             scores = {row.id: row for row in scored.rows("scores", ScoreRow) if row.id in wanted}
-            replies = [row for row in scored.rows("replies", ReplyRow) if row.id in wanted]
+            replies = defaultdict(list)
+            for reply in scored.rows("replies", ReplyRow):
+                if reply.id in wanted:
+                    replies[reply.id].append(reply)
             for item, answer in answers.items():
                 judgement = Judgement(
                     scorer=scored.record.scorer_id,
@@ -81,7 +86,7 @@ def item_views(
                     record=scored.id,
                     is_read=scored is read,
                     scores=scores.get(item),
-                    replies=[reply for reply in replies if reply.id == item],
+                    replies=replies.get(item, []),
                     why=(scores[item].why or {}) if item in scores else {},
                 )
                 answer.judgements.append(judgement)
@@ -97,14 +102,16 @@ def one_item(reader: Reader, runs: list[Entry[Run]], item: str) -> ItemView:
     raise EvhError(findings.UNKNOWN_ITEM, f"no run here has an item {item!r}", hint(item, known))
 
 
-def wrong_items(reader: Reader, run: Entry[Run]) -> list[str]:
-    """The items short of a full score on the deciding measure, the worst first."""
-    axis = reader.goal.deciding
-    read = reader.pass_of(run)
-    values = {item: axis.sign * v for item, v in read.numbers.get(axis.measure, {}).items()}
-    is_share = all(0 <= axis.sign * value <= 1 for value in values.values())
-    best = max(axis.sign, 0) if is_share else max(values.values())
-    return sorted((item for item, value in values.items() if value < best), key=values.__getitem__)
+def wrong_items(reader: Reader, passes: list[Entry[Run]], axis: Axis) -> list[str]:
+    """The items short of a full score in some of these passes, the worst first."""
+    values: dict[str, list[float]] = defaultdict(list)
+    for run in passes:
+        for item, value in reader.pass_of(run).numbers.get(axis.measure, {}).items():
+            values[item].append(axis.sign * value)
+    every = [value for each in values.values() for value in each]
+    best = max(axis.sign, 0) if all(0 <= axis.sign * each <= 1 for each in every) else max(every)
+    wrong = (item for item, each in values.items() if min(each) < best)
+    return sorted(wrong, key=lambda item: sum(values[item]) / len(values[item]))
 
 
 def items_with_problems(reader: Reader, runs: list[Entry[Run]]) -> list[str]:
@@ -122,11 +129,13 @@ def items_with_problems(reader: Reader, runs: list[Entry[Run]]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _labelled(reader: Reader, run: Entry[Run], row: InputRow) -> ItemView:
+def _labelled(
+    reader: Reader, run: Entry[Run], row: InputRow, redact: Callable[[Any], Any]
+) -> ItemView:
     view = ItemView(id=row.id, input=row.input, expected=None, context=None, meta={}, answers=[])
     dataset = reader.dataset(run.record.dataset)
     if dataset is not None and row.id in dataset:
-        item, redact = dataset[row.id], reader.project.redactor(reader.goal).value
+        item = dataset[row.id]
         expected = item.golden_output_text if item.expected is None else item.expected
         view.expected, view.context, view.meta = redact([expected, item.context, item.meta])
     return view

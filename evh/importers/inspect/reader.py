@@ -5,6 +5,8 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from evh import findings
 from evh.findings import Finding
 from evh.importers.importer import Attempt, ChosenFields, Importer, Log
@@ -86,7 +88,7 @@ def _result(sample: Sample, case: Case) -> Result:
     if last and last.message.tool_calls and not (output or "").strip():
         output = _attached(_tool_calls(last.message), sample.attachments)
     result = Result(case=case, output=output, has_output=output is not None)
-    result.messages = [_chat_message(each, sample.attachments) for each in sample.messages] or None
+    result.messages = [_chat_message(each, sample.attachments) for each in _turns(sample)] or None
     if sample.invalidation is not None:
         result.error_code = "invalidated"
         result.error = str(sample.invalidation.get("reason") or "the sample was invalidated")
@@ -129,6 +131,18 @@ def _case(sample: Sample, fields: ChosenFields, path: Path) -> Case:
 def _message(message: Message) -> dict[str, Any]:
     """Without its id, which is drawn anew for each run."""
     return {"role": message.role, "content": message.content} | _tool_calls(message)
+
+
+def _turns(sample: Sample) -> list[Message]:
+    """Inspect's agents take the call that submits their answer out of the messages."""
+    turns, choices = sample.messages.copy(), sample.output.choices
+    replies = [number for number, each in enumerate(turns) if each.role == "assistant"]
+    known = {call.id for each in turns for call in each.tool_calls or ()}
+    made = choices[0].message.tool_calls if choices else None
+    if replies and (taken_out := [call for call in made or () if call.id not in known]):
+        last = turns[replies[-1]]
+        turns[replies[-1]] = replace(last, tool_calls=[*(last.tool_calls or ()), *taken_out])
+    return turns
 
 
 def _chat_message(message: Message, attachments: dict[str, str]) -> dict[str, Any]:
