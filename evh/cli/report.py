@@ -48,7 +48,8 @@ def report(
     for path in pages:
         files.check_free(path, "--out")
     # What an earlier report held of an item, a round or a goal must not outlive it.
-    outdated = [path for path in site.earlier_files(out, goal_name) if path not in pages]
+    goals = {*(view.goal for view in views), *(() if goal_name else site.earlier_goals(out))}
+    outdated = {path for goal in goals for path in site.earlier_files(out / goal)} - pages.keys()
     for path, text in pages.items():
         files.write_page(path, text)
     for path in outdated:

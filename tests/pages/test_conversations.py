@@ -111,6 +111,7 @@ def test_markdown_is_drawn_and_no_character_is_lost(box, report, visit):
     signs = ["**", "*", "`", "```", "|", "|-|", "\n", "\r\n", "# ", "- ", "> ", " ", "a"]
     chance = random.Random(0)
     noise = ["".join(chance.choices(signs, k=40)) for _ in range(200)]
+    noise += ["a" + "`" * 200_000, "`" * 200_000 + " `", "*a " * 50_000]  # A model in a loop.
     box.goal(2)
     talk(box, "a", [said("assistant", text)], [said("assistant", each) for each in noise])
     tab = visit(report() / "items.html")
@@ -134,11 +135,11 @@ def test_markup_in_a_message_a_tool_or_a_reason_stays_text(box, report, visit, t
     box.evh("score-preview", "--html", tmp_path / "preview.html")
     for page, reason in ((folder / "items.html", MARKUP), (tmp_path / "preview.html", "now ")):
         tab = visit(page, "#q=planted", width=390)
-        assert tab.text(".answer .reason") == f"correct: {reason}!"
+        assert tab.text(".answer .reason") == f"reason for correct: {reason}!"
         assert tab.texts(".block b") == [MARKUP] * 2
         assert tab.texts(".turn .prose") == [MARKUP, "!"]
         assert tab.page.locator("img, #planted, .turn a").count() == 0 and tab.fits()
-    assert tab.text(".answer .earlier").endswith(f"correct = 0 correct: {MARKUP}!")
+    assert tab.text(".answer .earlier").endswith(f"correct = 0 reason for correct: {MARKUP}!")
 
 
 def strings(value):
@@ -162,7 +163,9 @@ def test_searches_and_filters_on_tau_bench_equal_the_export(box, report, visit, 
     texts, rewards = defaultdict(str), defaultdict(set)
     for row in map(json.loads, (box.root / "rows.jsonl").read_bytes().splitlines()):
         turns = [[turn.get("content"), turn.get("tool_calls")] for turn in row[column]]
-        texts[row["id"]] += "\0".join(strings([row["input"], turns, ""])).lower()
+        texts[row["id"]] += (
+            "\0".join(strings([row["input"], turns, ""])).lower().replace("\u2019", "'")
+        )
         rewards[row["id"]].add(row["reward"])
     kinds = {
         "": set(texts),
@@ -177,7 +180,7 @@ def test_searches_and_filters_on_tau_bench_equal_the_export(box, report, visit, 
     chance, everything = random.Random(0), "\0".join(texts.values())
     words = sorted(set(re.findall(r"\b[a-z]\w{5,}", everything)))
     phrases = sorted(set(re.findall(r"\b[a-z]{4,} [a-z]{4,}\b", everything)))
-    for term in chance.sample(words, 15) + chance.sample(phrases, 10):
+    for term in ["can't", *chance.sample(words, 15), *chance.sample(phrases, 10)]:
         kind = chance.choice(list(kinds))
         tab.show(kind)
         expected = {item for item in kinds[kind] if term in " ".join(texts[item].split())}

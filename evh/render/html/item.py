@@ -70,7 +70,9 @@ def answer_data(answer: Answer, before: Answer | None = None) -> AnswerData:
     earlier = [
         (
             f"{'before, ' if before else ''}under {words.scorer_name(each.scorer)}",
-            "\n".join([_scores(each), *(f"{name}: {why}" for name, why in _reasons(each))]),
+            "\n".join(
+                [_scores(each), *(f"reason for {name}: {why}" for name, why in _reasons(each))]
+            ),
         )
         for each in (before or answer).judgements
         if each is not now and each.scorer and _scores(each) != scores

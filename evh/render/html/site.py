@@ -24,14 +24,17 @@ def site(
             yield f"{report.leaderboard.view.goal}/{name}", text
 
 
-def earlier_files(out: Path, only: str | None) -> Iterator[Path]:
-    """What earlier reports wrote in `out` for any goal, or for the `only` one."""
-    for items in [out / only / _ITEMS] if only else out.glob(f"*/{_ITEMS}"):
-        folder = items.parent
-        # A copy of a goal's folder under another name is the user's.
-        if is_own(items) and f'data-goal="{folder.name}"'.encode() in items.read_bytes():
-            for pattern in (TEXT_FILES, "round-*.html", INDEX, _ITEMS):
-                yield from filter(is_own, folder.glob(pattern))
+def earlier_goals(out: Path) -> Iterator[str]:
+    """The goals that have pages in `out`. A copy of a goal's folder under another name is none."""
+    for items in filter(is_own, out.glob(f"*/{_ITEMS}")):
+        if f'data-goal="{items.parent.name}"'.encode() in items.read_bytes():
+            yield items.parent.name
+
+
+def earlier_files(folder: Path) -> Iterator[Path]:
+    """What earlier reports wrote in a goal's folder."""
+    for pattern in (TEXT_FILES, "round-*.html", INDEX, _ITEMS):
+        yield from filter(is_own, folder.glob(pattern))
 
 
 def _goal_pages(report: GoalReport, revision: str | None) -> Iterator[tuple[str, str]]:

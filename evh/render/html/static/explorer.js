@@ -434,6 +434,8 @@ class Explorer {
     const hit = this.hits[this.hit];
     hit.classList.add("current");
     hit.scrollIntoView({ block: "nearest", inline: "nearest" });
+    const { top } = hit.getBoundingClientRect();
+    if (top < 60 || top > innerHeight - 60) scrollBy(0, top - innerHeight / 2); // Show what is around it.
   }
 }
 

@@ -4,8 +4,8 @@
 
 const evhItem = (() => {
   const FOLD_FROM = 700; // Characters of a tool's result.
-  const INLINE = /(`+)([^`\n]+)\1|(?<![\w*])(\*\*|\*)(?![\s*])([^*\n]+)(?<!\s)\3(?![\w*])/g;
-  const FENCE = /^\s*(`{3,}(?!.*`)|~{3,})/;
+  const INLINE = /(`{1,3})([^`\n]+)\1|(?<![\w*])(\*\*|\*)(?![\s*])([^*\n]+)(?<!\s)\3(?![\w*])/g;
+  const FENCE = /^\s*(`{3,}(?=[^`]*$)|~{3,})/;
   const TABLE_RULE = /^\s*\|[\s:|-]*-[\s:|-]*$/;
   const LINE_STYLES = [[/^#{1,6} +/, "md-heading"], [/^\s*[-*+] +/, "md-bullet"], [/^> ?/, "md-quote"]];
   const options = { markdown: true, prompts: [] };
@@ -121,7 +121,7 @@ const evhItem = (() => {
   }
 
   function drawGiven({ id, input, expected, context }) {
-    const given = element("div", "given", input !== id && captioned("input", input), captioned("label", expected));
+    const given = element("div", "given", input !== id && captioned("input", input), captioned("expected", expected));
     return element("div", "asked", given, captioned("context", context));
   }
 
@@ -139,7 +139,7 @@ const evhItem = (() => {
     const problem = ([name, why]) => element("li", "text", "\u26a0\ufe0e ", element("b", "", name), why && `: ${why}`);
     return element("div", "judged",
       scores && element("p", "scores", scores),
-      reasons.map(said("reason")),
+      reasons.map(([measure, why]) => said("reason")([`reason for ${measure}`, why])),
       problems.length && element("ul", "alerts", problems.map(problem)),
       earlier.map(said("earlier")),
       replies.map(([measure, reply]) => captioned(`judge's reply, for ${measure}`, reply)),
