@@ -32,10 +32,10 @@ from evh.running.arm_caller import ArmCaller
 from evh.running.budget import Budget
 from evh.running.origin_tracker import LiveArm
 from evh.running.output_rows import is_answered
-from evh.running.pass_journal import PassId, PassJournal
+from evh.running.pass_journal import RESUMED, PassId, PassJournal
 from evh.running.plan import Action, Job, Planner, Request, select_arms
 from evh.store.entry import Entry
-from evh.store.journal import Journals, still_waiting
+from evh.store.journal import Journals, still_waiting, waiting_attempts
 
 REUSED = findings.declare(
     "reused", "Outputs of an earlier or a merged run are used again, in place of new calls."
@@ -131,12 +131,17 @@ class _Passes:
         self._notes: list[Finding] = list(self._dataset.notes)
         self._errors: list[Finding] = []
         self._untracked: dict[str, None] = {}
+        self._request = options.request
+        self._afresh: list[str] = []
+        """The ids of the first passes that this `--again` has stored or kept."""
 
     def run(self) -> RunResult:
         project, goal, options = self._project, self._goal, self._options
         instruments, names = Instruments(project, goal), select_arms(goal, options.arms)
         arms = [LiveArm(project, goal, name, instruments.of(name)) for name in names]
         self._refuse_secret_names(names)
+        if options.again and options.role == "result":
+            self._request.finished = self._finished_before_interruption(arms)
         steps: list[Step] = []
         for arm in arms:
             with nullcontext() if options.dry_run else self._transaction.lock_arm(goal, arm.name):
@@ -162,18 +167,32 @@ class _Passes:
                 message = f"{path} has a secret in an arm's name or an item's id: {redact(secret)}"
                 raise EvhError(findings.SECRET_NAME, message, "rename it; keys go in `api_key_env`")
 
+    def _finished_before_interruption(self, arms: Iterable[LiveArm]) -> set[str]:
+        waiting = waiting_attempts(self._project.store, self._goal.name, self._dataset.name)
+        return {
+            run
+            for arm in arms
+            if (attempt := waiting.get(arm.name)) and not attempt.finished
+            if attempt.setup == arm.state.setup
+            for run in attempt.after
+        }
+
     def _passes(self, arm: LiveArm) -> Iterator[Step]:
         job, dry_run = self._planner(arm).first_pass(), self._options.dry_run
+        if not job.afresh and job.extends and job.extends.id in self._request.finished:
+            self._notes.append(self._finished_note(job.extends))
         step, first = self._carry_out(arm, job, None)
         yield step
         if first is None and (dry_run or job.action != "measure"):
             first = job.extends
+        if first and self._options.again:
+            self._afresh.append(first.id)
         if first or dry_run:
             for repeat in self._planner(arm).repeats(job, first):
                 yield self._carry_out(arm, repeat, first)[0]
 
     def _planner(self, arm: LiveArm) -> Planner:
-        ledger, request = self._project.store.ledger(self._goal.name).sound(), self._options.request
+        ledger, request = self._project.store.ledger(self._goal.name).sound(), self._request
         return Planner(ledger, arm, self._dataset.name, self._wanted, self.round, request)
 
     def _carry_out(
@@ -222,7 +241,8 @@ class _Passes:
         dataset, role = self._dataset.name, self._options.role
         replaces, repeats = (run.id if run else None for run in (job.replaces, first))
         key = [dataset, role, job.action, job.pass_number, [replaces, repeats]]
-        which = PassId(dataset, role, job.pass_number, replaces, job.afresh, key)
+        after = tuple(sorted({*self._request.finished, *self._afresh}))
+        which = PassId(dataset, role, job.pass_number, replaces, job.afresh, key, after)
         return PassJournal(self._journals, arm, which)
 
     def _resume(self, journal: PassJournal, job: Job) -> dict[str, TracedRow]:
@@ -237,6 +257,15 @@ class _Passes:
         if answers := {item: row for item, row in answers.items() if item not in job.reused}:
             self._notes.append(journal.resumed_note(len(answers)))
         return answers
+
+    def _finished_note(self, run: Entry[Run]) -> Finding:
+        arm = run.record.arm
+        message = (
+            f"{arm} keeps the run that an interrupted --again stored on "
+            f"{run.record.at:%Y-%m-%d at %H:%M} UTC"
+        )
+        again = command("run", "--goal", self._goal.name, "--arm", arm, "--again")
+        return Finding(RESUMED, message, f"if the system has changed since: {again}")
 
     def _reused_note(self, arm: str, job: Job) -> Finding:
         runs = listed((f"{short(run.id)} of {run.record.at:%Y-%m-%d}" for run in job.borrowed), 3)

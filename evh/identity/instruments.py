@@ -1,7 +1,7 @@
 """What an arm is now, and how that differs from what a run was measured with."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PureWindowsPath
@@ -41,6 +41,8 @@ class ArmState:
     """As a record holds it: redacted, and through JSON."""
     code: Code | None
     sources: SourceFiles
+    code_without: Callable[[Collection[str]], str | None]
+    """The code id with some files left out."""
 
     @property
     def files(self) -> list[str]:
@@ -60,7 +62,7 @@ class ArmState:
             "files": now.files != then.files,
             "version": now.version != then.version,
             "adapter": now.kind != then.kind or (now.adapter != then.adapter and not only_renamed),
-            "code": now.code != then.code or not all(map(self.has_code_of, origins_of(run))),
+            "code": not all(map(self.has_code_of, origins_of(run))),
         }
         return [part for part, changed in differs.items() if changed]
 
@@ -69,7 +71,8 @@ class ArmState:
         return any(o.files is not None and not self.has_code_of(o) for o in origins_of(repeat))
 
     def has_code_of(self, origin: Origin) -> bool:
-        return origin.code == self.instrument.code and not self.sources.changed(origin.files)
+        code = self.code_without(origin.written) if origin.written else self.instrument.code
+        return origin.code == code and not self.sources.changed(origin.files)
 
     def is_tried_by(self, attempt: Attempt) -> bool:
         return (attempt.setup, attempt.code) == (self.setup, self.instrument.code)
@@ -124,9 +127,14 @@ class Instruments:
             evh=VERSION,
             python=PYTHON,
         )
-        return ArmState(instrument, self._as_stored(arm.config), code, self._sources)
 
-    def _code_of(self, arm: Arm, place: str) -> Code | None:
+        def code_without(written: Collection[str]) -> str | None:
+            rest = self._code_of(arm, place, written)
+            return rest.id if rest else None
+
+        return ArmState(instrument, self._as_stored(arm.config), code, self._sources, code_without)
+
+    def _code_of(self, arm: Arm, place: str, written: Collection[str] = ()) -> Code | None:
         """A command's code is those of its words that are files of the project.
 
         Stored runs are compared with this id, so the rule is fixed. What else a command names is
@@ -141,7 +149,8 @@ class Instruments:
                     findings.BAD_ADAPTER, message, 'for another program, write command = ["..."]'
                 )
         else:
-            paths = tuple(filter(None, map(self._project_file, arm.command or ())))
+            named = map(self._project_file, arm.command or ())
+            paths = tuple(path for path in named if path and path not in written)
         if paths and paths not in self._code:
             self._code[paths] = gather(self._tree, paths[0], paths[1:], SCORING_FUNCTIONS)
         return self._code.get(paths)

@@ -101,6 +101,8 @@ class Origin(Struct, frozen=True, omit_defaults=True):
     opened: dict[str, str] = {}
     """The digests of the first undeclared files that it read. A change there makes nothing stale,
     but keeps the outputs from being used again."""
+    written: tuple[str, ...] = ()
+    """The files that a command names and writes, such as a log. `code` leaves them out."""
 
 
 class OutputHead(Struct, omit_defaults=True, gc=False):

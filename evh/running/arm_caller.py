@@ -28,6 +28,9 @@ from evh.scoring.pipeline import Scoring
 UNDECLARED_FILES = findings.declare(
     "undeclared-files", "A Python adapter read files that its arm does not declare."
 )
+WRITTEN_FILES = findings.declare(
+    "written-files", "A file that an arm names changed with its first call, so it is not tracked."
+)
 
 
 @dataclass
@@ -45,6 +48,7 @@ class ArmCaller:
         )
         self._undeclared: dict[tuple[str, ...], dict[str, None]] = {}
         """The arms that read each set of files."""
+        self._written: dict[str, None] = {}
 
     def outputs(
         self,
@@ -117,6 +121,7 @@ class ArmCaller:
             runner.run(f"running {arm.name}", [item for item in wanted if item not in answered])
         if runner.fatal:
             raise stop_error(arm.name, runner.fatal, redactor.text)
+        self._written |= dict.fromkeys(tracker.taken_for_output)
         if files := tracker.undeclared():
             self._undeclared.setdefault(tuple(files), {})[arm.name] = None
         return rows
@@ -124,6 +129,13 @@ class ArmCaller:
     @property
     def notes(self) -> Iterator[Finding]:
         yield from self.fetcher.notes
+        if self._written:
+            message = (
+                f"{listed(self._written)} changed with the first call, so evh takes that for the "
+                "arm's own output, and a change there will not show as stale"
+            )
+            fix = "none is needed for a log; if the arm reads it, add it to the arm's `files`"
+            yield Finding(WRITTEN_FILES, message, fix)
         for files, arms in self._undeclared.items():
             message = (
                 f"{listed(arms)} read {listed(files)}, which `files` does not list, so a change "

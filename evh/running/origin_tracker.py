@@ -62,6 +62,7 @@ class OriginTracker:
 
     def __init__(self, arm: LiveArm) -> None:
         self._project, state = arm.project, arm.state
+        self._state, self._is_command = state, bool(arm.settings.command)
         self._origin = Origin(state.instrument.code, {}, arm.endpoint)
         self._seen = set(state.files)
         self._opened: set[str] = set()
@@ -72,8 +73,11 @@ class OriginTracker:
         self._watched = dict(state.instrument.files)
         """The digests of the files that each call may read again from the disk."""
         self._maybe_written: set[str] = set()
+        """Those that count as the command's own output if they change with its first call."""
         if arm.settings.command and state.code:
-            self._watched |= {path: file_digest(data) for path, data in state.code.files.items()}
+            self._watch({p: it for p, it in state.code.files.items() if p not in self._watched})
+        self._absent = _absent_files(self._project, arm.settings.command or ())
+        self.taken_for_output: list[str] = []
         self._add_named(arm.named_files)
         self._check_for_edits()
         if arm.settings.kind in ("chat", "http"):  # A prompt is read once.
@@ -112,6 +116,9 @@ class OriginTracker:
         files = {path: self._project.tree.read(path) for path in set(paths) - self._seen}
         self._seen |= files.keys()
         self._add(files)
+        self._watch(files)
+
+    def _watch(self, files: Mapping[str, bytes]) -> None:
         for path, data in files.items():
             self._watched[path] = file_digest(data)
             if not (path.endswith(_SCRIPTS) or data.startswith(b"#!")):
@@ -133,8 +140,21 @@ class OriginTracker:
     def _check_for_edits(self) -> None:
         for path in [path for path in self._watched if self._is_edited(path)]:
             del self._watched[path]
-            # What changes with the first call is the command's own output, such as a log.
-            self._update({path: None if path in self._maybe_written else EDITED})
+            if path in self._maybe_written:
+                self._leave_out(path)
+                self.taken_for_output.append(path)
+            else:
+                self._update({path: EDITED})
+        for path in [path for path in self._absent if os.path.isfile(self._project.root / path)]:  # noqa: PTH113
+            self._absent.remove(path)
+            self._leave_out(path)
+
+    def _leave_out(self, path: str) -> None:
+        self._update({path: None})
+        if self._is_command:
+            written = tuple(sorted({*self._origin.written, path}))
+            code = self._state.code_without(written)
+            self._origin = replace(self._origin, code=code, written=written)
 
     def _is_edited(self, path: str) -> bool:
         file = self._project.root / path
@@ -156,6 +176,13 @@ def files_of_command(project: Project, command: Sequence[str]) -> set[str]:
     return _committable(
         project, (Path(os.path.relpath(p, project.root)).as_posix() for p in places)
     )
+
+
+def _absent_files(project: Project, command: Sequence[str]) -> set[str]:
+    """The words of a command that are no file yet. Any may name one that it will write."""
+    paths = (Path(os.path.normpath(word)) for word in command if not word.endswith(_SCRIPTS))
+    inside = (path for path in paths if not path.anchor and ".." not in path.parts)
+    return {path.as_posix() for path in inside if not os.path.lexists(project.root / path)}
 
 
 def _committable(project: Project, paths: Iterable[str]) -> set[str]:

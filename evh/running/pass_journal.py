@@ -39,6 +39,7 @@ class PassId(NamedTuple):
     afresh: bool
     key: Sequence[object]
     """What tells its journal from those of the arm's other passes."""
+    after: tuple[str, ...] = ()
 
 
 class PassJournal:
@@ -106,6 +107,7 @@ class PassJournal:
             began=self._attempt.began if self._attempt else now,
             resumed=now,
             finished=self.is_finished,
+            after=which.after,
         )
         self._file.note(self._attempt)
 

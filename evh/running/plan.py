@@ -1,6 +1,6 @@
 """Which calls a goal's arms need, and why. No stored output is paid for again unasked."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -33,6 +33,8 @@ class Request:
     stale: bool = False
     passes: int = 1
     role: Role = "result"
+    finished: Collection[str] = ()
+    """The ids of the runs that an interrupted `--again` has already stored."""
 
     @property
     def wants_current_code(self) -> bool:
@@ -103,7 +105,7 @@ class Planner:
         changes = self._changes_since(current)
         if self.round and (job := self._in_round(self.round, current, changes)):
             return job
-        if request.again:
+        if request.again and (changes or current.id not in request.finished):
             return self._measure("--again", current)
         if set(changes) - {"code"} or (changes and request.wants_current_code):
             return self._measure(f"{' and '.join(changes)} changed", current)
@@ -219,9 +221,7 @@ class Planner:
         return any(each in earlier and self._is_current(each) for each in alike)
 
     def _is_current(self, run: Entry[Run]) -> bool:
-        record, code = run.record, self.arm.state.instrument.code
-        is_alike = (record.dataset, record.instrument.code) == (self.dataset, code)
-        return is_alike and all(map(self._is_reusable, origins_of(run)))
+        return run.record.dataset == self.dataset and all(map(self._is_reusable, origins_of(run)))
 
     def _is_reusable(self, origin: Origin) -> bool:
         if not self.arm.made(origin) or self.arm.state.sources.changed(origin.opened):

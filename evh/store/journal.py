@@ -46,6 +46,8 @@ class Attempt(msgspec.Struct, frozen=True, kw_only=True):
     """When a command last worked on it. A run that is stored later ends its wait."""
     finished: bool = False
     """Every item was tried, and too few were answered for the pass to be stored."""
+    after: tuple[str, ...] = ()
+    """The ids of the runs that the same `--again` stored before it came to this pass."""
 
 
 class Journals:

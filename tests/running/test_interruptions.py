@@ -316,3 +316,28 @@ def test_purge_names_the_journals_that_may_hold_the_secret(box, server):
     (note,) = [each for each in purge(box, run)["notes"] if each["code"] == "holds-copies"]
     paste(box, note["fix"])
     assert journals(box) == []
+
+
+def test_an_interrupted_again_keeps_the_arms_that_it_finished(box, server):
+    arms = "".join(f'[arms.{arm}]\nmodel = "{arm}"\nbase_url = "{server.url}"\n' for arm in "abc")
+    box.goal(2, AXIS + arms)
+    box.evh("run")
+
+    def again(*flags, refused=None):
+        asked = []
+
+        def answer(request):
+            asked.append(model := request.body["model"])
+            return fails(401) if model == refused else says("yes")
+
+        server.answer = answer
+        done = box.json("run", "--again", *flags, code=2 if refused else 0)
+        return "".join(model for model in asked if model != refused), codes(done.get("notes", []))
+
+    assert again(refused="b")[0] == "aa"
+    assert again(refused="c")[0] == "bb"
+    assert again("--arm", "a")[0] == "aa"
+    asked, notes = again()
+    assert asked == "aacc"
+    assert notes.count("resumed") == 1
+    assert again()[0] == "aabbcc"

@@ -235,3 +235,18 @@ def test_outputs_of_another_endpoint_are_not_taken_for_this_ones(box, server, mo
         made.append((step["why"], step["calls"]))
     assert made == [("new", 2), ("endpoint changed", 2), ("endpoint changed", 0)]
     assert len(server.requests) == 4
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_there", [False, True])
+def test_a_log_that_is_a_word_of_the_command_is_no_code(box, is_there):
+    logs = 'import sys\nopen(sys.argv[2], "a").write("call\\n")\n'
+    files = {"agent.py": PRINTS + logs} | ({"calls.txt": ""} if is_there else {})
+    command_arm(box, [PYTHON, "agent.py", "--log", "./calls.txt"], files)
+    assert codes(box.json("run")["notes"]) == ["written-files"] * is_there
+    box.edit("data/datasets/g.jsonl", "q1", "another")
+    assert [step["calls"] for step in box.json("run", "--stale")["plan"]] == [1]
+    assert stale_notes(box) == []
+    (box.root / "calls.txt").unlink()
+    assert box.json("run", "--stale")["written"] == []
+    check_that_breaking_shows(box, "agent.py")
