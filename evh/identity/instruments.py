@@ -14,7 +14,7 @@ from evh.errors import EvhError
 from evh.findings import Finding
 from evh.identity.origins import SourceFiles, origins_of
 from evh.phrases import listed
-from evh.project.arms import Arm
+from evh.project.arms import KINDS, Arm
 from evh.project.goals import Goal
 from evh.project.project import Project
 from evh.records.ids import canonical, digest
@@ -87,7 +87,8 @@ def setup_digest(instrument: Instrument, config: dict[str, Any]) -> str:
 def rests_on_no_file(run: Entry[Run]) -> bool:
     """Whether the system behind a command or an address could change with nothing to show it."""
     used = run.record.instrument
-    if used.kind not in ("command", "http") or used.code or used.files or used.version:
+    kind = KINDS.get(used.kind)  # An import has none.
+    if kind is None or kind.label_is_whole or used.code or used.files or used.version:
         return False
     return not any(origin.files for origin in origins_of(run))
 
@@ -115,7 +116,8 @@ class Instruments:
         arm, tree = self._goal.arms[name], self._tree
         place = f"arm {name!r} in {self._goal.path}"
         files = declared_files(tree, arm.files, place)
-        files += [existing_file(tree, arm.prompt_file, place)] if arm.prompt_file else []
+        named = (getattr(arm, key) for key in KINDS[arm.kind].file_keys)
+        files += [existing_file(tree, path, place) for path in named if path]
         code = self._code_of(arm, place)
         instrument = Instrument(
             kind=arm.kind,
@@ -170,7 +172,8 @@ class Instruments:
 
 def _settings_of(arm: Arm) -> dict[str, Any]:
     """Addresses and command lines name hosts and paths, so a record holds only their digests."""
-    hidden = {"command": arm.command, "url": arm.url, "base_url": arm.base_url}
-    shown = {key: getattr(arm, key) for key in ("prompt", "system", "keep_truncated", "messages")}
-    digests = {f"{key}_digest": digest(value) for key, value in hidden.items() if value}
-    return digests | {key: value for key, value in shown.items() if value}
+    kind = KINDS[arm.kind]
+    hidden = [*([] if kind.label_is_whole else [kind.key]), *kind.hidden_keys]
+    shown = [key for key in (*kind.own_keys, "messages") if key not in (*hidden, *kind.file_keys)]
+    digests = {f"{key}_digest": digest(value) for key in hidden if (value := getattr(arm, key))}
+    return digests | {key: value for key in shown if (value := getattr(arm, key))}

@@ -26,19 +26,29 @@ class ArmKind(NamedTuple):
     label: Callable[[Any], str]
     """What a record calls the arm's system, from that key's value."""
     own_keys: tuple[str, ...] = ()
-    """Keys that no other kind takes."""
+    """Keys that no other kind takes. A run records their values, and is stale once they change."""
+    hidden_keys: tuple[str, ...] = ()
+    """Those own keys that name a host or a path. A run records only their digests."""
+    file_keys: tuple[str, ...] = ()
+    """Those own keys that name a file of the project. It counts as one of the arm's `files`."""
+    label_is_whole: bool = False
+    """The label is the key's whole value, and identifies the system. Otherwise a run records that
+    value's digest, and the arm needs files or a `version` for a change of the system to show."""
     grid_keys: tuple[str, ...] = ()
     """Keys that a grid sets on the arm itself. Any other goes into its `config`."""
 
 
 KINDS = {
-    "python": ArmKind("adapter", str),
+    "python": ArmKind("adapter", str, label_is_whole=True),
     "command": ArmKind("command", lambda words: PureWindowsPath(words[0]).name),
     "http": ArmKind("url", lambda url: "http"),
     "chat": ArmKind(
         "model",
         str,
         own_keys=("base_url", "prompt", "prompt_file", "system", "keep_truncated"),
+        hidden_keys=("base_url",),
+        file_keys=("prompt_file",),
+        label_is_whole=True,
         grid_keys=("model", "prompt", "prompt_file", "system"),
     ),
 }

@@ -86,7 +86,7 @@ class ArmCaller:
         project, tracker = arm.project, OriginTracker(arm)
         redactor = project.redactor(arm.goal)
         rows: dict[str, TracedRow] = {}
-        # Nobody asked for a chat model's transcript, so it takes no project out of format 1.
+        # A transcript needs format 2. A chat model's is dropped so that format 1 can stay in use.
         keeps_messages = arm.settings.kind != "chat" or project.store.format > 1
 
         def keep(outcome: Outcome) -> None:

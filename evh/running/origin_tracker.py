@@ -1,6 +1,7 @@
 """Following which of the repository's files an arm uses while it runs."""
 
 import os
+import re
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -21,7 +22,10 @@ from evh.usercode.code import file_digest
 from evh.usercode.file_use import UsedFiles
 
 _EVH = Path(__file__).resolve().parent.parent
-_SCRIPTS = (".py", ".sh", ".js", ".mjs", ".cjs", ".ts")
+_SOURCE = re.compile(
+    r"\.(py|sh|[cm]?[jt]sx?|rb|pl|php|lua|[rR]|go|java|jar|exe|toml|ya?ml|ini|md|j2|jinja)\Z"
+)
+"""The names of programs, settings and prompts, which are never taken for a command's output."""
 _MOST_OPENED = 50
 _SHARE_OF_TIME_FOR_CHECKS = 0.05
 
@@ -70,14 +74,15 @@ class OriginTracker:
         self._sizes = (0, 0, 0)
         self._stamps: dict[str, tuple[int, ...]] = {}
         self._next_check = 0.0
+        self._absent = _absent_files(self._project, arm.settings.command or ())
         self._watched = dict(state.instrument.files)
         """The digests of the files that each call may read again from the disk."""
         self._maybe_written: set[str] = set()
         """Those that count as the command's own output if they change with its first call."""
+        self.taken_for_output: list[str] = []
+        """Those that did change with the first call."""
         if arm.settings.command and state.code:
             self._watch({p: it for p, it in state.code.files.items() if p not in self._watched})
-        self._absent = _absent_files(self._project, arm.settings.command or ())
-        self.taken_for_output: list[str] = []
         self._add_named(arm.named_files)
         self._check_for_edits()
         if arm.settings.kind in ("chat", "http"):  # A prompt is read once.
@@ -121,7 +126,7 @@ class OriginTracker:
     def _watch(self, files: Mapping[str, bytes]) -> None:
         for path, data in files.items():
             self._watched[path] = file_digest(data)
-            if not (path.endswith(_SCRIPTS) or data.startswith(b"#!")):
+            if not (_SOURCE.search(path) or data.startswith((b"#!", b"\x7fELF"))):
                 self._maybe_written.add(path)
 
     def _add_opened(self, paths: Iterable[str]) -> None:
@@ -180,7 +185,7 @@ def files_of_command(project: Project, command: Sequence[str]) -> set[str]:
 
 def _absent_files(project: Project, command: Sequence[str]) -> set[str]:
     """The words of a command that are no file yet. Any may name one that it will write."""
-    paths = (Path(os.path.normpath(word)) for word in command if not word.endswith(_SCRIPTS))
+    paths = (Path(os.path.normpath(word)) for word in command if not _SOURCE.search(word))
     inside = (path for path in paths if not path.anchor and ".." not in path.parts)
     return {path.as_posix() for path in inside if not os.path.lexists(project.root / path)}
 

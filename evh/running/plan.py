@@ -38,7 +38,7 @@ class Request:
 
     @property
     def wants_current_code(self) -> bool:
-        """Otherwise an edit of code alone costs nothing, and leaves the arm stale."""
+        """Whether an edit of code alone makes new calls. If not, it leaves the arm stale."""
         return self.names_arms or self.stale or self.again
 
 
@@ -142,7 +142,7 @@ class Planner:
         return self.arm.state.changes_since(run) + ["endpoint"] * moved
 
     def _in_round(self, chosen: Round, current: Entry[Run], changes: list[str]) -> Job | None:
-        """None where the round makes no difference."""
+        """The arm's job if the open round decides it. None if it is planned as outside a round."""
         request = self.request
         if in_round := select_round(self.ledger, chosen).runs.get(self.arm.name):
             if in_round.record.round_id != chosen.id and not request.names_arms:
@@ -157,7 +157,7 @@ class Planner:
         job = Job("measure", why, replaces=current, afresh=self.request.again)
         if not job.afresh:
             runs = self._reusable_runs
-            job.extends = next(filter(self._is_current, runs), None)
+            job.extends = next(filter(self._has_todays_code, runs), None)
             self._reuse(job, sorted(runs, key=lambda run: run is not job.extends))
         return job
 
@@ -211,25 +211,25 @@ class Planner:
 
     def _was_afresh(self, run: Entry[Run], alike: list[Entry[Run]]) -> bool:
         """Whether it passed over an earlier run that it could have extended."""
-        if run.record.extends or not self._is_current(run):
+        if run.record.extends or not self._has_todays_code(run):
             return False
         earlier, pending = set(), list(run.record.supersedes)
         while pending:
             if (entry := self.ledger.by_id.get(pending.pop())) and entry not in earlier:
                 earlier.add(entry)
                 pending += entry.record.supersedes
-        return any(each in earlier and self._is_current(each) for each in alike)
+        return any(each in earlier and self._has_todays_code(each) for each in alike)
 
-    def _is_current(self, run: Entry[Run]) -> bool:
+    def _has_todays_code(self, run: Entry[Run]) -> bool:
         return run.record.dataset == self.dataset and all(map(self._is_reusable, origins_of(run)))
 
     def _is_reusable(self, origin: Origin) -> bool:
         if not self.arm.made(origin) or self.arm.state.sources.changed(origin.opened):
             return False
-        return origin.files is not None or self._record_says_all
+        return origin.files is not None or self._can_match_by_record
 
     @cached_property
-    def _record_says_all(self) -> bool:
+    def _can_match_by_record(self) -> bool:
         """Whether a run that recorded no origin can be matched by its record alone.
 
         Not if the arm is known to use further files or other endpoints, which may have changed.

@@ -250,3 +250,10 @@ def test_a_log_that_is_a_word_of_the_command_is_no_code(box, is_there):
     (box.root / "calls.txt").unlink()
     assert box.json("run", "--stale")["written"] == []
     check_that_breaking_shows(box, "agent.py")
+
+
+def test_settings_that_change_during_the_first_call_are_not_taken_for_a_log(box):
+    edits = 'open("agent.yaml", "a").write("tone: dry\\n")\n'
+    files = {"agent.py": PRINTS + edits, "agent.yaml": ""}
+    command_arm(box, [PYTHON, "agent.py", "agent.yaml"], files)
+    assert codes(box.json("run")["notes"]) == ["stale"]
