@@ -75,3 +75,7 @@ def paste(box, fix):
 
 def last_round(box):
     return box.json("rounds")["rounds"][-1]
+
+
+def use_format(box, number):
+    box.write("evh.toml", 'store = "data"\n' + "format = 2\n" * (number == 2))

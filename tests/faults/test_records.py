@@ -5,7 +5,7 @@ import random
 
 import pytest
 from sandbox import codes
-from stories import LENIENT, one, two_arms
+from stories import LENIENT, one, two_arms, use_format
 
 from evh.records.ids import hash_bytes
 
@@ -41,7 +41,8 @@ READERS = [
 
 
 @pytest.fixture
-def story(box):
+def story(box, request):
+    use_format(box, getattr(request, "param", 1))
     two_arms(box).evh("round-open", "--adopt")
     box.write("scorers/g.py", LENIENT)
     for line in ("rescore --round r1", "promote --arm b", "round-close --conclusion Done"):
@@ -72,6 +73,8 @@ def places(value):
             yield from places(value[key])
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("story", [1, 2], indirect=True)
 @pytest.mark.parametrize("seed", range(4))
 def test_no_record_gives_a_traceback(story, seed):
     chance = random.Random(seed)

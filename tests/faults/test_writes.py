@@ -11,7 +11,10 @@ from pathlib import Path
 
 import pytest
 from sandbox import Sandbox, right
-from stories import LENIENT, two_arms
+from stories import LENIENT, two_arms, use_format
+
+from evh.project.project import Project
+from evh.records.runs import Scored
 
 TABLE = [
     {"id": f"i{n}", "input": f"q{n}", "expected": "yes", "pass": p, "output": "yes", "ok": n % 2}
@@ -114,18 +117,40 @@ def outcome(box):
     ]
     return (
         views,
+        texts(box),
         [event["kind"] for event in box.json("log")["events"]],
         sorted(box.files("*/*.py")),
     )
+
+
+def texts(box):
+    """Every input, output and reply, read through the records that hold them."""
+    store = Project.open(box.root).store
+    entries = (each for goal in store.goal_names() for each in store.ledger(goal).of(Scored))
+    return {
+        (entry.record.arm, row["id"], field, row.get(field))
+        for entry in entries
+        for kind, field in (("inputs", "input"), ("outputs", "output"), ("replies", "reply"))
+        for row in entry.rows(kind, dict)
+    }
 
 
 def copy_of(box, name):
     return Sandbox(Path(shutil.copytree(box.root, box.root.with_name(name))))
 
 
-def prepare(box, name):
+WRITE_BLOBS = ("import", "run", "replay", "rescore", "round-open", "purge", "place", "judge")
+# The format of what is stored already, and that of the command under test.
+CASES = [(name, 1, 1) for name in COMMANDS]
+CASES += [(name, 2, 2) for name in WRITE_BLOBS]
+CASES += [(name, 1, 2) for name in ("replay", "rescore", "place", "judge")] + [("place", 2, 1)]
+
+
+def prepare(box, name, before, now):
     set_up, line = COMMANDS[name]
+    use_format(box, before)
     words = line.format(set_up(box)).split()
+    use_format(box, now)
     whole = copy_of(box, "whole")
     whole.evh(*words)
     stored = {} if name == "purge" else box.files("data/r*/**/*") | box.files("data/choices/**/*")
@@ -174,9 +199,10 @@ class FullDisk:
         return call
 
 
-@pytest.mark.parametrize("name", COMMANDS)
-def test_every_write_rename_and_fsync_may_fail(box, name):
-    words, expected, stored = prepare(box, name)
+@pytest.mark.sweep
+@pytest.mark.parametrize(("name", "before", "now"), CASES)
+def test_every_write_rename_and_fsync_may_fail(box, name, before, now):
+    words, expected, stored = prepare(box, name, before, now)
     for nth in range(1, 200):
         attempt = copy_of(box, f"try-{nth}")
         with pytest.MonkeyPatch.context() as patch:
@@ -209,10 +235,11 @@ finally:
 """
 
 
-@pytest.mark.parametrize("name", COMMANDS)
-def test_kill_at_seeded_moments(box, name):
+@pytest.mark.sweep
+@pytest.mark.parametrize(("name", "before", "now"), CASES)
+def test_kill_at_seeded_moments(box, name, before, now):
     """The moments are counted in file operations, so that each seed means the same everywhere."""
-    words, expected, stored = prepare(box, name)
+    words, expected, stored = prepare(box, name, before, now)
 
     def killed_at(moment):
         attempt = copy_of(box, f"try-{moment}")
@@ -226,7 +253,10 @@ def test_kill_at_seeded_moments(box, name):
         check_recovery(attempt, name, words, expected, stored)
 
 
-def test_eight_writers_at_once_lose_nothing(box):
+@pytest.mark.slow
+@pytest.mark.parametrize("format", [1, 2])
+def test_eight_writers_at_once_lose_nothing(box, format):
+    use_format(box, format)
     two_arms(box).commit()
     box.write("scorers/g.py", LENIENT)
     lines = [("rescore",), ("promote", "--arm", "a")]

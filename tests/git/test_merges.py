@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from sandbox import codes, right
-from stories import SCORERS, two_arms
+from stories import SCORERS, two_arms, use_format
 
 from evh.records import base
 
@@ -20,10 +20,21 @@ def clock(monkeypatch):
     return Clock
 
 
-def begin(box):
+@pytest.fixture(params=[(1, 1, 1), (2, 2, 2), (1, 1, 2), (2, 1, 2)], ids=str)
+def formats(request):
+    return dict(zip(("main", "left", "right"), request.param, strict=True))
+
+
+def begin(box, format=1):
+    use_format(box, format)
     two_arms(box).evh("round-open", "--adopt")
     box.evh("round-close", "--conclusion", "A start")
     box.commit()
+
+
+def start_branch(box, name, formats):
+    box.git("checkout", "-q", "-b", name, "main")
+    use_format(box, formats[name])
 
 
 def rescore_with(box, number):
@@ -51,10 +62,11 @@ def clear_divergences(box):
     assert "diverged" not in codes(box.json("validate")["notes"])
 
 
-def test_two_busy_branches(box):
-    begin(box)
+@pytest.mark.sweep
+def test_two_busy_branches(box, formats):
+    begin(box, formats["main"])
     for number, branch in enumerate(("left", "right"), 1):
-        box.git("checkout", "-q", "-b", branch, "main")
+        start_branch(box, branch, formats)
         box.evh("round-open", "--from", "r1")
         box.answer("c", right(number, 10))
         rescore_with(box, number)
@@ -79,10 +91,11 @@ def test_two_busy_branches(box):
     box.evh("gate", "--arm", "a")
 
 
-def test_the_same_step_on_both_branches_is_no_divergence(box):
-    begin(box)
+@pytest.mark.sweep
+def test_the_same_step_on_both_branches_is_no_divergence(box, formats):
+    begin(box, formats["main"])
     for branch in ("left", "right"):
-        box.git("checkout", "-q", "-b", branch, "main")
+        start_branch(box, branch, formats)
         box.write("scorers/g.py", SCORERS[1])
         box.evh("rescore")
         box.answer("c", right(5, 10))
@@ -103,8 +116,9 @@ def test_a_slow_clock_does_not_bring_an_old_record_back(box, clock):
     assert summaries == ["g: promote a to baseline", "g: promote b to baseline"]
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("seed", range(6))
-def test_random_histories(box, clock, seed):
+def test_random_histories(box, clock, formats, seed):
     chance = random.Random(seed)
 
     def turn_the_round():
@@ -120,9 +134,9 @@ def test_random_histories(box, clock, seed):
         lambda: box.evh("retire", "--arm", "b", *chance.choice([(), ("--undo",)])),
         turn_the_round,
     ]
-    begin(box)
+    begin(box, formats["main"])
     for branch in ("left", "right"):
-        box.git("checkout", "-q", "-b", branch, "main")
+        start_branch(box, branch, formats)
         for step in chance.choices(steps, k=6):
             clock.offset = timedelta(hours=chance.randint(-12, 12))
             step()

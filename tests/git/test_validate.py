@@ -3,7 +3,7 @@ import random
 
 import pytest
 from sandbox import codes, right, values_of
-from stories import LENIENT, one, passes, paste, two_arms
+from stories import LENIENT, one, passes, paste, two_arms, use_format
 
 from evh.records.ids import hash_bytes
 
@@ -185,11 +185,14 @@ def test_one_damaged_file_hides_no_other_goal_and_shows_no_number(stored):
             path.write_bytes(original)
 
 
-def test_every_single_byte_change_is_found(box):
+@pytest.mark.slow
+@pytest.mark.parametrize("format", [1, 2])
+def test_every_single_byte_change_is_found(box, format):
     from evh.integrity.audit import Audit
     from evh.progress import SILENT
     from evh.project.project import Project
 
+    use_format(box, format)
     box.goal(items=2)
     box.answer("a", ["yes", "né"])
     project, chance = Project.open(box.root), random.Random(0)
