@@ -382,6 +382,15 @@ def back_to_an_earlier_config(box):
     return Trouble("run --dry-run")
 
 
+@case("resumed", "evh run")
+def again_that_stopped_at_the_second_arm(box, server):
+    arms = "".join(f'[arms.{arm}]\nurl = "{server.url}/{arm}"\n' for arm in "ab")
+    box.goal(2, AXIS + arms)
+    server.answer = lambda request: fails(401) if request.path.endswith("b") else Reply("yes")
+    box.evh("run", "--again", code=2)
+    return Trouble("run --again --dry-run")
+
+
 @case("no-outputs", "evh run")
 def replay_of_failures(box):
     python_arm(box, "def run(item, config):\n    return open('says').read()", 2)
