@@ -11,6 +11,7 @@ from evh.actions.rescore import runs_to_rescore
 from evh.actions.rescore_plan import RescorePlan
 from evh.analysis.compare import Flip, flips
 from evh.analysis.goal_choice import choose_goal
+from evh.analysis.items.reasons import with_reasons
 from evh.analysis.leaderboard import Leaderboard, leaderboard_of
 from evh.analysis.lookup import round_named
 from evh.analysis.movement import Movement, movement
@@ -72,7 +73,12 @@ def _preview(scoring: Scoring, chosen: Round | None) -> Previewed:
     after = leaderboard_of(reader.using(ledger=reader.ledger.including(plan.drafts)), chosen)
     measure = after.view.axes[0].measure
     changed = {
-        arm: flips(before.arms[arm].numbers.get(measure, {}), after.deciding_values(arm))
+        arm: with_reasons(
+            flips(before.arms[arm].numbers.get(measure, {}), after.deciding_values(arm)),
+            before.arms[arm],
+            after.arms[arm],
+            measure,
+        )
         for arm in (each.arm for each in after.view.arms)
         if arm in before.arms
     }

@@ -27,12 +27,15 @@ NO_PLAN = findings.declare(
 _LEAST_GAP = 1e-12
 
 
-class Flip(Struct):
+class Flip(Struct, omit_defaults=True):
     """An item whose deciding measure differs. None is a gap."""
 
     id: str
     before: float | None
     after: float | None
+    why: str | None = None
+    """The scorer's reason for `after`."""
+    why_before: str | None = None
 
 
 class MeasureComparison(Struct, kw_only=True):

@@ -9,6 +9,7 @@ from evh import findings
 from evh.analysis.arm_scores import ArmScores
 from evh.analysis.compare import Flip, flips
 from evh.analysis.eligibility import same_value
+from evh.analysis.items.reasons import with_reasons
 from evh.analysis.leaderboard import Leaderboard, leaderboard_of
 from evh.analysis.movement import Movement, movement
 from evh.analysis.reader import Reader
@@ -184,7 +185,7 @@ def _change(name: str, before: Leaderboard, after: Leaderboard) -> ArmChange:
         status="changed",
         measures=measures,
         others=other_changes(name, before, after),
-        flipped=flipped,
+        flipped=with_reasons(flipped, old, new, axes[0].measure),
         needs_rescore=why.needs_rescore,
     )
 

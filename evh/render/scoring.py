@@ -14,6 +14,8 @@ from evh.render import words
 from evh.render.doc import Doc, Row
 
 _MOST_ARMS_WITH_FLIPS = 20
+_MOST_NAMED = 3
+_LONGEST_REASON = 160
 _COVERAGE_FLIPS = ("now unscored", "newly scored")
 
 
@@ -64,12 +66,26 @@ def draw_flips(doc: Doc, changed: dict[str, list[Flip]], sign: int) -> None:
     if moved:
         doc.heading("Items that flipped")
     for arm, flips in list(moved.items())[:_MOST_ARMS_WITH_FLIPS]:
-        ways = sort_flips(flips, sign).items()
-        doc.bullets(f"{arm}, {len(ids):,} {way}: {listed(ids, 3)}" for way, ids in ways if ids)
+        explained = {flip.id: flip for flip in flips if flip.why or flip.why_before}
+        for way, ids in sort_flips(flips, sign).items():
+            if ids:
+                doc.bullets([f"{arm}, {len(ids):,} {way}: {listed(ids, _MOST_NAMED)}"])
+            if shown := [explained[item] for item in ids[:_MOST_NAMED] if item in explained]:
+                doc.quote("", "\n".join(f"      {f.id}: {_reason_for(f)}" for f in shown))
     if len(moved) > _MOST_ARMS_WITH_FLIPS:
         doc.bullets(
             [f"and items of {len(moved) - _MOST_ARMS_WITH_FLIPS} more arms; --json has each"]
         )
+
+
+def _reason_for(flip: Flip) -> str:
+    now, was = (" ".join((why or "").split()) for why in (flip.why, flip.why_before))
+    parts = [now, "" if was in ("", now) else f"(was: {was})"]
+    return " ".join(
+        part if len(part) <= _LONGEST_REASON else f"{part[:_LONGEST_REASON]}..."
+        for part in parts
+        if part
+    )
 
 
 def sort_flips(flips: Sequence[Flip], sign: int) -> dict[str, list[str]]:

@@ -39,6 +39,20 @@ def test_other_words_change_no_item(box):
     assert whys(box, "correct") == ["wrote yes", "wrote no"]
 
 
+def test_a_preview_and_a_diff_say_why_items_flipped(box):
+    box.goal(2, scorer=SCORER)
+    box.answer("a", ["yes", "Yes"])
+    base = box.commit()
+    box.edit("scorers/g.py", 'output == "yes", why=f"said', 'True, why=f"allowed')
+    flip = {"id": "i1", "before": 0, "after": 1, "why": "allowed Yes", "why_before": "said Yes"}
+    line = "i1: allowed Yes (was: said Yes)"
+    assert box.json("score-preview")["changed"] == {"a": [flip]}
+    assert line in box.evh("score-preview").out
+    box.evh("rescore")
+    assert box.json("diff", base)["goals"][0]["arms"][0]["flipped"] == [flip]
+    assert line in box.evh("diff", base).out
+
+
 def test_a_reason_is_redacted_and_may_be_any_text(box):
     key = "sk-proj-" + "aB3dE6gH9k" * 4
     box.goal(1, scorer=SCORER.replace("said {output}", f"{key} \\ud800"))
