@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from evh import findings
 from evh.actions.transaction import Options, Transaction
+from evh.analysis.agreement import Raters, raters_of, value_of
 from evh.analysis.arm_scores import ArmScores
 from evh.analysis.goal_choice import choose_goal
 from evh.analysis.leaderboard import Leaderboard, leaderboard_of
@@ -16,7 +17,7 @@ from evh.analysis.reader import Reader
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.phrases import command, counted, hint, listed
-from evh.project.labels import NO, YES, Label, plain_class, read_labels
+from evh.project.labels import NO, YES, LabelRow, plain_class, read_labels
 from evh.project.project import Project
 from evh.records import subjects
 from evh.records.ids import hash_value
@@ -28,7 +29,8 @@ from evh.tables import composed, spelled_as
 @dataclass(kw_only=True)
 class CalibrateOptions(Options):
     measure: str
-    labels: Path
+    labels: Path | None = None
+    """Left out: the stored labels."""
     goal: str | None = None
     round: str | None = None
     arm: str | None = None
@@ -62,6 +64,9 @@ class CalibrateResult(Struct, kw_only=True):
     no_verdict: int
     no_verdict_share: float
     disagreements: list[Disagreement]
+    picked: int = 0
+    """Stored labels of outputs that were not drawn at random."""
+    raters: list[Raters] = []
     written: list[str]
     notes: list[Finding]
     commit: str | None = None
@@ -70,14 +75,15 @@ class CalibrateResult(Struct, kw_only=True):
 def calibrate(project: Project, options: CalibrateOptions) -> CalibrateResult:
     transaction = Transaction(project, options)
     goal = choose_goal(project, options.goal, arm=options.arm, round_name=options.round)
-    labels = read_labels(options.labels, options.id_field, options.label_field)
+    file = options.labels
+    rows = read_labels(file, options.id_field, options.label_field) if file else []
     with transaction.lock_store():
         chosen = round_named(project.store.ledger(goal.name).sound(), options.round)
         leaderboard = leaderboard_of(Reader(project, goal), chosen)
         check = _LabelCheck(
             leaderboard, options.measure, options.arm, options.threshold, options.positive
         )
-        result = check.against(labels, options.labels)
+        result = check.against_file(rows, file) if file else check.against_stored()
     return transaction.finish(result)
 
 
@@ -91,8 +97,36 @@ class _LabelCheck:
     threshold: float = 0.5
     positive: str | None = None
 
-    def against(self, labels: Sequence[Label], file: Path) -> CalibrateResult:
-        store, goal = self.leaderboard.reader.project.store, self.leaderboard.reader.goal.name
+    def against_stored(self) -> CalibrateResult:
+        """A label counts once, however many arms gave its output."""
+        reader, arms = self.leaderboard.reader, self.leaderboard.arms
+        if reader.damaged_labels:
+            raise EvhError.of(reader.damaged_labels[0])
+        only = self._scores_for(LabelRow("", None, "")) if self.arm else None
+        found = {
+            label: scores
+            for scores in ([only] if only else reversed(arms.values()))
+            for item, labels in reader.given_labels.on(scores.passes[0].calls, self.measure).items()
+            if item in scores.inputs
+            for label in labels
+        }
+        if not found:
+            self._check_measure()
+            goal = reader.goal.name
+            message = f"no output of the chosen arms of {goal} has a label for `{self.measure}`"
+            review = command("review", "--goal", goal, "--measure", self.measure)
+            raise EvhError(findings.NO_LABELS, message, f"give --labels FILE, or first: {review}")
+        joined = [
+            (LabelRow(label.id, scores.arm, plain_class(str(label.value))), scores)
+            for label, scores in found.items()
+        ]
+        result = self._against(joined, "stored labels")
+        result.picked = sum(not label.random for label in found)
+        result.raters = list(raters_of(found))
+        return result
+
+    def against_file(self, labels: Sequence[LabelRow], file: Path) -> CalibrateResult:
+        goal = self.leaderboard.reader.goal.name
         ids = {
             arm: {composed(item): item for item in scores.inputs}
             for arm, scores in self.leaderboard.arms.items()
@@ -110,9 +144,19 @@ class _LabelCheck:
             raise EvhError(
                 findings.NO_SHARED_ITEMS, message, "give it the dataset's ids, or use --id FIELD"
             )
+        result = self._against(joined, file.name)
+        if strays := len(labelled) - len(joined):
+            message = f"left out {counted(strays, 'label')} of items that no run has"
+            result.notes.append(Finding(findings.UNKNOWN_ITEM, message, f"check the ids in {file}"))
+        return result
+
+    def _against(
+        self, joined: Sequence[tuple[LabelRow, ArmScores]], source: str
+    ) -> CalibrateResult:
+        store, goal = self.leaderboard.reader.project.store, self.leaderboard.reader.goal.name
         scorer = self._one_scorer([arm_scores for _, arm_scores in joined])
         values = [
-            (label, arm_scores.arm, self._value(arm_scores, label.item))
+            (label, arm_scores.arm, value_of(arm_scores.passes[0], self.measure, label.item))
             for label, arm_scores in joined
         ]
         scored = [(label, arm, value) for label, arm, value in values if value is not None]
@@ -123,7 +167,7 @@ class _LabelCheck:
             goal=goal,
             scorer=scorer,
             measure=self.measure,
-            labels=file.name,
+            labels=source,
             labels_digest=hash_value(
                 sorted((label.item, r.arm, label.value) for label, r in joined)
             ),
@@ -137,12 +181,6 @@ class _LabelCheck:
         is_known = [subjects.content_of(each.record) for each in rivals] == [
             subjects.content_of(record)
         ]
-        strays = counted(len(labelled) - len(joined), "label")
-        left_out = Finding(
-            findings.UNKNOWN_ITEM,
-            f"left out {strays} of items that no run has",
-            f"check the ids in {file}",
-        )
         return CalibrateResult(
             goal=goal,
             measure=self.measure,
@@ -160,11 +198,10 @@ class _LabelCheck:
                 if verdict != meant
             ],
             written=[] if is_known else [store.add(store.draft(record)).path],
-            notes=[n for n in self.leaderboard.view.notes if n.code == findings.STALE]
-            + [left_out] * (labelled != joined),
+            notes=[n for n in self.leaderboard.view.notes if n.code == findings.STALE],
         )
 
-    def _scores_for(self, label: Label) -> ArmScores | None:
+    def _scores_for(self, label: LabelRow) -> ArmScores | None:
         arms, arm = self.leaderboard.arms, label.arm or self.arm
         if self.arm and composed(self.arm) != composed(arm or ""):
             return None
@@ -180,23 +217,20 @@ class _LabelCheck:
             )
         return arms[arm or next(iter(arms))]
 
-    def _one_scorer(self, arms: Sequence[ArmScores]) -> str:
+    def _check_measure(self) -> None:
         measures, goal = self.leaderboard.matrix.measures, self.leaderboard.view.goal
-        scorers = {each.scored.record.scorer_id for each in arms}
         if self.measure not in measures:
             message = f"no arm of {goal} has the measure `{self.measure}`"
             raise EvhError(findings.UNKNOWN_MEASURE, message, hint(self.measure, measures))
+
+    def _one_scorer(self, arms: Sequence[ArmScores]) -> str:
+        self._check_measure()
+        scorers = {each.scored.record.scorer_id for each in arms}
         if len(scorers) > 1 or not (scorer := scorers.pop()):
             message = "the labelled arms were not scored by one scorer"
+            goal = self.leaderboard.view.goal
             raise EvhError(findings.MIXED_SCORERS, message, command("rescore", "--goal", goal))
         return scorer
-
-    def _value(self, arm_scores: ArmScores, item: str) -> float | str | None:
-        """Labels are about the outputs of the first pass."""
-        first = arm_scores.passes[0]
-        if pairs := first.classes.get(self.measure, {}).get(item):
-            return pairs[0][0]
-        return first.numbers.get(self.measure, {}).get(item)
 
     def _pairs(
         self, given: list[tuple[float | str, str]]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from evh import findings
 from evh.actions.options import CallOptions
@@ -35,10 +35,13 @@ class JudgeOptions(CallOptions):
     base: str | None = None
     why: str | None = None
     dry_run: bool = False
+    labelled_only: bool = False
+    """Judge just the outputs that have a label. The replies are kept, and no score is stored."""
 
 
 class JudgeResult(RescoreResult, kw_only=True):
     dry_run: bool
+    labelled_only: bool
     calls: int
     """Those made; in a dry run, those needed. One reply serves all arms that answered alike."""
     by_arm: dict[str, int]
@@ -54,11 +57,30 @@ def judge(project: Project, options: JudgeOptions) -> JudgeResult:
         chosen = round_named(project.store.ledger(goal.name), options.round)
         runs = runs_to_rescore(project, goal, chosen=chosen, arms=options.arms, base=options.base)
         plan = RescorePlan(scoring, transaction.redact(options.why), chosen)
+        if options.labelled_only:
+            plan.only, plan.is_preview = _labelled_items(Reader(project, goal), runs), True
+            runs = [run for run in runs if run.id in plan.only]
         result = _judge(plan, runs, Budget(options.budget), dry_run=options.dry_run)
     if result.written:
         notes = leaderboard_of(Reader(project, goal), chosen).view.notes
         result.notes += findings.having(findings.AFTER_JUDGING, notes)
     return result if options.dry_run else transaction.finish(result)
+
+
+def _labelled_items(reader: Reader, runs: Sequence[Entry[Run]]) -> dict[str, set[str]]:
+    """By run. Those with no label are left out."""
+    if reader.damaged_labels:
+        raise EvhError.of(reader.damaged_labels[0])
+    labels, found = reader.given_labels, {}
+    for run in runs:
+        read = reader.pass_of(run)
+        labelled = {item for name in labels.measures for item in labels.on(read.calls, name)}
+        if items := labelled.intersection(read.inputs):
+            found[run.id] = items
+    if not found:
+        message = f"no output of the chosen runs of {reader.goal.name} has a label"
+        raise EvhError(findings.NO_LABELS, message, command("review", "--goal", reader.goal.name))
+    return found
 
 
 def _judge(
@@ -80,7 +102,7 @@ def _judge(
             raise EvhError.of(fetcher.stop)
         if scoring.reply_check.note:
             raise EvhError.of(scoring.reply_check.note)
-        done = plan.write()
+        done = replace(plan.report([]), moved=[]) if plan.only else plan.write()
     done.notes += dict.fromkeys(fetcher.notes)
     if fetcher.failure and not fetcher.stop and not done.written:
         done.notes.append(
@@ -89,6 +111,7 @@ def _judge(
     return JudgeResult(
         **asdict(done),
         dry_run=dry_run,
+        labelled_only=bool(plan.only),
         calls=done.lacking if dry_run else fetcher.calls,
         by_arm={arm: len(keys) for arm, keys in plan.lacking.items()},
         cost_usd=budget.total,

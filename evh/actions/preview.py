@@ -9,10 +9,11 @@ from msgspec import Struct
 from evh.actions.options import ScoringOptions
 from evh.actions.rescore import runs_to_rescore
 from evh.actions.rescore_plan import RescorePlan
+from evh.analysis.agreement import Agreement
 from evh.analysis.compare import Flip, flips
 from evh.analysis.goal_choice import choose_goal
 from evh.analysis.items.reasons import with_reasons
-from evh.analysis.leaderboard import Leaderboard, leaderboard_of
+from evh.analysis.leaderboard import Leaderboard, agreement_of, leaderboard_of
 from evh.analysis.lookup import round_named
 from evh.analysis.movement import Movement, movement
 from evh.analysis.reader import Reader
@@ -42,6 +43,8 @@ class Preview(Struct, kw_only=True):
     """For each arm, what to make of the change in that measure."""
     rule_changes: list[RuleChange]
     """How the goal file differs from its committed version, which `before` is read with."""
+    agreement: dict[str, Agreement]
+    """For each measure that has labels, how many of them the scorer agrees with."""
     would_write: int
     notes: list[Finding]
 
@@ -89,6 +92,7 @@ def _preview(scoring: Scoring, chosen: Round | None) -> Previewed:
         changed=changed,
         movements={arm: _movement(arm, before, after) for arm in changed},
         rule_changes=rule_changes(committed, goal),
+        agreement=agreement_of(before, after),
         would_write=len(plan.drafts),
         notes=plan.notes(),
     )

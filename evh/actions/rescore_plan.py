@@ -1,6 +1,6 @@
 """Scoring stored outputs again. All is computed first, so a failure leaves nothing half written."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from evh import findings
 from evh.actions.aside import aside_folder, set_aside_in
 from evh.actions.measuring import round_fields
+from evh.analysis.agreement import Agreement, agreement_between
 from evh.analysis.leaderboard import build_leaderboard
 from evh.analysis.reader import Reader
 from evh.analysis.rounds import Round
@@ -23,7 +24,7 @@ from evh.phrases import command, counted, hint, listed
 from evh.project.datasets import Dataset
 from evh.records import subjects
 from evh.records.ids import short
-from evh.records.rows import USAGE_MEASURES
+from evh.records.rows import USAGE_MEASURES, OutputHead
 from evh.records.runs import Before, Derivation, Rescore, Run, Scored, Tally
 from evh.records.score_values import count_changed
 from evh.records.steps import RoundScoring, Shift
@@ -63,6 +64,8 @@ class RescoreResult(Struct, kw_only=True):
     """How many replies of a judge or an embedding model are not stored."""
     held_back: list[str]
     """The arms that keep their judged scores, as the new ones would lack replies."""
+    agreement: dict[str, Agreement]
+    """For each measure that has labels, how many of them the scorer agrees with."""
     notes: list[Finding]
     commit: str | None = None
 
@@ -78,6 +81,8 @@ class RescorePlan:
     """What to score against, in place of each run's dataset as its file has it."""
     out: Path | None = None
     is_preview: bool = False
+    only: Mapping[str, Collection[str]] | None = None
+    """For a preview: by run, the items to score. Otherwise it is all of them."""
     drafts: list[Entry[Rescore]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -88,6 +93,7 @@ class RescorePlan:
         self.unchanged = 0
         self.lacking: dict[str, set[str]] = {}
         """For each arm, the keys of the replies that it has yet to get."""
+        self._scored: list[Entry[Run]] = []
         self._held_back: list[str] = []
         self._dataset_notes: list[Finding] = []
         self._skipped: dict[str, list[str]] = {findings.NO_OUTPUTS: [], findings.NO_SCORER: []}
@@ -118,7 +124,8 @@ class RescorePlan:
                 )
             self.used[source.id] = None
             scores = self.scores(run, source)
-            if self._is_judged_enough(run, scores):
+            if self.only or self._is_judged_enough(run, scores):
+                self._scored.append(run)
                 self._consider(run, source, scores)
         if self._skipped[findings.NO_SCORER] and not self.used:
             goal = self.scoring.goal
@@ -143,14 +150,12 @@ class RescorePlan:
         record, scoring = run.record, self.scoring
         dataset = self.dataset or scoring.project.dataset(scoring.goal, record.dataset)
         self._dataset_notes += dataset.notes
-        scores = scoring.score(
-            source,
-            dataset,
-            record.arm,
-            run.blobs("outputs", messages=source.reads_messages),
-            record.summary.items,
-            scores_of(self.ledger, run),
-        )
+        outputs: Iterable[bytes] = run.blobs("outputs", messages=source.reads_messages)
+        count = record.summary.items
+        if self.only:
+            outputs, count = _rows_of(run, outputs, self.only[run.id]), len(self.only[run.id])
+        read = scores_of(self.ledger, run)
+        scores = scoring.score(source, dataset, record.arm, outputs, count, read)
         if scores.lacking:
             self.lacking.setdefault(record.arm, set()).update(each.key for each in scores.lacking)
         if scores.summary.items == 0:
@@ -214,6 +219,7 @@ class RescorePlan:
             skipped=sorted({arm for arms in self._skipped.values() for arm in arms}),
             lacking=self.replies_lacking,
             held_back=self._held_back,
+            agreement=self._agreement(),
             notes=[*self.notes(), *self._unmeasured_axes()],
         )
 
@@ -238,6 +244,16 @@ class RescorePlan:
                 fix += "; with --keep-going it stores the gaps"
             notes.append(Finding(findings.REPLIES_LACKING, message, fix))
         return notes
+
+    def _agreement(self) -> dict[str, Agreement]:
+        reader = Reader(self.scoring.project, self.scoring.goal)
+        if not reader.given_labels.measures:
+            return {}
+        drafts = {each.record.derived.run: each for each in self.drafts}
+        read = {run: scores_of(self.ledger, run) for run in self._scored}
+        before = [reader.pass_of(run, scored) for run, scored in read.items()]
+        after = [reader.pass_of(run, drafts.get(run.id, scored)) for run, scored in read.items()]
+        return agreement_between(reader.given_labels, before, after)
 
     def _write_scoring_entry(self, chosen: Round, shifts: tuple[Shift, ...]) -> str | None:
         store, goal = self.scoring.project.store, self.ledger.goal
@@ -330,3 +346,10 @@ class RescorePlan:
             if isinstance(each.record, Rescore) and each.record.derived.run == record.derived.run
         ]
         return has_scores(aside[-1] if aside else read, record, scores)
+
+
+def _rows_of(run: Entry[Run], outputs: Iterable[bytes], items: Collection[str]) -> Iterator[bytes]:
+    """The blobs, with only these items' rows."""
+    for blob in outputs:
+        lines = zip(blob.splitlines(keepends=True), run.decode(blob, OutputHead), strict=True)
+        yield b"".join(line for line, head in lines if head.id in items)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
+from evh.analysis.labels import GoalLabels, sample_order
 from evh.analysis.view import MeasureWarning
 from evh.records.labels import labelled_digest
 from evh.records.rows import FLAGS, USAGE_MEASURES, Classes, OutputHead, ScoreRow
@@ -41,6 +42,10 @@ class Calls:
         """For each item that has an output, the digest that its labels are tied to."""
         rows = self._run.head_rows("outputs", StoredOutput)
         return {row.id: digest for row in rows if (digest := labelled_digest(row))}
+
+    @cached_property
+    def in_sample_order(self) -> list[str]:
+        return sample_order(self.inputs)
 
 
 class Pass:
@@ -92,6 +97,8 @@ class ArmScores:
     """Items that the other arms answered with another input, or that their dataset lacks."""
     clusters: Mapping[str, str] | None = None
     """Each item's cluster, where the goal names a `cluster`."""
+    labels: GoalLabels | None = None
+    """What people have said of the goal's outputs."""
     warnings: dict[str, list[MeasureWarning]] = field(default_factory=dict)
     """For each measure, what the view found that its value must carry."""
 

@@ -12,6 +12,7 @@ from evh.analysis.selection import Selection
 from evh.analysis.view import Measure, Versus
 from evh.analysis.warnings.arms import check_arms
 from evh.analysis.warnings.axes import about_aggregate
+from evh.analysis.warnings.labels import about_labels
 from evh.analysis.warnings.uncertainty import about_axis
 from evh.analysis.warnings.unreadable import unreadable_replies
 from evh.errors import EvhError
@@ -47,6 +48,8 @@ class MeasureComparison(Struct, kw_only=True):
     a: Measure
     b: Measure
     test: Versus
+    corrected: bool = False
+    """Whether the test is of the corrected values, on the items that both arms have labels for."""
     """a against b."""
 
 
@@ -113,6 +116,7 @@ def compare(
     one, other = (matrix.arms[everyone.index(run)] for run in runs)
     notes = check_arms(reader, selection, [one, other]).notes
     notes += unreadable_replies(goal, selection, [one, other])
+    notes += [*reader.damaged_labels, *about_labels(goal, matrix, [one, other])]
     axes = {axis.key: axis for axis in goal.axes}
     measures = [
         _compared(matrix, one, other, name, axes.get(name))
@@ -149,6 +153,7 @@ def _compared(
         a=matrix.measure(a, axis),
         b=matrix.measure(b, axis),
         test=versus(matrix.paired(a, b, axis), axis),
+        corrected=axis.corrected,
     )
 
 
@@ -176,6 +181,9 @@ def _detection(
 
 
 def _why_no_plan(matrix: ScoreMatrix, a: ArmScores, b: ArmScores, axis: Axis) -> tuple[str, str]:
+    if axis.corrected:
+        message = f"--detect plans items and passes, and {axis.key} is decided by its labels"
+        return message, "label more outputs: four times as many halve the interval"
     shared, fewest = matrix.shared([a, b], axis), matrix.aggregate(axis).fewest_for_interval
     unit = "item" if matrix.clusters is None else "cluster"
     have = len(matrix.cluster_sizes(shared)) or len(shared)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import cmp_to_key
+from itertools import combinations
 
 from evh import stats
 from evh.analysis.arm_scores import ArmScores
@@ -22,10 +23,11 @@ def decide(
     shared = matrix.shared([scored_arms[name] for name in columns], axis) if eligible else []
     has_gaps = any(len(column) > len(shared) for column in columns.values())
     comparable = not has_gaps or ranking.are_linked(list(columns.values()))
-    merits = _merits_despite_gaps(aggregate, columns) if has_gaps and comparable else {}
+    is_fitted = has_gaps and comparable and not axis.corrected
+    merits = _merits_despite_gaps(aggregate, columns) if is_fitted else {}
 
     def order(arm: ArmView) -> tuple[bool, float, float, str]:
-        value = arm.measures[axis.key].value
+        value = arm.measures[axis.key].deciding_value(axis.corrected)
         merit = merits.get(arm.arm, value)
         tie_break = 0.0 if aggregate.is_mean else _worseness(value, axis)
         return not arm.eligible, _worseness(merit, axis), tie_break, arm.arm
@@ -46,7 +48,7 @@ def decide(
         return Decision(n=len(shared))
 
     arms[: len(eligible)] = [leader, *others]
-    _rank([leader, *others], columns, tests, matrix, axis)
+    _rank([leader, *others], scored_arms, tests, matrix, axis)
     leader.standing = "leader"
     for arm, p_holm in zip(others, stats.holm([test.p for test in tests.values()]), strict=True):
         arm.vs_leader = versus(tests[arm.arm], axis)
@@ -63,7 +65,9 @@ def decide(
         closest = contenders[0].arm
         items = matrix.shared([scored_arms[closest], scored_arms[leader.arm]], axis)
         sizes = matrix.cluster_sizes(items)
-        decision.smallest_gap = stats.smallest_gap(tests[closest], aggregate, len(others), sizes)
+        if not axis.corrected:
+            test = tests[closest]
+            decision.smallest_gap = stats.smallest_gap(test, aggregate, len(others), sizes)
         _recommend(decision, leader, contenders, tests, goal)
     return decision
 
@@ -92,7 +96,7 @@ def _is_beaten(tests: Collection[stats.Paired], axis: Axis) -> bool:
 
 def _rank(
     arms: Sequence[ArmView],
-    columns: Mapping[str, ranking.Column],
+    scored_arms: Mapping[str, ArmScores],
     tests: Mapping[str, stats.Paired],
     matrix: ScoreMatrix,
     axis: Axis,
@@ -102,7 +106,11 @@ def _rank(
         (0, place): (-(test.difference or 0), test.p)
         for place, test in enumerate(tests.values(), start=1)
     }
-    in_order = [columns[arm.arm] for arm in arms]
+    scores = [scored_arms[arm.arm] for arm in arms]
+    for i, j in combinations(range(1, len(arms)), 2) if axis.corrected else ():
+        test = matrix.paired(scores[i], scores[j], axis)
+        known[i, j] = (test.difference or 0, test.p)
+    in_order = [matrix.column(each, axis) for each in scores]
     ranks = ranking.rank_intervals(matrix.aggregate(axis), in_order, matrix.clusters, known)
     last = len(arms) + 1
     for arm, (best, worst) in zip(arms, ranks, strict=True):
@@ -135,12 +143,12 @@ def _recommend(
 def _better_on(one: ArmView, other: ArmView, goal: Goal) -> str | None:
     """The first of the remaining axes that tells the two apart, if it favours `one`."""
     for axis in goal.axes[1:]:
-        mine, theirs = one.measures[axis.key], other.measures[axis.key]
-        known = is_covered(mine, goal) and is_covered(theirs, goal)
-        if mine.value is None or theirs.value is None or not known:
+        measures = one.measures[axis.key], other.measures[axis.key]
+        mine, theirs = (each.deciding_value(axis.corrected) for each in measures)
+        if mine is None or theirs is None or not all(is_covered(each, goal) for each in measures):
             continue  # An unknown cost is not a low one, nor a high one.
-        if not same_value(mine.value, theirs.value):
-            return axis.key if axis.sign * (mine.value - theirs.value) > 0 else None
+        if not same_value(mine, theirs):
+            return axis.key if axis.sign * (mine - theirs) > 0 else None
     return None
 
 

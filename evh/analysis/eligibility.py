@@ -5,6 +5,7 @@ import math
 from evh.analysis.arm_scores import ArmScores
 from evh.analysis.score_matrix import ScoreMatrix, found_worse, versus, within_margin
 from evh.analysis.view import ArmView, LimitCheck, Measure
+from evh.phrases import counted
 from evh.project.goals import Axis, Goal
 
 
@@ -35,13 +36,14 @@ def limit_words(axis: Axis, baseline: str | None) -> str | None:
 def check_limit(
     matrix: ScoreMatrix,
     arm_scores: ArmScores,
-    value: float | None,
+    measure: Measure,
     axis: Axis,
     baseline: ArmScores | None,
 ) -> LimitCheck | None:
     if axis.limit is None:
         return None
     if axis.limit != "baseline":
+        value = measure.deciding_value(axis.corrected)
         return LimitCheck(measure=axis.key, within=keeps_number(value, axis, axis.limit))
     if baseline is None:
         return None
@@ -58,17 +60,21 @@ def judge_eligibility(
 ) -> None:
     for axis in goal.axes:
         measure = arm.measures[axis.key]
-        check = check_limit(matrix, arm_scores, measure.value, axis, baseline)
+        check = check_limit(matrix, arm_scores, measure, axis, baseline)
         if check is None and axis.key != goal.deciding.key:
             continue
-        if measure.value is None:
-            arm.ruled_out.append(f"no value for {axis.key}")
+        value = measure.deciding_value(axis.corrected)
+        if measure.labels_needed:
+            arm.labels_needed += measure.labels_needed
+            arm.ruled_out.append(f"{axis.key} needs {counted(measure.labels_needed, 'more label')}")
+        elif value is None:
+            arm.ruled_out.append(f"no {'corrected ' * axis.corrected}value for {axis.key}")
         elif not is_covered(measure, goal):
             total = measure.n + measure.unscored
             arm.ruled_out.append(f"{axis.key} is scored on only {measure.n:,} of {total:,}")
         if check:
             arm.limits.append(check)
-            if not check.within and measure.value is not None:
+            if not check.within and value is not None:
                 arm.ruled_out.append(_breach(axis, check))
     arm.within_limits = all(check.within for check in arm.limits)
     arm.eligible = arm.within_limits and not arm.ruled_out
@@ -80,7 +86,7 @@ def _breach(axis: Axis, check: LimitCheck) -> str:
         side = "under" if axis.sign > 0 else "over"
         return f"{axis.key} is {side} its limit of {axis.limit:g}"
     if result.n == 0:
-        return f"shares no {axis.key} item with the baseline"
+        return f"shares no {'labelled ' * axis.corrected}{axis.key} item with the baseline"
     if found_worse(result, axis):
         return f"{axis.key} is worse than the baseline's"
     return f"{axis.key} is not shown to be within {axis.margin:g} of the baseline's"

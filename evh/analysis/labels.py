@@ -1,11 +1,15 @@
-"""A goal's labels, joined to the outputs of a run, and the random sample that they are drawn by."""
+"""A goal's labels, joined to the outputs of a run, and the random order that they are drawn in."""
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cache
+from typing import TYPE_CHECKING
 
-from evh.analysis.arm_scores import Calls
 from evh.records.ids import digest
 from evh.records.labels import Label
+
+if TYPE_CHECKING:
+    from evh.analysis.arm_scores import Calls
 
 
 def sample_order(items: Iterable[str]) -> list[str]:
@@ -13,7 +17,12 @@ def sample_order(items: Iterable[str]) -> list[str]:
 
     It depends on ids alone, so arms, re-runs, branches and people all draw the same items.
     """
-    return sorted(items, key=lambda item: digest(["sample", item]))
+    return sorted(items, key=_place)
+
+
+@cache
+def _place(item: str) -> str:
+    return digest(["sample", item])
 
 
 class GoalLabels:
@@ -29,7 +38,7 @@ class GoalLabels:
     def measures(self) -> list[str]:
         return sorted(self._of_outputs)
 
-    def on(self, calls: Calls, measure: str) -> dict[str, list[Label]]:
+    def on(self, calls: "Calls", measure: str) -> dict[str, list[Label]]:
         """By item, everyone's labels of the run's output. Those that have lapsed are left out."""
         found = {}
         for item, labels in self._of_outputs.get(measure, {}).items():
@@ -38,7 +47,15 @@ class GoalLabels:
                 found[item] = kept
         return found
 
-    def still_to_draw(self, calls: Calls, measure: str) -> list[str]:
+    def random_on(self, calls: "Calls", measure: str) -> dict[str, list[Label]]:
+        """The same, less those that were given to a picked output."""
+        return {
+            item: drawn
+            for item, labels in self.on(calls, measure).items()
+            if (drawn := [label for label in labels if label.random])
+        }
+
+    def still_to_draw(self, calls: "Calls", measure: str) -> list[str]:
         """The run's items in the sample's order, less those whose output has a random label."""
-        done = {i for i, each in self.on(calls, measure).items() if any(x.random for x in each)}
+        done = self.random_on(calls, measure)
         return sample_order(item for item in calls.outputs if item not in done)

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from evh import findings
+from evh.analysis.agreement import Agreement, agreement_between
 from evh.analysis.arm_scores import ArmScores
 from evh.analysis.decision import decide
 from evh.analysis.eligibility import judge_eligibility, limit_words
@@ -15,6 +16,7 @@ from evh.analysis.view import ArmView, AxisView, Decision, View
 from evh.analysis.warnings.arms import check_arms
 from evh.analysis.warnings.axes import about_axes
 from evh.analysis.warnings.gaps import about_gaps
+from evh.analysis.warnings.labels import about_labels
 from evh.analysis.warnings.scorer_faults import scorer_faults
 from evh.analysis.warnings.uncertainty import about_uncertainty
 from evh.analysis.warnings.unreadable import unreadable_replies
@@ -44,6 +46,12 @@ class Leaderboard:
 
 def leaderboard_of(reader: Reader, chosen: Round | None = None) -> Leaderboard:
     return build_leaderboard(reader, select(reader.ledger, reader.goal.dataset, chosen))
+
+
+def agreement_of(before: Leaderboard, after: Leaderboard) -> dict[str, Agreement]:
+    """How the scores of each side agree with the labels that `after` has."""
+    was, now = ([p for arm in side.matrix.arms for p in arm.passes] for side in (before, after))
+    return agreement_between(after.reader.given_labels, was, now)
 
 
 def build_leaderboard(reader: Reader, selection: Selection) -> Leaderboard:
@@ -80,6 +88,7 @@ def build_leaderboard(reader: Reader, selection: Selection) -> Leaderboard:
         *faults,
         *unreadable_replies(goal, selection, [scored_arms[arm.arm] for arm in arms]),
         *about_gaps(goal.name, selection, list(views.values())),
+        *about_labels(goal, matrix, _needing_labels(goal, scored_arms, baseline)),
         *about_uncertainty(goal, selection, matrix, arms),
     ]
     decision.provisional = bool(findings.having(findings.PROVISIONAL, notes))
@@ -106,7 +115,7 @@ def _read_undamaged(
     reader: Reader, runs: list[Entry[Run]]
 ) -> tuple[list[ArmScores], list[Finding]]:
     """An arm with a damaged file is left out: older scores must not stand in unnoticed."""
-    notes = reader.ledger.notes()
+    notes = [*reader.ledger.notes(), *reader.damaged_labels]
     suspect = {arm_slug_in(damage.path) for damage in reader.ledger.damage}
     scored_arms = []
     for run in runs:
@@ -116,6 +125,15 @@ def _read_undamaged(
             except DamagedError as error:
                 notes.append(Finding(findings.DAMAGED, error.finding.message, error.finding.fix))
     return scored_arms, notes
+
+
+def _needing_labels(
+    goal: Goal, arms: dict[str, ArmScores], baseline: ArmScores | None
+) -> list[ArmScores]:
+    """An earlier run that is the baseline counts only where a corrected limit rests on it."""
+    limits = any(axis.corrected and axis.limit == "baseline" for axis in goal.axes)
+    earlier = baseline is not None and arms.get(baseline.arm) is not baseline
+    return [*arms.values(), *([baseline] if baseline and limits and earlier else [])]
 
 
 def _undecided(arms: list[ArmView]) -> Decision:
@@ -158,4 +176,5 @@ def _axis_view(axis: Axis, baseline: str | None) -> AxisView:
         limit=axis.limit,
         margin=axis.margin,
         limit_words=limit_words(axis, baseline),
+        corrected=axis.corrected,
     )

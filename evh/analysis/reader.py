@@ -1,8 +1,9 @@
 """Loads a goal's stored scores, and checks them against the project's datasets as they are now."""
 
 from copy import copy
-from functools import cached_property
+from functools import cache, cached_property, partial
 
+from evh import findings
 from evh.analysis.arm_scores import ArmScores, Calls, Pass
 from evh.analysis.clusters import clusters_in, goal_clusters
 from evh.analysis.labels import GoalLabels
@@ -15,7 +16,7 @@ from evh.project.datasets import Dataset
 from evh.project.goals import Goal
 from evh.project.project import Project
 from evh.records.runs import Reference, Run, Scored
-from evh.store.entry import Entry
+from evh.store.entry import DamagedError, Entry
 from evh.store.labels import current_labels
 from evh.store.ledger import Ledger
 from evh.store.tree import NotFetchedError
@@ -33,6 +34,7 @@ class Reader:
         self.scorers = Scorers(project.tree, goal)
         self.unreadable: dict[str, Finding] = {}
         """Datasets that could not be loaded. Stored scores are shown all the same."""
+        self._given_labels = cache(partial(_read_labels, self.ledger))
         self._calls: dict[str, Calls] = {}
         self._passes: dict[str, Pass] = {}
         self._clusters: dict[tuple[str, str, str], dict[str, str]] = {}
@@ -48,13 +50,21 @@ class Reader:
     def instruments(self) -> Instruments:
         return Instruments(self.project, self.goal)
 
-    @cached_property
+    @property
     def given_labels(self) -> GoalLabels:
-        """What people have said of the goal's outputs."""
-        return GoalLabels(current_labels(self.ledger))
+        """What people have said of the goal's outputs by now, whichever ledger is in use."""
+        return self._given_labels()[0]
+
+    @property
+    def damaged_labels(self) -> list[Finding]:
+        """Why there are none, if their files cannot be read."""
+        return self._given_labels()[1]
+
+    def arm_scores(self, passes: list[Pass]) -> ArmScores:
+        return ArmScores(passes, clusters=self.clusters(passes[0].run), labels=self.given_labels)
 
     def read(self, run: Entry[Run]) -> ArmScores:
-        arm_scores = ArmScores([self.pass_of(run)], clusters=self.clusters(run))
+        arm_scores = self.arm_scores([self.pass_of(run)])
         for repeat in repeats_of(self.ledger, run):
             other = self.pass_of(repeat)
             if self.scored_alike(arm_scores.passes[0], other):
@@ -140,3 +150,10 @@ class Reader:
         reference = dataset.reference(position for position in joined if position is not None)
         self._references.append((inputs, reference))
         return reference
+
+
+def _read_labels(ledger: Ledger) -> tuple[GoalLabels, list[Finding]]:
+    try:
+        return GoalLabels(current_labels(ledger)), []
+    except DamagedError as error:
+        return GoalLabels(()), [Finding(findings.DAMAGED, error.finding.message, error.finding.fix)]

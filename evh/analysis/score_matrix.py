@@ -6,7 +6,8 @@ from copy import copy
 from functools import cached_property
 
 from evh import stats
-from evh.analysis.arm_scores import ArmScores
+from evh.analysis import correction
+from evh.analysis.arm_scores import ArmScores, Pass
 from evh.analysis.view import Measure, Versus
 from evh.analysis.warnings.measures import warned
 from evh.project.datasets import Dataset
@@ -36,13 +37,14 @@ class ScoreMatrix:
         """Each item's cluster. None where the goal has no `cluster`."""
         self._only: Collection[str] | None = None
         self._items: dict[str, Collection[str]] = {}
+        self._samples: dict[tuple[Pass, str], correction.Sample] = {}
         self._scales: dict[str, stats.Scale] = {}
         self._ranges: dict[str, stats.Interval | None] = {}
 
     def only(self, items: Collection[str]) -> "ScoreMatrix":
         """Some of the items, measured as the whole is."""
         part = copy(self)
-        part._only = items
+        part._only, part._samples = items, {}
         return part
 
     @cached_property
@@ -93,7 +95,17 @@ class ScoreMatrix:
         )
         if found.value is not None and (found.unscored or found.partial):
             found.bounds = self._bounds(arm_scores, axis, column, found.unscored)
+        if axis.can_be_corrected and (sample := self.sample(arm_scores, axis)):
+            found.corrected = sample.corrected()
+            found.labels_needed = sample.needed if axis.corrected and not sample.unfit else None
         return warned(found, arm_scores, axis.measure, column)
+
+    def sample(self, arm_scores: ArmScores, axis: Axis) -> correction.Sample | None:
+        """The arm's randomly drawn labels. None where it has none, and the axis asks for none."""
+        first, labels = arm_scores.passes[0], arm_scores.labels
+        if axis.corrected or (labels and labels.random_on(first.calls, axis.measure)):
+            return self._sample(arm_scores, axis.measure)
+        return None
 
     def value_on(
         self, arm_scores: ArmScores, axis: Axis, items: Iterable[str] | None = None
@@ -111,6 +123,8 @@ class ScoreMatrix:
         return self._in_all([self.column(each, axis) for each in arms])
 
     def paired(self, one: ArmScores, other: ArmScores, axis: Axis) -> stats.Paired:
+        if axis.corrected:
+            return correction.paired(*(self._sample(each, axis.measure) for each in (one, other)))
         items, a, b = self._side_by_side(one, other, axis)
         return self.aggregate(axis).paired(a, b, self._clusters_of(items))
 
@@ -138,6 +152,8 @@ class ScoreMatrix:
 
     def spread(self, one: ArmScores, other: ArmScores, axis: Axis) -> stats.Spread | None:
         """How much the two arms' difference varies. None where the shared items cannot tell."""
+        if axis.corrected:  # It is labels that narrow such a difference, more than items do.
+            return None
         items, a, b = self._side_by_side(one, other, axis)
         aggregate = self.aggregate(axis)
         variance = aggregate.variance(a, b, self._clusters_of(items))
@@ -152,6 +168,14 @@ class ScoreMatrix:
         return stats.Spread(
             len(items), variance, passes, noise, stepwise, self.cluster_sizes(items)
         )
+
+    def _sample(self, arm_scores: ArmScores, measure: str) -> correction.Sample:
+        key, axis = (arm_scores.passes[0], measure), Axis(measure=measure)
+        if key not in self._samples:
+            scale = (None if self.is_share(axis) else self._range(measure)) or (0, 1)
+            items = self.column(arm_scores, axis)
+            self._samples[key] = correction.sample_of(arm_scores, measure, items, scale)
+        return self._samples[key]
 
     def _side_by_side(
         self, one: ArmScores, other: ArmScores, axis: Axis

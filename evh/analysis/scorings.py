@@ -25,4 +25,4 @@ def scores_under(reader: Reader, run: Entry[Run], scored: Entry[Scored]) -> ArmS
     """The arm as it reads from this scoring of its first pass, with the repeats scored alike."""
     first = reader.pass_of(run, scored)
     repeats = (scored_like(reader, repeat, first) for repeat in repeats_of(reader.ledger, run))
-    return ArmScores([first, *filter(None, repeats)], clusters=reader.clusters(run))
+    return reader.arm_scores([first, *filter(None, repeats)])

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from evh.findings import Finding
 
@@ -19,6 +20,14 @@ class MeasureWarning(Struct, frozen=True):
     """The few words that are drawn beside the number, such as `6 gaps`."""
 
 
+class Corrected(Struct, kw_only=True):
+    """What the value would be if people had labelled every output, from a random sample."""
+
+    value: float
+    ci: Interval
+    labels: int
+
+
 class Measure(Struct, kw_only=True):
     """One arm's value for one measure, with all that must be said beside it."""
 
@@ -33,7 +42,23 @@ class Measure(Struct, kw_only=True):
     """Scored items on which some pass had a gap."""
     bounds: Interval | None = None
     """With gaps: the least and the most that the value could be, were they all scored."""
+    corrected: Corrected | None = None
+    labels_needed: int | None = None
+    """On an axis with `corrected = true`: how many more a decision takes, if any would do."""
     warnings: list[MeasureWarning] = []
+
+    def plotted(self, corrected: bool) -> "Measure":
+        """With the value and the interval that a chart of the axis shows."""
+        if not (corrected and self.corrected):
+            return self
+        value, ci = self.corrected.value, self.corrected.ci
+        return replace(self, value=value, ci=ci, hits=None, bounds=None, corrected=None)
+
+    def deciding_value(self, corrected: bool) -> float | None:
+        """What ranks arms and keeps limits. `corrected` is the axis's."""
+        if not corrected:
+            return self.value
+        return self.corrected.value if self.corrected and not self.labels_needed else None
 
     @property
     def coverage(self) -> float:
@@ -83,6 +108,8 @@ class ArmView(Struct, kw_only=True):
     within_limits: bool = True
     ruled_out: list[str] = []
     """Why the arm is not eligible, in words."""
+    labels_needed: int = 0
+    """How many more labels it takes to tell whether it is eligible, and where it stands."""
     measures: dict[str, Measure]
     limits: list[LimitCheck] = []
     vs_leader: Versus | None = None
@@ -114,6 +141,7 @@ class AxisView(Struct, kw_only=True):
     limit: float | Literal["baseline"] | None
     margin: float | None
     limit_words: str | None
+    corrected: bool = False
 
 
 class Unsettled(Struct, kw_only=True):

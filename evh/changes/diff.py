@@ -4,13 +4,15 @@ from collections.abc import Iterator
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from evh import findings
+from evh.analysis.agreement import Agreement
 from evh.analysis.arm_scores import ArmScores
 from evh.analysis.compare import Flip, flips
 from evh.analysis.eligibility import same_value
 from evh.analysis.items.reasons import with_reasons
-from evh.analysis.leaderboard import Leaderboard, leaderboard_of
+from evh.analysis.leaderboard import Leaderboard, agreement_of, leaderboard_of
 from evh.analysis.movement import Movement, movement
 from evh.analysis.reader import Reader
 from evh.analysis.score_matrix import ScoreMatrix, versus
@@ -68,6 +70,8 @@ class GoalDiff(Struct, kw_only=True):
     events: list[Event]
     """The rounds, scoring changes and choices that the branch adds."""
     notes: list[Finding]
+    agreement: dict[str, Agreement] = {}
+    """By measure, with the branch's labels."""
 
 
 class Diff(Struct, kw_only=True):
@@ -135,6 +139,7 @@ def _goal_diff(
         rule_changes=rules,
         events=added,
         notes=notes,
+        agreement=agreement_of(before, after) if before and after else {},
     )
 
 
@@ -174,7 +179,8 @@ def _change(name: str, before: Leaderboard, after: Leaderboard) -> ArmChange:
         return ArmChange(arm=name, status="unchanged", measures=measures)
     pair, why = ScoreMatrix([new, old]), Attribution(old, before.reader, new, after.reader)
     for axis in axes:
-        measures[axis.key].test = versus(pair.paired(pair.arms[0], pair.arms[1], axis), axis)
+        raw = replace(axis, corrected=False)  # As the change and its parts are.
+        measures[axis.key].test = versus(pair.paired(pair.arms[0], pair.arms[1], raw), raw)
         measures[axis.key].parts = why.parts(axis)
     was, now = (each.numbers.get(axes[0].measure, {}) for each in (old, new))
     flipped = [

@@ -45,13 +45,14 @@ def _rules(goal: Goal) -> dict[str, float | str | None]:
         "gate.rule": goal.gate.rule,
     }
     for axis in goal.axes:
-        stated = asdict(axis) | {"better": axis.direction}
+        stated = asdict(axis) | {"better": axis.direction, "corrected": str(axis.corrected).lower()}
         usual = {
             "measure": axis.key,
             "name": axis.name,
             "decides": axis.decides,
             "aggregate": "mean",
             "positive": "true",
+            "corrected": "false",
         }
         rules |= {f"{axis.key}.{k}": v for k, v in stated.items() if v != usual.get(k)}
     return rules

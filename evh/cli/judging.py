@@ -41,6 +41,13 @@ def judge(
     ] = None,
     why: Why = None,
     dry_run: DryRun = False,
+    labelled_only: Annotated[
+        bool,
+        Option(
+            "--labelled-only",
+            help="Judge just the outputs that have a label, to try a prompt. Stores no score.",
+        ),
+    ] = False,
     keep_going: Annotated[
         bool,
         Option(
@@ -67,6 +74,7 @@ def judge(
             base=base,
             why=why,
             dry_run=dry_run,
+            labelled_only=labelled_only,
             keep_going=keep_going,
             budget=budget,
             concurrency=concurrency,
@@ -85,14 +93,15 @@ def judge(
 def calibrate(
     measure: Annotated[str, Option(metavar="NAME", help="The measure to check.")],
     labels: Annotated[
-        Path,
+        Path | None,
         Option(
             metavar="FILE",
             exists=True,
             dir_okay=False,
-            help="A table of `id`, `label` and, for several arms, `arm`.",
+            help="A table of `id`, `label` and, for several arms, `arm`. "
+            "Left out: the labels that `evh review` has stored.",
         ),
-    ],
+    ] = None,
     goal_name: GoalName = None,
     arm: Annotated[
         str | None, Option(metavar="ARM", help="The arm whose outputs were labelled.")
@@ -116,7 +125,7 @@ def calibrate(
     commit: Commit = False,
     as_json: AsJson = False,
 ) -> None:
-    """Hold a measure against given labels, and record how well the two agree."""
+    """Hold a measure against labels, and record how well the two agree."""
     options = CalibrateOptions(
         measure=measure,
         labels=labels,

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from evh import findings
 from evh.analysis.view import Measure
+from evh.analysis.warnings.labels import TOO_FEW_LABELS
 from evh.changes.goal_file import RuleChange
 from evh.gate.pairing import Pairing
 from evh.gate.result import ArmCheck, AxisCheck, Gate
@@ -122,6 +123,8 @@ def _not_compared(check: ArmCheck) -> Iterator[str]:
         yield f"{counted(left, 'item')} that left the dataset"
     if gaps := [axis.measure for axis in check.axes if axis.code == findings.GAPS]:
         yield f"{listed(gaps)}, for gaps"
+    if unlabelled := [axis.measure for axis in check.axes if axis.code == TOO_FEW_LABELS]:
+        yield f"{listed(unlabelled)}, for too few labels"
 
 
 def _by_arms(said: Iterable[tuple[ArmCheck, str]]) -> Iterator[str]:

@@ -72,6 +72,19 @@ class Comparison:
     def value(self, axis: Axis) -> Measure:
         return self._pair.measure(self._pair.arms[0], axis)
 
+    def unlabelled(self, axis: Axis) -> dict[str, int | None]:
+        """The sides with no corrected value to decide on, and how many labels each needs."""
+        sides = zip(
+            ("the arm", "its reference", "the baseline"), self._with_baseline.arms, strict=False
+        )
+        measures = {side: self._with_baseline.measure(arm, axis) for side, arm in sides}
+        return {
+            side: measure.labels_needed
+            for side, measure in measures.items()
+            if measure.deciding_value(corrected=True) is None
+            and (side != "the baseline" or axis.limit == "baseline")
+        }
+
     def plan(self, axis: Axis, gap: float) -> stats.Plan | None:
         candidate, reference = self._pair.arms
         return self._pair.plan(candidate, reference, axis, gap)
@@ -94,5 +107,5 @@ class Comparison:
     def _keeps_limit(self, side: int, measure: Measure, axis: Axis) -> bool:
         matrix = self._with_baseline
         baseline = matrix.arms[2] if len(matrix.arms) > 2 else None
-        check = check_limit(matrix, matrix.arms[side], measure.value, axis, baseline)
+        check = check_limit(matrix, matrix.arms[side], measure, axis, baseline)
         return check is None or check.within

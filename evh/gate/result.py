@@ -20,7 +20,7 @@ class AxisCheck(Struct, kw_only=True):
     verdict: Verdict
     reasons: list[str]
     code: str | None = None
-    """Why it is undecided: `gaps` or `too-few-items`."""
+    """Why it is undecided: `gaps`, `too-few-items` or `too-few-labels`."""
     reference: Measure
     candidate: Measure
     test: Versus

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from evh import findings, stats
 from evh.analysis.eligibility import same_value
 from evh.analysis.score_matrix import found_worse, worse_p
+from evh.analysis.warnings.labels import TOO_FEW_LABELS
 from evh.gate.comparison import Comparison
 from evh.gate.result import ArmCheck, AxisCheck, Verdict
 from evh.phrases import counted
@@ -31,6 +32,16 @@ def gating_axes(goal: Goal) -> list[Axis]:
 def check_axis(comparison: Comparison, axis: Axis, goal: Goal) -> AxisCheck:
     """Under `evidence` the verdict is not final until `correct` has seen all the checks."""
     found = comparison.measure(axis)
+    lacking = comparison.unlabelled(axis) if axis.corrected else {}
+    if lacking and found.candidate.n and found.reference.n:
+        found.code = TOO_FEW_LABELS
+        found.reasons = [
+            f"{side} needs {counted(count, 'more random label')}"
+            if count
+            else f"{side} has no corrected value"
+            for side, count in lacking.items()
+        ]
+        return found
     if gaps := _gaps(found):
         found.reasons, found.code = gaps, findings.GAPS
         return found
@@ -120,7 +131,8 @@ def _require_evidence(found: AxisCheck, axis: Axis, comparison: Comparison) -> N
     if threshold is None or (could_miss is not None and not _exceeds(could_miss, threshold)):
         return
     drop = "any drop" if could_miss is None else f"a drop of {could_miss:.3g}"
-    items = counted(found.test.n, "item leaves", "items leave")
+    unit = "labelled item" if axis.corrected else "item"
+    items = counted(found.test.n, f"{unit} leaves", f"{unit}s leave")
     found.verdict, found.code = "undecided", TOO_FEW_ITEMS
     found.reasons = [f"{items} {drop} open, and the threshold is {threshold:g}"]
     # It is settled by telling the difference from the threshold or from 0, whichever is easier.

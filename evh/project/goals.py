@@ -38,9 +38,13 @@ class Axis(Section, frozen=True, kw_only=True):
     """Such as `mean`, `p95`, `f1`, `pass@5` or `pass^4`."""
     positive: str = "true"
     """The class that precision, recall and f1 are about."""
+    corrected: bool = False
+    """Decide on the estimate that randomly drawn labels correct."""
 
     def __post_init__(self) -> None:
         aggregate_named(self.aggregate)
+        if self.corrected and not self.can_be_corrected:
+            raise ValueError("`corrected` needs the mean of a measure that the scorer gives")
         for key in ("limit", "margin", "threshold"):
             if isinstance(number := getattr(self, key), float) and not math.isfinite(number):
                 raise ValueError(f"`{key}` must be a finite number")
@@ -49,6 +53,10 @@ class Axis(Section, frozen=True, kw_only=True):
     def key(self) -> str:
         """Its key in an arm's `measures`. Per-item scores are found under `measure`."""
         return self.name or self.measure
+
+    @property
+    def can_be_corrected(self) -> bool:
+        return self.aggregate == DEFAULT_AGGREGATE and self.measure not in USAGE_MEASURES
 
     @property
     def direction(self) -> Literal["higher", "lower"]:
@@ -91,6 +99,8 @@ class GoalFile(ArmsFile, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if sum(axis.decides for axis in self.axis) > 1:
             raise ValueError("several axes have `decides = true`, and only one can")
+        if self.cluster and any(axis.corrected for axis in self.axis):
+            raise ValueError("`corrected` needs independent items, and `cluster` says they are not")
         measures = {*USAGE_MEASURES, *(axis.measure for axis in self.axis)}
         keys = [axis.key for axis in self.axis]
         for axis in self.axis:

@@ -13,18 +13,18 @@ _WORDS = dict.fromkeys(("true", "yes", "y", "pass", "correct"), YES) | dict.from
 )
 
 
-class Label(NamedTuple):
+class LabelRow(NamedTuple):
     item: str
     arm: str | None
     value: str
 
 
-def read_labels(file: Path, id_field: str, label_field: str) -> list[Label]:
+def read_labels(file: Path, id_field: str, label_field: str) -> list[LabelRow]:
     """A row with an empty label is not yet labelled, and is passed over.
 
     Ids, arms and labels are given in their composed Unicode form.
     """
-    labels: dict[tuple[str, str | None], Label] = {}
+    labels: dict[tuple[str, str | None], LabelRow] = {}
     with file.open("rb") as handle:
         table = read_table(str(file), handle, [id_field, label_field])
         get_id, get_label = table.field(id_field), table.field(label_field)
@@ -33,7 +33,7 @@ def read_labels(file: Path, id_field: str, label_field: str) -> list[Label]:
             given = get_label(row)
             if given is None or not str(given).strip():
                 continue
-            label = Label(
+            label = LabelRow(
                 composed(table.text(get_id(row), line, id_field)),
                 composed(table.text(get_arm(row), line, "arm")) if get_arm else None,
                 plain_class(table.text(given, line, label_field)),

@@ -96,7 +96,7 @@ class Calibration(Record, frozen=True, kw_only=True, tag="calibrate"):
     scorer: Id
     measure: str
     labels: str
-    """The label file's name."""
+    """The label file's name, or `stored labels`."""
     labels_digest: Id
     threshold: float | None
     """From this value on, the measure counts as a yes. None where it is a class."""

@@ -17,7 +17,9 @@ def draw_comparison(reply: Comparison) -> Doc:
     deciding = reply.measures[0]
     test = deciding.test
     a_ahead = ((test.difference or 0) > 0) == (deciding.better == "higher")
-    if test.n == 0:
+    if test.n == 0 and deciding.corrected:
+        verdict = f"The two have too few labels to be compared on {reply.decides}."
+    elif test.n == 0:
         verdict = f"The two share no item that is scored on {reply.decides}."
     elif test.p < ALPHA:
         verdict = (
@@ -63,9 +65,10 @@ def _detection_sentences(detect: Detection, deciding: MeasureComparison) -> Iter
 
 def _compared(each: MeasureComparison) -> Row:
     size = words.scale_of(each.a, each.b)
+    how = "" if each.aggregate == DEFAULT_AGGREGATE else f" {each.aggregate}"
     return Row(
         [
-            each.measure + ("" if each.aggregate == DEFAULT_AGGREGATE else f" {each.aggregate}"),
+            each.measure + (" corrected" if each.corrected else how),
             words.with_warnings(each.a),
             words.with_warnings(each.b),
             words.signed(each.test.difference, size),

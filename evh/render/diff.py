@@ -12,6 +12,7 @@ from evh.phrases import counted, listed, one_line
 from evh.records.ids import short
 from evh.records.rows import USAGE_MEASURES
 from evh.render import words
+from evh.render.agreement import draw_agreement
 from evh.render.doc import Doc, Row
 from evh.render.scoring import draw_decisions, draw_flips, draw_rule_changes
 from evh.render.views import draw_decision
@@ -81,6 +82,7 @@ def _draw_goal(doc: Doc, goal: GoalDiff) -> None:
     if view:
         sign = 1 if view.axes[0].better == "higher" else -1
         draw_flips(doc, {arm.arm: arm.flipped for arm in moved}, sign)
+    draw_agreement(doc, goal.agreement)
 
 
 def _draw_axis(doc: Doc, axis: AxisView, arms: Sequence[ArmChange]) -> None:

@@ -2,8 +2,9 @@
 
 from evh.actions.calibrate import CalibrateResult
 from evh.actions.judge import JudgeResult
-from evh.phrases import counted
+from evh.phrases import command, counted
 from evh.render import words
+from evh.render.agreement import draw_agreement, draw_raters
 from evh.render.doc import Doc, Row
 from evh.render.scoring import draw_rescored
 
@@ -19,6 +20,11 @@ def draw_judged(reply: JudgeResult) -> Doc:
             (Row([arm, f"{count:,}"]) for arm, count in reply.by_arm.items()),
         )
     cost = "" if reply.cost_usd is None else f", for ${reply.cost_usd:,.4f}"
+    if reply.labelled_only:
+        doc = Doc().heading(f"{reply.goal}: made {calls}{cost}, on labelled outputs only")
+        draw_agreement(doc, reply.agreement)
+        doc.line("No score was stored. This uses the replies again, and judges the rest:")
+        return doc.quote("", f"  {command('judge', '--goal', reply.goal)}")
     return draw_rescored(reply).line(f"Made {calls}{cost}.")
 
 
@@ -52,6 +58,12 @@ def draw_calibrated(reply: CalibrateResult) -> Doc:
     )
     if more := len(reply.disagreements) - len(shown):
         doc.line(f"And {more:,} more; --json has each.")
+    if reply.picked:
+        doc.line(
+            f"{counted(reply.picked, 'label is', 'labels are')} of picked outputs, so these "
+            "figures need not hold for the rest."
+        )
+    draw_raters(doc, reply.raters)
     return doc.line(
         "Recorded. It lapses when the scorer changes."
         if reply.written

@@ -11,6 +11,7 @@ from evh.analysis.warnings.measures import STALE
 from evh.changes.goal_file import RuleChange
 from evh.phrases import command, counted, listed
 from evh.render import words
+from evh.render.agreement import draw_agreement
 from evh.render.doc import Doc, Row
 
 _MOST_ARMS_WITH_FLIPS = 20
@@ -29,6 +30,7 @@ def draw_preview(reply: Preview) -> Doc:
     _draw_arms(doc, reply, sign)
     draw_decisions(doc, before, after)
     draw_flips(doc, reply.changed, sign)
+    draw_agreement(doc, reply.agreement)
     doc.heading("Nothing was written.")
     if not reply.would_write:
         return doc.line("The stored scores are already these.")
@@ -131,7 +133,9 @@ def draw_rescored(reply: RescoreResult) -> Doc:
 
 
 def _with_entry(doc: Doc, reply: RescoreResult) -> Doc:
-    return doc.line(f"The round's scoring entry is {reply.entry}.", "faint") if reply.entry else doc
+    if reply.entry:
+        doc.line(f"The round's scoring entry is {reply.entry}.", "faint")
+    return draw_agreement(doc, reply.agreement)
 
 
 def _draw_arms(doc: Doc, reply: Preview, sign: int) -> None:

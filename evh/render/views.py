@@ -28,6 +28,7 @@ def draw_view(doc: Doc, view: View) -> None:
     deciding = view.axes[0]
     scorers = list(dict.fromkeys(words.scorer_name(arm.scorer) for arm in _table_arms(view)))
     facts = [f"{words.axis_name(deciding)}: {deciding.better} is better", f"dataset {view.dataset}"]
+    facts[0] += ", as corrected by labels" if deciding.corrected else ""
     facts += [f"scorer {scorers[0]}"] if len(scorers) == 1 else []
     doc.line("; ".join(facts), "faint")
     _draw_arms(doc, view)
@@ -54,9 +55,10 @@ def _draw_arms(doc: Doc, view: View) -> None:
         differ = f", {arm.disagreement:.0%} differ" if arm.disagreement else ""
         cells = [
             arm.arm,
-            words.with_warnings(measure),
+            words.with_warnings(measure, corrected=False),
             words.interval_of(measure),
             words.count(measure),
+            *words.corrected_cells(measure),
             words.rank(arm) if ranked else "",
             words.standing(arm),
             *(words.with_warnings(arm.measures[name], said=measure.warnings) for name in others),
@@ -65,7 +67,8 @@ def _draw_arms(doc: Doc, view: View) -> None:
         ]
         return Row(cells, _TONES.get(arm.standing, "plain"))
 
-    header = ["arm", f">{words.axis_name(view.axes[0])}", ">95% interval", ">n", ">rank"]
+    header = ["arm", f">{words.axis_name(view.axes[0])}", ">95% interval", ">n"]
+    header += [">corrected", ">its interval", ">labels", ">rank"]
     header += ["standing", *(f">{name}" for name in others.values()), ">gaps allow", "passes"]
     doc.table(header, map(row, _table_arms(view)))
 

@@ -54,13 +54,27 @@ def count(measure: Measure) -> str:
     return f"{measure.n}" if measure.hits is None else f"{measure.hits}/{measure.n}"
 
 
-def with_warnings(measure: Measure, *, said: Collection[MeasureWarning] = ()) -> Figure:
+def with_warnings(
+    measure: Measure, *, said: Collection[MeasureWarning] = (), corrected: bool = True
+) -> Figure:
     """The one way to draw a measure's value: `0.938 (24 gaps, stale)`.
 
     `said` are warnings that its row has given already. Gaps are each measure's own, and stay.
+    The corrected value comes along, unless that has a column of its own.
     """
     new = (each for each in measure.warnings if each not in said or each.code == findings.GAPS)
-    return figure(measure.value, new, size=scale_of(measure))
+    drawn = figure(measure.value, new, size=scale_of(measure))
+    if corrected and measure.corrected:
+        return Figure(drawn.number, [f"corrected {corrected_cells(measure)[0]}", *drawn.warnings])
+    return drawn
+
+
+def corrected_cells(measure: Measure) -> list[str]:
+    """The corrected value, its interval and how many labels it rests on."""
+    if (found := measure.corrected) is None:
+        return ["", "", ""]
+    size = scale_of(measure)
+    return [number(found.value, size), interval(found.ci, beside=size), f"{found.labels:,}"]
 
 
 def scale_of(*measures: Measure | None) -> float:
@@ -136,8 +150,14 @@ def axis_name(axis: AxisView) -> str:
 
 def standing(arm: ArmView) -> str:
     if arm.standing == "ineligible":
+        if lacks_labels(arm):
+            return "undecided"
         return "low coverage" if arm.within_limits else "outside limit"
     return "" if arm.standing == "not-contender" else arm.standing
+
+
+def lacks_labels(arm: ArmView) -> bool:
+    return arm.labels_needed > 0
 
 
 def score_row(row: ScoreRow | None) -> str:
@@ -170,12 +190,14 @@ def decision_sentences(view: View) -> list[str]:
             f"better on {decision.recommended_for}."
         )
     value = leader.measures[view.decides]
-    said.append(
-        f"{leader.arm} leads on {measure}, with {with_warnings(value)} over "
-        f"{counted(value.n, 'item')}."
-    )
+    is_corrected = view.axes[0].corrected
+    how = f"with {with_warnings(value)} over {counted(value.n, 'item')}"
+    if is_corrected and value.corrected:
+        shown = figure(value.corrected.value, value.warnings, size=scale_of(value))
+        how = f"with {shown} as corrected by {counted(value.corrected.labels, 'label')}"
+    said.append(f"{leader.arm} leads on {measure}, {how}.")
     has_gaps = any(arm.eligible and arm.measures[view.decides].n > decision.n for arm in view.arms)
-    if has_gaps:
+    if has_gaps and not is_corrected:
         said.append("Some arms have gaps, so the ranking allows for how hard each arm's items are.")
     if tied := [arm.arm for arm in view.arms if arm.vs_leader and arm.vs_leader.ties]:
         how = " on the items that they share" if has_gaps else ", and is first by name"
@@ -193,6 +215,8 @@ def _separation(view: View) -> str:
         return "It is the only eligible arm." if alone else "No other arm is a contender."
     contenders = counted(len(decision.contenders), "contender")
     said = f"It is not separated from {contenders}: {listed(decision.contenders, 3)}."
+    if view.axes[0].corrected:
+        return f"{said} More labels would narrow the intervals."
     if gap == 0:
         return said
     if gap is None and any(note.code == TOO_FEW_CLUSTERS for note in view.notes):
@@ -209,7 +233,8 @@ def _what_would_settle(unsettled: Unsettled, axis: AxisView) -> str:
         f"good on {axis_name(axis)}"
     )
     if unsettled.items_needed:
-        return f"{said}; about {unsettled.items_needed:,} items would settle it."
+        what = "labels for each arm" if axis.corrected else "items"
+        return f"{said}; about {unsettled.items_needed:,} {what} would settle it."
     if axis.margin is None:
         return f"{said}; a margin on that axis would say what is close enough."
     return f"{said}."
@@ -229,4 +254,6 @@ def _why_no_leader(view: View) -> str:
         return "Every arm is retired." if view.retired else "No arm has been run yet."
     if any(arm.eligible for arm in view.arms):
         return "No decision: gaps leave the eligible arms in no order."
+    if any(map(lacks_labels, view.arms)):
+        return "No decision: the arms have too few labels."
     return "No decision: no arm is eligible."

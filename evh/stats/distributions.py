@@ -13,6 +13,11 @@ def normal_p(z: float) -> float:
     return erfc(abs(z) / sqrt(2))
 
 
+def t_p(t: float, df: int) -> float:
+    """Two-sided. Beyond 1,000 degrees of freedom the normal tail is as good, and quicker."""
+    return normal_p(t) if df > 1000 else max(normal_p(t), _t_p(abs(t), df))
+
+
 def z_critical(alpha: float) -> float:
     return _critical(normal_p, alpha)
 

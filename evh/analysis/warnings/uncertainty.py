@@ -79,7 +79,7 @@ def about_axis(
 
 def _could_lead(eligible: Sequence[ArmView], axis: Axis) -> list[str]:
     """The arms that would be ahead of the leader, with their gaps at best and its gaps at worst."""
-    if not eligible or eligible[0].standing != "leader":
+    if not eligible or eligible[0].standing != "leader" or axis.corrected:
         return []
     (worst, _), *others = (_worst_and_best(arm.measures[axis.key], axis) for arm in eligible)
     return [

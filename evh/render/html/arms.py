@@ -97,7 +97,7 @@ def scorers(view: View) -> list[str]:
 
 def _alerts(view: View, arm: ArmView, problems: Sequence[Problem]) -> list[Alert]:
     """Every warning on the deciding measure. Where more is known of one, that stands for it."""
-    found = [*_about_coverage(view, arm), *map(_about_items, problems)]
+    found = [*_about_labels(view, arm), *_about_coverage(view, arm), *map(_about_items, problems)]
     fuller = {
         findings.MIXED_SCORERS: f"mixed scorers: {words.scorer_name(arm.scorer)}",
         findings.STALE: f"stale {listed(arm.stale)}",
@@ -111,6 +111,19 @@ def _alerts(view: View, arm: ArmView, problems: Sequence[Problem]) -> list[Alert
         ),
         *found,
     ]
+
+
+def _about_labels(view: View, arm: ArmView) -> Iterator[Alert]:
+    """Whichever of the raw and the corrected value the chart does not show."""
+    measure = arm.measures[view.decides]
+    value, interval, labels = words.corrected_cells(measure)
+    if measure.corrected and view.axes[0].corrected:
+        raw = words.with_warnings(measure).number
+        yield Alert("", f"corrected by {labels} labels", f"the scorer says {raw}")
+    elif measure.corrected:
+        yield Alert("", f"{labels} labels correct it to {value}", interval)
+    if measure.labels_needed:
+        yield Alert("", f"needs {counted(measure.labels_needed, 'more label')}")
 
 
 def _about_coverage(view: View, arm: ArmView) -> Iterator[Alert]:

@@ -40,14 +40,14 @@ class Forest(NamedTuple):
 def forest(rows: Sequence[ArmRow], view: View) -> Forest:
     """With many arms, the best get a scale of their own and the rest are folded away."""
     axis = view.axes[0]
-    measures = [row.arm.measures[axis.name] for row in rows]
+    measures = [row.arm.measures[axis.name].plotted(axis.corrected) for row in rows]
     leader = measures[0].ci if rows[0].arm.standing == "leader" else None
     limit = None if isinstance(axis.limit, str) else axis.limit
 
     def scaled_rows(*, in_sight: bool) -> ScaledRows:
         most = _ROWS_IN_SIGHT if len(rows) > _ROWS_IN_SIGHT + 5 else len(rows)
         own = [r for n, r in enumerate(rows) if (n < most or r.arm.is_baseline) == in_sight]
-        drawn = [row.arm.measures[axis.name] for row in own]
+        drawn = [row.arm.measures[axis.name].plotted(axis.corrected) for row in own]
         ends = [*_ends(drawn), *(end for each in drawn for end in each.bounds or ())]
         return ScaledRows(Scale([*ends, *(leader or ()), limit]), own)
 

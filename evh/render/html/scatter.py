@@ -165,9 +165,10 @@ def _trade_off(view: View, axis: AxisView) -> TradeOff:
         across, up = arm.measures.get(axis.name), arm.measures[view.decides]
         if across is None or across.value is None or up.value is None:
             continue
+        across, up = across.plotted(axis.corrected), up.plotted(view.axes[0].corrected)
         if view.covers(across) and view.covers(up):
             texts = words.with_warnings(across, said=up.warnings), words.with_warnings(up)
-            points.append(Point(arm, across.value, up.value, *texts))
+            points.append(Point(arm, across.value or 0, up.value or 0, *texts))
     limit = None if isinstance(axis.limit, str) else axis.limit
     x = Scale([*(point.x for point in points), limit], may_be_log=True)
     y = Scale((point.y for point in points), upward=True)
