@@ -54,6 +54,8 @@ REPLIES = {
     "rescore": "actions.rescore_plan:RescoreResult",
     "resolve": "actions.choices:ChoiceResult",
     "retire": "actions.choices:ChoiceResult",
+    "review": "actions.review.session:ReviewResult",
+    "review-sheet": "actions.review.sheets:DrawnSheet",
     "round-close": "actions.rounds:RoundResult",
     "round-open": "actions.rounds:RoundResult",
     "rounds": "analysis.overview:Rounds",

@@ -96,6 +96,8 @@ rescore --goal double --out data/runs-trial
 place data/runs-trial
 judge --goal tone
 calibrate --goal tone --measure polite --labels t.jsonl --label score
+review --goal double --arm square --sample 2 --to sheet.csv
+review --goal tone --measure polite --from labels.csv --who Ada
 round-close --goal double --conclusion Done
 round-open --goal double --from r2
 promote --arm square
@@ -118,11 +120,13 @@ gate --base HEAD
 
 def test_every_commands_reply_fits_its_schema(old):
     old.write_rows("t.jsonl", [{"id": "a", "input": "q", "score": 1}])
+    old.write("labels.csv", "id,label\na,yes\n")
     old.edit("exact.py", "strip()", "lstrip()")
     next(old.root.glob("data/choices/double/resolve-*")).unlink()
     lines = [line.split() for line in LINES.strip().splitlines()]
     assert {words[0] for words in lines} == {name for each in COMMANDS.values() for name in each}
     for words in lines:
         reply = old.json(*words, code=None)
-        check(f"replies/{'show-items' if '--item' in words else words[0]}", reply)
+        variants = {"--item": "show-items", "--to": "review-sheet"}
+        check(f"replies/{next((variants[w] for w in words if w in variants), words[0])}", reply)
     check("replies/error", old.json("show", "nothing", code=2))

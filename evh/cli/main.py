@@ -28,6 +28,7 @@ COMMANDS = {
         "score-preview": "scoring:score_preview",
         "rescore": "scoring:rescore",
         "judge": "judging:judge",
+        "review": "review:review",
         "calibrate": "judging:calibrate",
         "place": "choices:place",
     },

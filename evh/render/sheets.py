@@ -1,8 +1,8 @@
-"""Rows as CSV, JSON Lines or Parquet."""
+"""Rows as CSV, JSON Lines or Parquet, and a sheet to label as CSV or a workbook."""
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, Literal
@@ -18,6 +18,8 @@ Format = Literal["csv", "jsonl", "parquet"]
 # A spreadsheet acts on these, in their full-width forms too. A negative number is just that.
 _FORMULA = re.compile(r"[\t\r]|[\s\0]*(?!-[0-9]+(\.[0-9]+)?\Z)[=+\-@\uff1d\uff0b\uff0d\uff20]")
 _EXACT_IN_A_FLOAT = 2**53
+_WIDTHS = {"id": 12, "expected": 30, "question": 20, "label": 12, "note": 30, "ref": 10}
+"""In characters. The other columns of a sheet hold long text."""
 
 
 def text_lines(exported: ExportRows, kind: Format) -> Iterator[str]:
@@ -39,6 +41,40 @@ def write_rows(exported: ExportRows, kind: Format, path: Path) -> int:
     # Without the byte-order mark, Excel takes UTF-8 for the system's code page.
     with path.open("w", encoding="utf-8-sig" if kind == "csv" else "utf-8", newline="") as file:
         return sum(1 for _ in map(file.write, text_lines(exported, kind))) - (kind == "csv")
+
+
+def write_sheet(rows: list[dict[str, str]], choices: Sequence[str], path: Path) -> None:
+    """In a workbook, the column `label` offers the choices in a list."""
+    if path.suffix.lower() == ".csv":
+        write_rows(ExportRows(dict.fromkeys(rows[0], str), rows), "csv", path)
+        return
+    from openpyxl import Workbook
+    from openpyxl.styles import Alignment, Font, PatternFill
+    from openpyxl.worksheet.datavalidation import DataValidation
+
+    book = Workbook()
+    sheet = book.worksheets[0]
+    sheet.title, sheet.freeze_panes = "labels", "A2"
+    wrapped = Alignment(wrap_text=True, vertical="top")
+    for number, texts in enumerate([list(rows[0]), *(row.values() for row in rows)], 1):
+        for column, text in enumerate(texts, 1):
+            cell = sheet.cell(number, column, text or None)
+            cell.alignment = wrapped
+            if text:  # Text, whatever it begins with, also after someone edits the cell.
+                cell.data_type, cell.quotePrefix = "s", True
+    sheet.auto_filter.ref = sheet.dimensions  # Its arrows sort whole rows.
+    for header in sheet[1]:
+        header.font = Font(bold=True)
+        sheet.column_dimensions[header.column_letter].width = _WIDTHS.get(str(header.value), 60)
+        if header.value == "label":
+            cells = f"{header.column_letter}2:{header.column_letter}{len(rows) + 1}"
+            for (cell,) in sheet[cells]:
+                cell.fill = PatternFill("solid", fgColor="FFF6D5")
+            # The list is a formula of at most 255 characters, so only plain words go in.
+            if re.fullmatch(r"[\w ,]{1,255}", offered := ",".join(choices)):
+                sheet.add_data_validation(DataValidation("list", f'"{offered}"', sqref=cells))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    book.save(path)
 
 
 def _cell(value: Any) -> str:
