@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from string import ascii_uppercase
 from types import SimpleNamespace
 from typing import Any, Literal
 
@@ -63,16 +64,17 @@ def write_sheet(rows: list[dict[str, str]], choices: Sequence[str], path: Path) 
             if text:  # Text, whatever it begins with, also after someone edits the cell.
                 cell.data_type, cell.quotePrefix = "s", True
     sheet.auto_filter.ref = sheet.dimensions  # Its arrows sort whole rows.
-    for header in sheet[1]:
-        header.font = Font(bold=True)
-        sheet.column_dimensions[header.column_letter].width = _WIDTHS.get(str(header.value), 60)
-        if header.value == "label":
-            cells = f"{header.column_letter}2:{header.column_letter}{len(rows) + 1}"
-            for (cell,) in sheet[cells]:
-                cell.fill = PatternFill("solid", fgColor="FFF6D5")
-            # The list is a formula of at most 255 characters, so only plain words go in.
-            if re.fullmatch(r"[\w ,]{1,255}", offered := ",".join(choices)):
-                sheet.add_data_validation(DataValidation("list", f'"{offered}"', sqref=cells))
+    letters = dict(zip(rows[0], ascii_uppercase, strict=False))
+    for name, letter in letters.items():
+        sheet[f"{letter}1"].font = Font(bold=True)
+        sheet.column_dimensions[letter].width = _WIDTHS.get(name, 60)
+    to_fill = f"{letters['label']}2:{letters['label']}{len(rows) + 1}"
+    for (cell,) in sheet[to_fill]:
+        cell.fill = PatternFill("solid", fgColor="FFF6D5")
+    # The list is a formula of at most 255 characters, so only plain words go in.
+    offered = ",".join(choices)
+    if 0 < len(offered) < 254 and all(re.fullmatch(r"[\w ]+", each) for each in choices):
+        sheet.add_data_validation(DataValidation("list", f'"{offered}"', sqref=to_fill))
     path.parent.mkdir(parents=True, exist_ok=True)
     book.save(path)
 

@@ -131,11 +131,11 @@ def _card(session: ReviewSession, place: Place, task: Task) -> Card:
         item=item,
         is_blind=is_blind,
         is_pair=len(answers) > 1,
-        label=own and _typed(own),
+        label=_typed(own) if own else None,
         note=(own and own.note) or "",
         facts=[] if is_blind else _facts(session, place, task),
         has_expected=blank_remark(session.outputs.reader, task.blank.id) is not None,
-        remark=remark and (remark.note or ""),
+        remark=(remark.note or "") if remark else None,
     )
 
 
