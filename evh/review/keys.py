@@ -50,4 +50,4 @@ def act(session: ReviewSession, key: Key) -> Screen:
             return screen(session, session.skip(place, task), said if holds_back else None)
         case action, task:
             session.remark(place, task, key.note, is_wrong=action == "wrong")
-            return screen(session, place)
+            return screen(session, place, Receipt("Saved. Now label the output, or move on."))

@@ -31,6 +31,9 @@ class Card(Struct, kw_only=True):
 
     task: str
     item: ItemData
+    number: tuple[int, int]
+    """Which of the item's outputs in this queue it is, and of how many."""
+    is_done: bool
     is_blind: bool
     is_pair: bool
     label: str | None
@@ -96,22 +99,19 @@ def receipt_of(session: ReviewSession, place: Place, task: Task) -> Receipt:
     """For a task that has just been labelled."""
     label = session.own_label(place, task)
     assert label is not None and label.value is not None
-    item = one_line(label.id)
+    last = f"Last, item {one_line(label.id)}:"
     if label.about == "pair":
         first, second = map(_arms, task.outputs)
-        return Receipt(
-            f"{item}: you chose {_SIDE_WORDS[_typed(label)]}. A was {first}; B, {second}."
-        )
+        chosen = _SIDE_WORDS[_typed(label)]
+        return Receipt(f"{last} you chose {chosen}. A was {first}, and B {second}.")
     (output,) = task.outputs
     scored = session.outputs.passes[output.arms[0]]
     score = value_of(scored, place.measure, output.item)
-    whose = _arms(output) if _may_name_arms(session, place, task) else "this output"
-    gave = "no score" if score is None else _words(score)
-    others = [f" {who}: {said}." for who, said in _others_labels(session, task)]
-    return Receipt(
-        f"{item}: you said {_typed(label)}. The scorer gave {whose} {gave}.{''.join(others)}",
-        None if score is None else agrees(scored, label),
-    )
+    gave = "it has no score" if score is None else f"the scorer {_words(score, digits=4)}"
+    said = [f"{last} you said {_typed(label)}, and {gave}."]
+    said += [f"Arm: {_arms(output)}."] * _may_name_arms(session, place, task)
+    said += (f"{who}: {theirs}." for who, theirs in _others_labels(session, task))
+    return Receipt(" ".join(said), None if score is None else agrees(scored, label))
 
 
 def _card(session: ReviewSession, place: Place, task: Task) -> Card:
@@ -126,23 +126,30 @@ def _card(session: ReviewSession, place: Place, task: Task) -> Card:
         sides = ("A: ", "B: ") if len(answers) > 1 else ("",)
         named = zip(item.answers, sides, task.outputs, strict=True)
         item.answers = tuple(replace(data, title=side + _arms(o)) for data, side, o in named)
+    of_item, blank = _of_item(session, place, task), blank_remark(session.outputs.reader, item.id)
     return Card(
         task=task.id,
         item=item,
+        number=(of_item.index(task) + 1, len(of_item)),
+        is_done=session.is_done(place.queue, task),
         is_blind=is_blind,
         is_pair=len(answers) > 1,
         label=_typed(own) if own else None,
         note=(own and own.note) or "",
         facts=[] if is_blind else _facts(session, place, task),
-        has_expected=blank_remark(session.outputs.reader, task.blank.id) is not None,
+        has_expected=blank is not None and blank.key == task.remark_key,
         remark=(remark.note or "") if remark else None,
     )
 
 
 def _may_name_arms(session: ReviewSession, place: Place, task: Task) -> bool:
     """Naming one output's arm would give away the arm of the item's next."""
-    of_item = (each for each in session.tasks(place) if each.blank.id == task.blank.id)
+    of_item = _of_item(session, place, task)
     return not QUEUES[place.queue].blind or all(session.is_done(place.queue, t) for t in of_item)
+
+
+def _of_item(session: ReviewSession, place: Place, task: Task) -> list[Task]:
+    return [each for each in session.tasks(place) if each.blank.id == task.blank.id]
 
 
 def _facts(session: ReviewSession, place: Place, task: Task) -> list[tuple[str, str]]:
@@ -154,7 +161,9 @@ def _facts(session: ReviewSession, place: Place, task: Task) -> list[tuple[str, 
             and (score := value_of(scored, place.measure, task.blank.id)) is not None
         ):
             by_score.setdefault(score, []).append(one_line(arm))
-    other_arms = [(listed(arms, 3), f"scored {_words(score)}") for score, arms in by_score.items()]
+    other_arms = [
+        (listed(arms, 3), f"scored {_words(score, digits=4)}") for score, arms in by_score.items()
+    ]
     return [*_others_labels(session, task), *other_arms[:8]]
 
 
@@ -176,7 +185,7 @@ def _typed(label: Label) -> str:
     return _SIDES[float(label.value or 0)] if label.about == "pair" else _words(label.value)
 
 
-def _words(value: LabelValue | None) -> str:
+def _words(value: LabelValue | None, digits: int = 12) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return f"{value:.12g}" if isinstance(value, int | float) else str(value)
+    return f"{value:.{digits}g}" if isinstance(value, int | float) else str(value)

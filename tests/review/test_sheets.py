@@ -214,7 +214,6 @@ def test_a_workbook_holds_text_and_loads_after_it_is_saved_again(box):
 
 def test_a_sheet_with_labels_that_are_not_stored_is_not_overwritten(two):
     save(two, [row | {"label": "yes"} for row in drawn(two)])
-    two.write("mine.csv", "id,label\n")
     two.write("other.csv", "a,b\n1,2\n")
     for name in ("sheet.csv", "other.csv"):
         assert two.error("review", "--to", name)["code"] == "file-exists"

@@ -3,7 +3,7 @@
 A label goes to a journal at once. Labels move from there into a record in batches.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from evh import findings
-from evh.actions.label import LabelOptions, LabelResult, add_labels, labeller
+from evh.actions.label import LabelOptions, add_labels, labeller
 from evh.actions.transaction import Options, Transaction
 from evh.analysis.goal_choice import choose_goal
 from evh.analysis.items.details import ItemView
@@ -37,7 +37,7 @@ from evh.findings import Finding
 from evh.progress import SILENT
 from evh.project.goals import Goal
 from evh.project.project import Project
-from evh.records.labels import Label
+from evh.records.labels import Label, LabelKey, Labels
 from evh.store.journal import JournalFile, Journals
 from evh.store.labels import current_labels
 
@@ -74,17 +74,15 @@ class ReviewResult(Struct, kw_only=True):
     commit: str | None = None
 
 
-def summarise(
-    labels: Sequence[Label], batches: Sequence[LabelResult], notes: Iterable[Finding] = ()
-) -> ReviewResult:
+def summarise(project: Project, goal: Goal, labels: Sequence[Label]) -> ReviewResult:
+    """With every record of labels that this command has written."""
+    added = [(e.path, e.record) for e in project.store.added if isinstance(e.record, Labels)]
     return ReviewResult(
-        goal=batches[-1].goal,
+        goal=goal.name,
         labels=len(labels),
         random=sum(label.random for label in labels),
-        stored=sum(batch.stored for batch in batches),
-        written=[path for batch in batches for path in batch.written],
-        notes=list(notes),
-        commit=batches[-1].commit,
+        stored=sum(sum(record.counts.values()) for _, record in added),
+        written=[path for path, _ in added],
     )
 
 
@@ -147,9 +145,8 @@ class ReviewSession:
         self._tasks: dict[tuple[str, str], list[Task]] = {}
         self._views: dict[Output, ItemView] = {}
         self._history: list[_Step] = []
-        self._given: dict[object, Label] = {}
-        self._batches: list[LabelResult] = []
-        self.waiting = 0
+        self._given: dict[LabelKey, Label] = {}
+        self._waiting = 0
         """The rows that this session has in the journal, and in no record yet."""
 
     # Reading
@@ -237,7 +234,10 @@ class ReviewSession:
         tasks = self.tasks(place)
         position = tasks.index(task)
         if self.is_done(place.queue, task):
-            return place._replace(task=next(iter(tasks[position + 1 :]), None))
+            is_last = task is tasks[-1]
+            return (
+                self._following(place, -1) if is_last else place._replace(task=tasks[position + 1])
+            )
         step = _Step(place)
         self._visit(place, task, "skipped", step)
         self._history.append(step)
@@ -274,13 +274,13 @@ class ReviewSession:
 
     def store(self) -> None:
         """Move the journal's labels into a record."""
-        self._batches.append(store_journal(self._project, self.goal))
-        self.waiting = 0
+        store_journal(self._project, self.goal)
+        self._waiting = 0
 
     def finish(self) -> ReviewResult:
         self.store()
-        given = [label for label in self._given.values() if label.value is not None]
-        result = summarise(given, self._batches)
+        given = [x for x in self._given.values() if x.value is not None and x.about != "expected"]
+        result = summarise(self._project, self.goal, given)
         result.preferences = preferences(self.outputs, self.labels)
         result.wrong_expected = wrong_expected(self.outputs.reader, self.labels)
         return self._transaction.finish(result)
@@ -292,13 +292,13 @@ class ReviewSession:
         self._write(label)
 
     def _write(self, label: Label) -> None:
-        if self.waiting >= _BATCH:
+        if self._waiting >= _BATCH:
             self.store()
         with _lock_journal(self._project, self.goal):
             _journal(self._project, self.goal).append(label)
         self.labels.put(label)
         self._given[label.key] = label
-        self.waiting += 1
+        self._waiting += 1
 
     def _visit(self, place: Place, task: Task, state: str, step: _Step) -> None:
         before = self._visits.get((place.queue, task.id), "")
@@ -345,12 +345,9 @@ def _lock_journal(project: Project, goal: Goal) -> AbstractContextManager[None]:
     return project.store.locked(f"{goal.name}.review", SILENT.waiting)
 
 
-def store_journal(project: Project, goal: Goal) -> LabelResult:
+def store_journal(project: Project, goal: Goal) -> None:
     """A crash between the two steps is harmless: a label that is stored already adds nothing."""
-    journal = _journal(project, goal)
-    if not journal.files():
-        return LabelResult(goal=goal.name, stored=0, written=[])
-    with _lock_journal(project, goal):
-        added = add_labels(project, goal, journal.rows(), LabelOptions())
-        journal.discard()
-    return added
+    if (journal := _journal(project, goal)).files():
+        with _lock_journal(project, goal):
+            add_labels(project, goal, journal.rows(), LabelOptions())
+            journal.discard()

@@ -75,7 +75,8 @@ def load_sheet(project: Project, options: ReviewOptions, file: Path) -> ReviewRe
     store_journal(project, sheet.goal)  # Those labels are older, and must not come later.
     storing = LabelOptions(who=options.who, commit=options.commit, progress=options.progress)
     added = add_labels(project, sheet.goal, sheet.labels, storing)
-    notes = []
+    result = summarise(project, sheet.goal, sheet.labels)
+    result.commit, notes = added.commit, result.notes
     if sheet.blank_rows:
         message = (
             f"{file} has {counted(sheet.blank_rows, 'row')} with no label, "
@@ -85,7 +86,7 @@ def load_sheet(project: Project, options: ReviewOptions, file: Path) -> ReviewRe
     if sheet.lone_notes:
         message = f"a note is stored only with a label, which {listed(sheet.lone_notes, 3)} lacks"
         notes.append(Finding(UNLABELLED_ROWS, message, "label the row, and load the sheet again"))
-    return summarise(sheet.labels, [added], notes=notes)
+    return result
 
 
 def _may_replace(project: Project, file: Path) -> bool:

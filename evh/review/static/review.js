@@ -12,7 +12,7 @@
     fix: "run evh review again, and open the address that it prints",
   };
   const drafts = new Map(); // Notes that were typed for tasks that have no label yet.
-  let screen, showsList, isBusy, hotkeys = {};
+  let screen, toFix, isBusy, hotkeys = {};
   evhItem.options.markdown = false;
 
   async function post(path, body) {
@@ -33,7 +33,7 @@
     if (!next) return;
     if (action === "label") drafts.delete(here.task);
     const isElsewhere = next.card?.task !== screen?.card?.task;
-    [screen, showsList] = [next, false];
+    [screen, toFix] = [next, null];
     draw();
     if (isElsewhere) scrollTo(0, 0);
   }
@@ -43,7 +43,9 @@
   async function open(queue) {
     if (queue !== TO_FIX) return act("open", { queue, task: null });
     const remarks = await post("expected", {});
-    if (remarks) draw((showsList = remarks));
+    if (!remarks) return;
+    toFix = remarks;
+    draw();
   }
 
   function say(text, tone = "") {
@@ -63,8 +65,8 @@
 
   function tabs() {
     const shown = screen.tabs.filter((tab) => tab.total || tab.name === screen.queue);
-    const toFix = { name: TO_FIX, title: "Expected values to fix", total: screen.to_fix, done: 0 };
-    return screen.to_fix ? [...shown, toFix] : shown;
+    const list = { name: TO_FIX, title: "Expected values to fix", total: screen.to_fix, done: 0 };
+    return screen.to_fix ? [...shown, list] : shown;
   }
 
   function drawTabs(current) {
@@ -129,16 +131,18 @@
     const fact = ([name, said]) => element("li", "text", element("b", "", name), ` ${said}`);
     const isRemarked = card.remark !== null;
     const toggleRemark = () => (isRemarked ? act("not-wrong") : askForRemark(true));
-    const drawn = evhItem.draw(card.item);
+    const [number, count] = card.number;
+    const title = (answer) => [count > 1 ? `Output ${number} of ${count}` : "Output", answer.title].filter(Boolean).join(": ");
+    const answers = card.item.answers.map((answer) => (card.is_pair ? answer : { ...answer, title: title(answer) }));
+    const drawn = evhItem.draw({ ...card.item, answers });
     drawn.querySelector("header").append(
-      element("span", "grow"),
       card.is_blind ? element("span", "tag", "arm and score hidden") : "",
-      card.has_expected ? button(["e"], isRemarked ? "Expected is right after all" : "Expected is wrong", toggleRemark, "quiet") : "");
+      element("span", "grow"),
+      card.has_expected ? button(["e"], isRemarked ? "Unmark expected" : "Mark expected as wrong", toggleRemark, "quiet outlined") : "");
     if (isRemarked) {
       const remark = element("p", "remark text", element("b", "", "You marked the expected value as wrong. "), card.remark);
       drawn.querySelector(".asked").after(remark);
     }
-    if (!card.is_pair && card.is_blind) drawn.querySelector(".side").prepend(element("h3", "", "Output"));
     return element("article", "card", drawn, card.facts.length && element("ul", "chips others", card.facts.map(fact)));
   }
 
@@ -169,7 +173,7 @@
   }
 
   function askForRemark(isAsking) {
-    [find("remarking").hidden, find("noting").hidden] = [!isAsking, isAsking || !screen.card || !!showsList];
+    [find("remarking").hidden, find("noting").hidden] = [!isAsking, isAsking || !screen.card || !!toFix];
     find("remark").value = "";
     if (isAsking) find("remark").focus();
   }
@@ -177,11 +181,14 @@
   function draw() {
     const { goal, who, measures, question, queue, receipt } = screen;
     const tab = screen.tabs.find((each) => each.name === queue);
-    const card = showsList ? null : screen.card;
+    const card = toFix ? null : screen.card;
     hotkeys = {
       "?": () => find("keys").showModal(),
       m: () => find("note").focus(),
-      r: () => draw((evhItem.options.markdown = !evhItem.options.markdown)),
+      r: () => {
+        evhItem.options.markdown = !evhItem.options.markdown;
+        draw();
+      },
     };
     document.activeElement.blur();
     document.title = `${figure(tab.done)}/${figure(tab.total)} \u00b7 ${goal} \u00b7 evh review`;
@@ -190,19 +197,19 @@
     find("who").textContent = who;
     find("measure").replaceChildren(...measures.map((name) => new Option(name, name, false, name === question.measure)));
     find("measure").hidden = measures.length < 2;
-    drawTabs(showsList ? TO_FIX : queue);
-    Object.assign(find("progress"), { max: tab.total || 1, value: showsList ? 0 : tab.done });
-    find("purpose").textContent = showsList ? "Edit these places, then run evh rescore. A remark lapses once its value is edited." : tab.purpose;
-    find("count").textContent = showsList ? "" : `${figure(tab.done)} of ${figure(tab.total)}${tab.skipped ? `, ${figure(tab.skipped)} skipped` : ""}`;
-    find("stage").replaceChildren(showsList ? drawList(showsList) : card ? drawCard(card) : drawEnd(tab));
+    drawTabs(toFix ? TO_FIX : queue);
+    Object.assign(find("progress"), { max: tab.total || 1, value: toFix ? 0 : tab.done });
+    find("purpose").textContent = toFix ? "Edit these places, then run evh rescore. A remark lapses once its value is edited." : tab.purpose;
+    find("count").textContent = toFix ? "" : `${figure(tab.done)} of ${figure(tab.total)}${tab.skipped ? `, ${figure(tab.skipped)} skipped` : ""}`;
+    find("stage").replaceChildren(toFix ? drawList(toFix) : card ? drawCard(card) : drawEnd(tab));
     find("answers").replaceChildren(...(card ? drawAnswers(card) : []));
     find("note").value = drafts.get(card?.task) ?? card?.note ?? "";
     askForRemark(false);
     const undo = Object.assign(button(["u"], "Undo", () => act("undo"), "quiet"), { disabled: !screen.can_undo });
     const back = button(["\u2190", "ArrowLeft"], "Back", () => act("back"), "quiet");
-    const skip = card && button(["s", "ArrowRight"], card.label ? "Next" : "Skip", () => act("skip"), "quiet");
+    const skip = card && button(["s", "ArrowRight"], card.is_done ? "Next" : "Skip", () => act("skip"), "quiet");
     find("moves").replaceChildren(back, skip ?? "", undo);
-    find("dock").hidden = !!showsList;
+    find("dock").hidden = !!toFix;
     say(receipt?.text ?? "", { true: "agrees", false: "disagrees" }[receipt?.agrees]);
   }
 
