@@ -10,7 +10,6 @@ from typer import Option
 from evh import findings
 from evh.actions.review.session import ReviewOptions, ReviewResult, ReviewSession
 from evh.actions.review.sheets import draw_sheet, load_sheet
-from evh.analysis.review.wrong_expected import wrong_expected
 from evh.cli import output, session
 from evh.cli.options import AsJson, Commit, GoalName
 from evh.errors import EvhError, missing_extra
@@ -89,7 +88,7 @@ def _run_app(
     with suppress(KeyboardInterrupt):
         greeting = f"Labelling {visit.goal.name} at {server.address}\nCtrl-C ends the visit."
         print(greeting, file=sys.stderr if as_json else sys.stdout, flush=True)
-        if not as_json and (remarks := wrong_expected(visit.outputs.reader, visit.labels)):
+        if not as_json and (remarks := visit.wrong_expected()):
             output.show(drawing.draw_wrong_expected(remarks, Doc()))
         if opens_browser:
             _open(server.address)

@@ -107,7 +107,7 @@ def receipt_of(session: ReviewSession, place: Place, task: Task) -> Receipt:
     (output,) = task.outputs
     scored = session.outputs.passes[output.arms[0]]
     score = value_of(scored, place.measure, output.item)
-    gave = "it has no score" if score is None else f"the scorer {_words(score, digits=4)}"
+    gave = "it has no score" if score is None else f"its score is {_words(score, digits=4)}"
     said = [f"{last} you said {_typed(label)}, and {gave}."]
     said += [f"Arm: {_arms(output)}."] * _may_name_arms(session, place, task)
     said += (f"{who}: {theirs}." for who, theirs in _others_labels(session, task))

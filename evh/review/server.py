@@ -18,7 +18,6 @@ from starlette.routing import Route
 
 from evh import findings
 from evh.actions.review.session import ReviewSession
-from evh.analysis.review.wrong_expected import wrong_expected
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.review.keys import Key, act
@@ -103,7 +102,7 @@ class Server:
         return _json({})
 
     async def _expected(self, request: Request) -> Response:
-        return _json(wrong_expected(self._session.outputs.reader, self._session.labels))
+        return _json(self._session.wrong_expected())
 
 
 def _json(value: object, status: int = 200) -> Response:

@@ -1,6 +1,7 @@
 """The review app's queues and keys, by what its page is sent."""
 
 import json
+import sys
 
 import msgspec
 import pytest
@@ -141,9 +142,10 @@ def test_undo_takes_back_each_step_in_turn(two, is_stored):
 
 def test_the_sample_grows_a_step_at_a_time(two):
     visit = Visit(two, arms=["alpha"], sample=4)
-    assert [seen[0] for seen in visit.label_all()] == ORDER[:4]
+    visit.press("skip")
+    assert [seen[0] for seen in visit.label_all()] == ORDER[1:4]
     visit.press("open")
-    assert (visit.item, visit.progress) == (ORDER[4], (4, 0, 8))
+    assert (visit.item, visit.progress) == (ORDER[4], (3, 1, 8))
 
 
 def test_a_label_off_the_scale_is_refused(two):
@@ -220,13 +222,20 @@ def test_a_wrong_expected_value_is_listed_with_its_line_until_it_is_edited(two):
         f'q{item[1:]}", "expected": "yes"',
         f'q{item[1:]}", "expected": "no"',
     )
-    assert Visit(two).session.finish().wrong_expected == []
+    assert visit.session.finish().wrong_expected == []
 
 
 def test_nobody_labels_without_a_name(box):
     box.goal(3)
     box.answer("alpha", right(1, 3))
     assert box.error("review", "--no-open")["code"] == "no-name"
+
+
+def test_only_the_app_needs_the_extra(two, monkeypatch):
+    monkeypatch.delitem(sys.modules, "evh.review.server", raising=False)
+    monkeypatch.setitem(sys.modules, "uvicorn", None)
+    assert ".[review]" in two.error("review", "--no-open")["fix"]
+    two.evh("review", "--to", "sheet.csv")
 
 
 @pytest.mark.slow

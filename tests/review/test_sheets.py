@@ -283,3 +283,8 @@ def test_a_sheet_finds_its_goal_among_several(two):
     two.answer("alpha", right(1, 3), goal="h")
     save(two, [row | {"label": "no"} for row in drawn(two, 2, "--goal", "h")])
     assert two.json("review", "--from", "sheet.csv")["goal"] == "h"
+
+
+def test_scores_alone_cannot_be_labelled(box):
+    box.import_rows([{"id": 1, "input": "q", "s": 1}], "--goal", "g", "--arm", "a", "--score", "s")
+    assert box.error("review", "--to", "sheet.csv")["code"] == "no-outputs"

@@ -6,6 +6,7 @@ A label goes to a journal at once. Labels move from there into a record in batch
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -139,7 +140,7 @@ class ReviewSession:
         stored = current_labels(self.outputs.reader.ledger, with_notes=True)
         self.labels = CurrentLabels(stored, self.who)
         self._redactor = project.redactor(*project.readable_goals())
-        self._visit_log = Journals(project.store).named(f"{self.goal.name}+visits", Visit)
+        self._visit_log = Journals(project.store).named(f"_visits-{self.goal.name}", Visit)
         mine = (visit for visit in self._visit_log.rows() if visit.who == self.who)
         self._visits = {(visit.queue, visit.task): visit.state for visit in mine}
         self._tasks: dict[tuple[str, str], list[Task]] = {}
@@ -202,6 +203,10 @@ class ReviewSession:
         """That the item's expected value is wrong."""
         remark = self.labels.mine(task.remark_key)
         return remark if remark and is_in_force(self.outputs.reader, remark) else None
+
+    def wrong_expected(self) -> list[WrongExpected]:
+        self._project.forget()  # People edit the dataset while the app is open.
+        return wrong_expected(Reader(self._project, self.goal), self.labels)
 
     def views(self, place: Place, task: Task) -> list[ItemView]:
         if not all(output in self._views for output in task.outputs):
@@ -282,7 +287,7 @@ class ReviewSession:
         given = [x for x in self._given.values() if x.value is not None and x.about != "expected"]
         result = summarise(self._project, self.goal, given)
         result.preferences = preferences(self.outputs, self.labels)
-        result.wrong_expected = wrong_expected(self.outputs.reader, self.labels)
+        result.wrong_expected = self.wrong_expected()
         return self._transaction.finish(result)
 
     def _put(self, label: Label, note: str, step: _Step) -> None:
@@ -332,12 +337,13 @@ class ReviewSession:
         return self._visits.get((queue, task.id)) == "skipped"
 
     def _queues(self, measure: str) -> Queues:
-        return Queues(self.outputs, measure, self.labels, self._options.sample)
+        is_skipped = partial(self._is_skipped, "sample")
+        return Queues(self.outputs, measure, self.labels, self._options.sample, is_skipped)
 
 
 def _journal(project: Project, goal: Goal) -> JournalFile[Label]:
     """Opened anew each time, since the first row that is appended is always synced to disk."""
-    return Journals(project.store).named(f"{goal.name}+labels", Label)
+    return Journals(project.store).named(f"_labels-{goal.name}", Label)
 
 
 def _lock_journal(project: Project, goal: Goal) -> AbstractContextManager[None]:

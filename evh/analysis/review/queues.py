@@ -86,12 +86,20 @@ class Queue:
 class Queues:
     """The tasks of each queue, for one measure."""
 
-    def __init__(self, outputs: Outputs, measure: str, labels: CurrentLabels, step: int) -> None:
+    def __init__(
+        self,
+        outputs: Outputs,
+        measure: str,
+        labels: CurrentLabels,
+        step: int,
+        is_skipped: Callable[[Task], bool],
+    ) -> None:
         """The random sample grows by `step` items at a time."""
         self._outputs = outputs
         self._measure = measure
         self._labels = labels
         self._step = step
+        self._is_skipped = is_skipped
 
     def sample(self) -> list[Task]:
         """The beginning of the sample's order, up to the first step that has work left."""
@@ -103,7 +111,7 @@ class Queues:
                 for output in self._outputs.of(item)
             ]
             tasks += step
-            if not all(self._labels.is_drawn(task.key) for task in step):
+            if not all(self._labels.is_drawn(task.key) or self._is_skipped(task) for task in step):
                 break
         return tasks
 

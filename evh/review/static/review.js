@@ -153,13 +153,13 @@
 
   function drawEnd({ name, done, skipped, total }) {
     const tallies = screen.preferences.map(({ arms, wins, ties }) => [arms[0], wins[0], arms[1], wins[1], ties]);
-    const mayGrow = name === "sample" && !skipped && !screen.is_all_drawn;
+    const mayGrow = name === "sample" && !screen.is_all_drawn;
     return element("article", "card end",
-      element("h2", "", !total ? "This queue is empty" : skipped ? "Only skipped outputs are left" : "That is all of them"),
+      element("h2", "", !total ? "This queue is empty" : skipped ? "Only skipped outputs are left" : mayGrow ? "This draw is done" : "This queue is done"),
       total && element("p", "faint", `${figure(done)} of ${figure(total)} done. The labels are in the store: commit them to share them.`),
       tallies.length && table(["arm", "preferred", "other arm", "preferred", "ties"], tallies),
       skipped && button(["g"], `Go back to ${counted(skipped, "skipped output")}`, () => act("skipped"), "choice"),
-      mayGrow && button(["g"], "Draw more", () => open("sample"), "choice"));
+      mayGrow && button(["d"], "Draw more", () => open("sample"), "choice"));
   }
 
   function drawList(remarks) {
