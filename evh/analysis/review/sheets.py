@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from evh import findings
 from evh.analysis.goal_choice import choose_goal
 from evh.analysis.items.details import ItemView
+from evh.analysis.labels import GoalLabels
 from evh.analysis.reader import Reader
 from evh.analysis.review.outputs import Output, Outputs
 from evh.analysis.review.question import Question
@@ -25,6 +26,7 @@ from evh.project.project import Project
 from evh.records.ids import as_text, digest
 from evh.records.labels import Label, LabelKey
 from evh.records.runs import Run
+from evh.store.labels import current_labels
 from evh.tables import composed, read_table, spelled_as
 from evh.tables.numbers import parse_number
 
@@ -41,7 +43,7 @@ _NOT_COMPARED = re.compile(r"_x[0-9a-f]{4}_|[^a-z0-9]")
 
 def draw(outputs: Outputs, measure: str, count: int) -> list[Output]:
     """Each arm's next outputs in the random sample. It is empty once all have been labelled."""
-    labels, arms_of = outputs.reader.given_labels, defaultdict(list)
+    labels, arms_of = GoalLabels(current_labels(outputs.reader.ledger)), defaultdict(list)
     for arm, each in outputs.passes.items():
         for item in labels.still_to_draw(each.calls, measure)[:count]:
             arms_of[item].append(arm)
