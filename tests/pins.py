@@ -30,6 +30,7 @@ FORMAT_2_ROWS = {
     "format-2-scores": "records.text:StoredScore",
     "format-2-replies": "records.text:StoredReply",
     "format-2-text": "records.text:TextRow",
+    "labels": "records.labels:Label",
 }
 FILES = {
     "goal": "project.goals:GoalFile",

@@ -13,6 +13,7 @@ from evh.cli.main import COMMANDS
 from evh.records.codec import AnyRecord
 
 FORMAT_1 = REPOSITORY / "tests/fixtures/format-1"
+SINCE_FORMAT_2 = {"labels"}
 
 
 @pytest.fixture
@@ -42,7 +43,7 @@ def test_format_1_has_every_kind_of_record_and_fits_the_schemas():
         record = json.loads(path.read_text())
         check(f"records/{record['kind']}", record)
         kinds.add(record["kind"])
-    assert kinds == {kind.__struct_config__.tag for kind in get_args(AnyRecord)}
+    assert kinds == {kind.__struct_config__.tag for kind in get_args(AnyRecord)} - SINCE_FORMAT_2
     for blob in pins.ROWS:
         paths = list(FORMAT_1.glob(f"data/**/blobs/*{blob}*.jsonl"))
         assert paths
@@ -63,7 +64,7 @@ def test_format_1_opens_whole(old):
     arms = arms_of(double)
     assert (arms["fragile"]["gaps"], arms["square"]["passes"]) == ({"adapter_error": 1}, 2)
     assert [arm["stale"] for arm in arms.values()] == [[], [], []]
-    assert "It ties with padded, and is first by name." in old.evh("goals").out
+    assert "It ties with fragile on the items that they share." in old.evh("goals").out
 
     first, second = old.json("rounds")["rounds"]
     assert first["concluded"]["conclusion"] == "fragile is right where it answers"

@@ -96,6 +96,18 @@ def test_a_sorted_and_part_filled_sheet_loads_with_no_flags(two):
     assert drawn(two, 3)[0]["id"] == rows[4]["id"]
 
 
+def test_a_filled_sheet_corrects_the_score(box):
+    box.git("config", "user.name", "Ada")
+    box.goal(200)
+    box.answer("alpha", right(120, 200))
+    rows = drawn(box, 80)
+    save(box, [row | {"label": int(row["id"][1:]) < 60} for row in reversed(rows)])
+    box.evh("review", "--from", "sheet.csv")
+    corrected = box.view()["arms"][0]["measures"]["correct"]["corrected"]
+    assert corrected["labels"] == 80
+    assert corrected["ci"][0] < 0.3 < corrected["ci"][1] < 0.6
+
+
 def test_an_output_with_a_picked_label_is_still_drawn(two):
     first = drawn(two)[0]["id"]
     label(two, "alpha", {first: True})
