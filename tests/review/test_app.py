@@ -91,6 +91,7 @@ def test_an_items_arms_are_named_only_once_each_of_its_outputs_is_labelled(two):
         item = visit.item
         visit.press("label", value="no")
         assert any(arm in visit.sent for arm in ("alpha", "beta")) == (visit.item != item)
+        assert [tab["done"] for tab in visit.screen["tabs"] if tab["name"] == "arms"] == [0]
     assert visit.progress == (14, 0, 14)
 
 

@@ -144,6 +144,7 @@ class ReviewSession:
         mine = (visit for visit in self._visit_log.rows() if visit.who == self.who)
         self._visits = {(visit.queue, visit.task): visit.state for visit in mine}
         self._tasks: dict[tuple[str, str], list[Task]] = {}
+        self._progress: dict[str, dict[str, Progress]] = {}
         self._views: dict[Output, ItemView] = {}
         self._history: list[_Step] = []
         self._given: dict[LabelKey, Label] = {}
@@ -160,8 +161,8 @@ class ReviewSession:
         """The first task that is left. A queue keeps its tasks until it is opened again."""
         if queue in ("sample", *_CHANGING):
             self._tasks.pop((measure, queue), None)
-        place = Place(measure, queue)
-        return self._following(place, -1)
+        self._progress.clear()
+        return self._following(Place(measure, queue), -1)
 
     def find(self, measure: str, queue: str, task_id: str) -> Place:
         for task in self.tasks(Place(measure, queue)):
@@ -181,11 +182,15 @@ class ReviewSession:
         return self._tasks[key]
 
     def progress(self, place: Place) -> dict[str, Progress]:
-        """Of each queue."""
-        found = {}
+        """Of each queue. Those that rest on scores alone are counted only when one is opened:
+        a count that fell with a blind label would give away the score of the item's next output.
+        """
+        found = self._progress.setdefault(place.measure, {})
         for queue in QUEUES:
             if queue in _CHANGING and queue != place.queue:
                 self._tasks.pop((place.measure, queue), None)
+            elif queue in found and queue != place.queue:
+                continue
             tasks = self.tasks(Place(place.measure, queue))
             left = [task for task in tasks if not self.is_done(queue, task)]
             skipped = sum(self._is_skipped(queue, task) for task in left)

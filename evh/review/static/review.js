@@ -65,7 +65,7 @@
 
   function tabs() {
     const shown = screen.tabs.filter((tab) => tab.total || tab.name === screen.queue);
-    const list = { name: TO_FIX, title: "Expected values to fix", total: screen.to_fix, done: 0 };
+    const list = { name: TO_FIX, title: "To fix", total: screen.to_fix, done: 0 };
     return screen.to_fix ? [...shown, list] : shown;
   }
 
@@ -199,7 +199,7 @@
     find("measure").hidden = measures.length < 2;
     drawTabs(toFix ? TO_FIX : queue);
     Object.assign(find("progress"), { max: tab.total || 1, value: toFix ? 0 : tab.done });
-    find("purpose").textContent = toFix ? "Edit these places, then run evh rescore. A remark lapses once its value is edited." : tab.purpose;
+    find("purpose").textContent = toFix ? "Expected values that are marked wrong. Edit these places, then run evh rescore. A remark lapses once its value is edited." : tab.purpose;
     find("count").textContent = toFix ? "" : `${figure(tab.done)} of ${figure(tab.total)}${tab.skipped ? `, ${figure(tab.skipped)} skipped` : ""}`;
     find("stage").replaceChildren(toFix ? drawList(toFix) : card ? drawCard(card) : drawEnd(tab));
     find("answers").replaceChildren(...(card ? drawAnswers(card) : []));
