@@ -10,6 +10,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+import explorer
 import projects
 from timing import EVH, peak_megabytes, run, side_by_side
 
@@ -147,8 +148,14 @@ def running(scratch):
     )
 
 
+def pages(scratch):
+    for action, seconds in explorer.timings(scratch).items():
+        report(f"explorer, 100,000 items: {action}", f"{seconds:.2f} s", "", "")
+
+
 SECTIONS = {
-    each.__name__: each for each in (against_inspect, large, heavy, million, arms, history, running)
+    each.__name__: each
+    for each in (against_inspect, large, heavy, million, arms, history, running, pages)
 }
 
 if __name__ == "__main__":
