@@ -86,6 +86,7 @@ REPLIES = [
         "Score: 0 to 1",
     ),
 ]
+VERDICTS = ["A", "b.", "Tie", "[[B]]", "Verdict: A", "Output (a) is better", "A or B"]
 VALUES = [None, " a\n", 1.0, [1, None], {"b": None, "a": {"é": 2.5}}, {"final_output": {"a": 1}}]
 
 
@@ -118,7 +119,7 @@ def _graded(name):
     golden = Item("i", {"q": 1}, golden_output_text='{"a":1}')
     yield "golden", Grading(), _call(name, golden, {"a": 1, "b": None}, "0.5", options)
     item = Item("i", "q", "1", "c")
-    for reply in REPLIES if is_judged else ():
+    for reply in VERDICTS if name == "preference" else REPLIES if is_judged else ():
         yield reply, Grading(), _call(name, item, "a", reply, options)
     if is_judged:
         yield "scale", Grading(scale=(1, 5)), _call(name, item, "a", "4", options)
@@ -131,6 +132,8 @@ def _call(name, item, output, reply, options):
         more = {"call": Call(seconds=len(str(output)) or None)} if name == "efficiency" else {}
         if "judge" in GRADERS[name].settings:
             more = {"judge": lambda prompt: sent.append(prompt) or reply}
+        if GRADERS[name].reads_baseline:
+            more["baseline"] = item.expected
         return getattr(graders, name)(item, output, **more, **options)
 
     return grade

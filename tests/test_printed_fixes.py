@@ -15,6 +15,10 @@ from stories import LENIENT, one, passes, paste, ready, running, two_arms
 
 CASES = []
 NO_CASE = {
+    ("no-labels", "evh review"): "it takes a person; docs/labels.md goes that way",
+    ("not-corrected", "evh review"): "it takes a person; tests/labels/test_corrected.py is one",
+    ("too-few-labels", "evh review"): "the same",
+    ("no-name", "git config"): "it edits the settings of whoever runs the tests",
     ("lfs-pointer", "git lfs"): "it needs git-lfs and a server",
     ("scorer-undeclared-files", "evh rescore"): "it is advice for each later edit, and stays",
     ("scorer-failed", "evh judge"): "where the source gives that fix, it gives another code",

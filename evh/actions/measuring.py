@@ -46,8 +46,9 @@ def first_scores(
     scoring: Scoring, dataset: Dataset, arm: str, outputs: list[bytes], count: int
 ) -> tuple[Scores, EvhError | None]:
     """Scores for paid outputs. If scoring fails, they say so, and the error is returned."""
+    project = scoring.project
     try:
-        if source := Scorers(scoring.project.tree, scoring.goal).for_arm(arm):
+        if source := Scorers(project.tree, scoring.goal, project.store).for_arm(arm):
             scores = scoring.score(source, dataset, arm, outputs, count)
             return scores, judge_required_error(scoring.goal, arm, scores)
     except EvhError as error:

@@ -88,7 +88,7 @@ class RescorePlan:
     def __post_init__(self) -> None:
         project, goal = self.scoring.project, self.scoring.goal
         self.ledger = project.store.ledger(goal.name).sound()
-        self.scorers = Scorers(project.tree, goal)
+        self.scorers = Scorers(project.tree, goal, project.store)
         self.used: dict[str, None] = {}
         self.unchanged = 0
         self.lacking: dict[str, set[str]] = {}

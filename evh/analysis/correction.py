@@ -40,8 +40,8 @@ class Sample:
     """How many more labels a decision takes."""
     holes: int = 0
     """How many more it takes for all of `labels` to count."""
-    unfit: str | None = None
-    """Why no number of labels would do."""
+    unfit: tuple[str, str] | None = None
+    """Why no number of labels would do, and what would."""
 
     @property
     def size(self) -> int:
@@ -134,16 +134,23 @@ def _draw(sample: Sample, order: Sequence[str], unlabelled: Collection[str]) -> 
 
 def _why_unfit(
     arm: ArmScores, measure: str, labels: Sequence[Label], scale: Interval, outputs: int
-) -> str | None:
+) -> tuple[str, str] | None:
+    as_it_is, again = "read the scorer's value as it is", "label those again, on its own scale"
     values = [label.value for label in labels]
     if arm.clusters is not None:
-        return "its interval would take items of one cluster for independent"
+        return "its interval would take items of one cluster for independent", as_it_is
+    if (scorer := arm.scored.record.scorer) and "baseline" in scorer.settings:
+        return (
+            "its scores rest on the baseline's outputs too, and a label is of one output",
+            as_it_is,
+        )
     if measure in arm.passes[0].classes or any(isinstance(value, str) for value in values):
-        return "only a mean of numbers can be corrected, and the measure or its labels are classes"
+        return "the measure or its labels are classes, which have no mean", as_it_is
     if outputs < 3:
-        return "fewer than 3 scored outputs are stored"
+        return "fewer than 3 scored outputs are stored", as_it_is
     if scale == (0, 1) and not all(0 <= float(value or 0) <= 1 for value in values):
-        return "the measure runs from 0 to 1, and some labels lie outside that"
+        return "the measure runs from 0 to 1, and some labels lie outside that", again
     if scale != (0, 1) and any(isinstance(value, bool) for value in values):
-        return f"the measure runs from {scale[0]:g} to {scale[1]:g}, and some labels are yes or no"
+        runs = f"the measure runs from {scale[0]:g} to {scale[1]:g}"
+        return f"{runs}, and some labels are yes or no", again
     return None

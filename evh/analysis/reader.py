@@ -31,7 +31,7 @@ class Reader:
         self.project = project
         self.goal = goal
         self.ledger = project.store.ledger(goal.name)
-        self.scorers = Scorers(project.tree, goal)
+        self.scorers = Scorers(project.tree, goal, project.store)
         self.unreadable: dict[str, Finding] = {}
         """Datasets that could not be loaded. Stored scores are shown all the same."""
         self._given_labels = cache(partial(_read_labels, self.ledger))

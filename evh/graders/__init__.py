@@ -9,7 +9,8 @@ from evh.project.builtins import GRADERS, HELPERS
 
 _EXPORTED = GRADERS | HELPERS
 # `import *` must not hide a module that the scorer has imported, or a name likely to be its own.
-__all__ = sorted({"NoEvidence", *_EXPORTED} - sys.stdlib_module_names - {"retrieval", "tool_calls"})
+_COMMON = {"preference", "retrieval", "tool_calls"}
+__all__ = sorted({"NoEvidence", *_EXPORTED} - sys.stdlib_module_names - _COMMON)
 
 
 def __getattr__(name: str) -> Any:

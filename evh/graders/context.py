@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import wraps
@@ -46,6 +46,8 @@ class Context:
     """The name that a model's reply is filed under."""
     facts: dict[str, Fact] = field(default_factory=dict)
     """These become the item's diagnostics."""
+    baselines: Mapping[str, Any] | None = None
+    """The promoted run's output for each item of the batch. None where no run is promoted."""
     reasons: list[str] | None = None
     """What the graders have said of their results. None where no reason is wanted."""
     is_from_model: bool = False

@@ -96,14 +96,19 @@ def _ask(
 ) -> float:
     if "answer" in material and is_blank(material["answer"]):
         return 0  # An empty answer makes no false claim, and a judge might reward that.
-    tagged = "\n\n".join(
+    shown = tagged(material)
+    scale, prompt = context.grading.scale, _prompt(task, levels or {}, shown, USUAL_SCALE)
+    if scale != USUAL_SCALE and not _is_only_on(scale, context.stored_reply(prompt)):
+        prompt = _prompt(task, levels or {}, shown, scale)
+    return ask_for_rating(context, judge, prompt, measure, shown)
+
+
+def tagged(material: Mapping[str, Any]) -> str:
+    """Each part between tags that it cannot close."""
+    return "\n\n".join(
         f"<{tag}>\n{output_text(value).replace(f'</{tag}>', f'</ {tag}>')}\n</{tag}>"
         for tag, value in material.items()
     )
-    scale, prompt = context.grading.scale, _prompt(task, levels or {}, tagged, USUAL_SCALE)
-    if scale != USUAL_SCALE and not _is_only_on(scale, context.stored_reply(prompt)):
-        prompt = _prompt(task, levels or {}, tagged, scale)
-    return ask_for_rating(context, judge, prompt, measure, tagged)
 
 
 def _prompt(task: str, levels: Mapping[str, str], material: str, scale: Scale) -> str:

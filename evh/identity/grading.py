@@ -13,6 +13,8 @@ from evh.records.ids import digest
 from evh.store.tree import Tree
 from evh.usercode.code import Code, existing_file, gather
 
+NO_BASELINE = "none"
+
 
 class Grading(Struct, frozen=True, kw_only=True):
     """Each part is set only where the scorer can make use of it, so no other moves the id."""
@@ -36,6 +38,8 @@ class Grading(Struct, frozen=True, kw_only=True):
     scale: Scale = USUAL_SCALE
     judge_required: bool = False
     """Set only for the evalkit bridge, whose graders are shown it."""
+    baseline: str | None = None
+    """For a scorer that is given the baseline's outputs: that run's id, or NO_BASELINE."""
     warnings: tuple[str, ...] = ()
 
     @property
@@ -59,6 +63,7 @@ class Grading(Struct, frozen=True, kw_only=True):
             "judge": self.judge,
             "judge_scale": list(self.scale) if self.scale != USUAL_SCALE else None,
             "judge_required": self.judge_required,
+            "baseline": self.baseline,
         }
         return {key: value for key, value in parts.items() if value}
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from evh import findings
 from evh.errors import EvhError
 from evh.identity.builtin_use import called_builtins, imported_builtins
-from evh.identity.grading import Grading, grading_for
+from evh.identity.grading import NO_BASELINE, Grading, grading_for
 from evh.phrases import hint
 from evh.project import rubrics
 from evh.project.builtins import BUILTINS, GRADERS, RUBRIC, settings_used
@@ -18,6 +18,9 @@ from evh.project.goals import Goal
 from evh.project.rubrics import Rubric
 from evh.records.ids import hash_value
 from evh.records.runs import Run, Scorer
+from evh.records.steps import Promotion
+from evh.records.subjects import BASELINE
+from evh.store.store import Store
 from evh.store.tree import Tree
 from evh.usercode import syntax
 from evh.usercode.code import Code, declared_files, existing_file, gather
@@ -78,8 +81,10 @@ class ScorerSource(Struct, frozen=True, dict=True):
 class Scorers:
     """A goal's scorers in one tree, each read once."""
 
-    def __init__(self, tree: Tree, goal: Goal) -> None:
+    def __init__(self, tree: Tree, goal: Goal, store: Store | None = None) -> None:
+        """`store` says which run is the baseline."""
         self._tree = tree
+        self._store = store
         self._goal = goal
         self._read: dict[str, ScorerSource | None] = {}
 
@@ -121,6 +126,7 @@ class Scorers:
             return None
         code = gather(tree, path, declared)
         source = self._finished(path, code, set(), self._takes_judge(module, "score"))
+        source = self._against_baseline(source, _needs(module, "score", "baseline"))
         return replace(source, reads_messages=_may_take(module, "score", "messages"))
 
     def _builtin(self, name: str) -> ScorerSource:
@@ -129,7 +135,8 @@ class Scorers:
             message = f"{self._goal.path} names {name}, and there is no such built-in"
             raise EvhError(findings.UNKNOWN_GRADER, message, hint(grader, GRADERS))
         code = Code(name, {}, {name: hash_value(name)}, ())
-        return self._finished(name, code, {grader}, "judge" in GRADERS[grader].settings)
+        source = self._finished(name, code, {grader}, "judge" in GRADERS[grader].settings)
+        return self._against_baseline(source, GRADERS[grader].reads_baseline)
 
     def _rubric(self, path: str, declared: list[str]) -> ScorerSource:
         tree = self._tree
@@ -144,6 +151,11 @@ class Scorers:
         own = [(syntax.parse(code.files[file], file), function) for file, function in functions]
         uses_judge = "judge" in settings_used(builtins) or any(self._takes_judge(*e) for e in own)
         source = self._finished(path, code, {*builtins, RUBRIC}, uses_judge, rubric)
+        written = zip((each for each in rubric.criteria if each.function), own, strict=True)
+        compares = any(BUILTINS[each].reads_baseline for each in builtins) or any(
+            _needs(*where, "baseline") and "baseline" not in each.options for each, where in written
+        )
+        source = self._against_baseline(source, compares)
         reads = source.reads_messages or any(_may_take(*each, "messages") for each in own)
         return replace(source, reads_messages=reads)
 
@@ -161,12 +173,34 @@ class Scorers:
         reads = any(BUILTINS[each].reads_messages for each in builtins)
         return ScorerSource(name, code, grading, self._goal.scorer_timeout, rubric, extras, reads)
 
+    def _against_baseline(self, source: ScorerSource, compares: bool) -> ScorerSource:
+        """The promoted run is part of the id of a scorer that sees its outputs."""
+        if not compares:
+            return source
+        ledger = self._store.ledger(self._goal.name) if self._store else None
+        promotion = ledger.current(BASELINE, Promotion) if ledger else None
+        run = promotion.record.run if promotion else NO_BASELINE
+        return replace(source, grading=replace(source.grading, baseline=run))
+
     def _takes_judge(self, module: ast.Module, function: str) -> bool:
         """Where the source does not show the function's parameters, a `[judge]` table decides."""
         for node in reversed(module.body):
             if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name == function:
                 return any(each.arg == "judge" for each in (*node.args.args, *node.args.kwonlyargs))
         return self._goal.judge is not None
+
+
+def _needs(module: ast.Module, function: str, parameter: str) -> bool:
+    """Whether the function's `def` has the parameter, after the first two and with no default."""
+    for node in reversed(module.body):
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name == function:
+            given = node.args
+            positional = [*given.posonlyargs, *given.args]
+            required = positional[2 : len(positional) - len(given.defaults)]
+            keywords = zip(given.kwonlyargs, given.kw_defaults, strict=True)
+            required += [each for each, default in keywords if default is None]
+            return any(each.arg == parameter for each in required)
+    return False
 
 
 def _may_take(module: ast.Module, function: str, parameter: str) -> bool:

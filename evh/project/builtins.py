@@ -22,6 +22,7 @@ class Builtin(NamedTuple):
     """The extra of evh that it needs, and the package that this brings."""
     reads_messages: bool = False
     """Whether it takes the transcript, after the output."""
+    reads_baseline: bool = False
 
 
 _TIMED: tuple[Setting, ...] = ("answer_field", "efficiency_slo")
@@ -47,6 +48,7 @@ GRADERS = {
     "relevance": Builtin("graders.judged", 2, _JUDGED),
     "context_recall": Builtin("graders.judged", 2, _JUDGED),
     "criterion": Builtin("graders.judged", 2, _JUDGED),
+    "preference": Builtin("graders.preferences", 1, ("answer_field", "judge"), reads_baseline=True),
 }
 """What `builtin:NAME` and a rubric may name, and `evh.graders` exports."""
 

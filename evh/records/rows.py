@@ -14,6 +14,7 @@ USAGE_MEASURES = ("cost_usd", "seconds", "tokens")
 FLAGS = (
     "clamped",
     "expected_is_list",
+    "followed_position",
     "golden_output_error",
     "judge_skipped",
     "missing_criteria",

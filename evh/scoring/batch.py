@@ -32,6 +32,8 @@ class Batch(Struct):
     """Items that are gaps already, which the scorer is not asked about."""
     keep_going: bool
     replies: dict[str, ReplyRow] = {}
+    baselines: bytes | None = None
+    """The baseline's rows for these items, as JSON Lines, where the scorer compares with one."""
     explains: bool = False
     """Whether the built-ins' reasons are kept. They would take a record out of format 1."""
 
@@ -81,6 +83,9 @@ class LoadedScorer:
     def _scores(self, batch: Batch, entering: Callable[[int], None]) -> BatchScores:
         rows, questions, facts = [], self._questions, self._context.facts
         questions.replies, questions.asked = batch.replies, []
+        if batch.baselines is not None:
+            theirs = _outputs.decode_lines(batch.baselines)
+            self._context.baselines = {row.id: row.output for row in theirs}
         self._explains = batch.explains
         items, outputs = _items.decode_lines(batch.items), _outputs.decode_lines(batch.outputs)
         for position, (item, output) in enumerate(zip(items, outputs, strict=True)):

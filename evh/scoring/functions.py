@@ -8,7 +8,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from evh import graders
-from evh.graders.context import Context, Judge, NoEvidence
+from evh.graders.context import Context, Judge, NoEvidence, active_context
 from evh.graders.rubric_total import judge_options, rubric_measures
 from evh.identity.scorers import ScorerSource
 from evh.project.builtins import GRADERS
@@ -67,6 +67,8 @@ def _bound(function: Callable[..., Any], judge: Judge, options: Mapping[str, Any
     asked = {"call": _call} if "call" in signature.parameters else {}
     if _is_left_open(signature, "messages", options):
         asked["messages"] = _messages
+    if _is_left_open(signature, "baseline", options):
+        asked["baseline"] = _baseline
     if not asked:
         return lambda item, row: _result(function(item, row.output, **fixed))
     return lambda item, row: _result(
@@ -92,6 +94,17 @@ def _messages(row: OutputRow) -> Any:
     if row.messages is None:
         raise NoEvidence("no_messages", NO_MESSAGES)
     return row.messages
+
+
+def _baseline(row: OutputRow) -> Any:
+    context = active_context()
+    if context.grading.baseline is None:
+        raise TypeError("a function that takes `baseline` must be a `def` in the scorer's own file")
+    if context.baselines is None:
+        raise NoEvidence("no_baseline", "no run is the baseline; `evh promote --arm ARM` names one")
+    if row.id not in context.baselines:
+        raise NoEvidence("no_baseline", "the baseline has no output for this item and input")
+    return context.baselines[row.id]
 
 
 def _check_options(

@@ -18,7 +18,7 @@ from evh.project.datasets import Dataset
 from evh.project.goals import Goal
 from evh.project.project import Project
 from evh.records.rows import Gap, OutputHead, OutputRow, ScoreRow
-from evh.records.runs import Scored
+from evh.records.runs import Run, Scored
 from evh.records.text import without_messages
 from evh.redaction.redactor import Redactor
 from evh.scoring.batch import Batch, Failure, gap_row
@@ -33,6 +33,8 @@ _INPUT_CHANGED = Gap("rehydration_error", "the item's input has changed since th
 _heads = msgspec.json.Decoder(OutputHead)
 _outputs = msgspec.json.Decoder(OutputRow)
 _rows = msgspec.json.Decoder(ScoreRow)
+_Rows = dict[tuple[str, str], bytes]
+"""Lines of a blob, by item and input digest."""
 
 
 class ScorerError(EvhError):
@@ -78,15 +80,16 @@ class Scoring:
         for extra, package in source.extras.items():
             if find_spec(package) is None:
                 raise missing_extra(extra, source.name)
+        baseline = self._baseline_rows(source.grading.baseline)
         if not source.grading.asks_models:
             return self._checked_for_skips(
-                self._score_once(source, _Join(dataset, None), arm, outputs, count)[0]
+                self._score_once(source, _Join(dataset, None, baseline), arm, outputs, count)[0]
             )
         outputs = list(outputs)
         run_replies = RunReplies(self.replies, read, self.fetcher, self.reply_check)
         while True:
             scores, asked = self._score_once(
-                source, _Join(dataset, run_replies), arm, outputs, count
+                source, _Join(dataset, run_replies, baseline), arm, outputs, count
             )
             if not run_replies.fill(source, asked):
                 break
@@ -101,6 +104,17 @@ class Scoring:
 
     def collector(self) -> Collector:
         return Collector(self.project.redactor(self.goal), str(self.project.root))
+
+    def _baseline_rows(self, run_id: str | None) -> _Rows | None:
+        run = self.project.store.ledger(self.goal.name).get(run_id, Run) if run_id else None
+        if run is None:
+            return None
+        return {
+            (row.id, row.input_digest): line
+            for blob in run.blobs("outputs", messages=False)
+            for line, row in zip(blob.splitlines(), _outputs.decode_lines(blob), strict=True)
+            if row.output is not msgspec.UNSET and not row.error
+        }
 
     def _score_once(
         self, source: ScorerSource, join: "_Join", arm: str, outputs: Iterable[bytes], count: int
@@ -155,7 +169,10 @@ def judge_required_error(goal: Goal, arm: str, scores: Scores) -> JudgeRequiredE
 class _Join:
     """Pairs outputs with the dataset's items, and cuts them into batches."""
 
-    def __init__(self, dataset: Dataset, run_replies: RunReplies | None) -> None:
+    def __init__(
+        self, dataset: Dataset, run_replies: RunReplies | None, baseline: _Rows | None
+    ) -> None:
+        self._baseline = baseline
         self.dataset = dataset
         self._run_replies = run_replies
         self.joined = array("Q")
@@ -185,7 +202,11 @@ class _Join:
         self.joined.extend(joined)
         self.left_out += len(heads) - len(positions)
         replies = self._run_replies.for_items(ids) if self._run_replies else {}
-        return Batch(dataset.spool.lines(positions), outputs, settled, keep_going, replies)
+        batch = Batch(dataset.spool.lines(positions), outputs, settled, keep_going, replies)
+        if self._baseline is not None:
+            theirs = (self._baseline.get((head.id, head.input_digest)) for head in heads)
+            batch.baselines = b"\n".join(filter(None, theirs))
+        return batch
 
 
 def _failed(source: ScorerSource, arm: str, failure: Failure, redactor: Redactor) -> ScorerError:

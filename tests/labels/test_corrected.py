@@ -149,3 +149,14 @@ def test_a_tiny_dataset_needs_only_all_its_outputs(box):
     label_sample(box, "a", 5, lambda n: n < 2, goal="t")
     view = box.view(goal="t")
     assert (view["decision"]["leader"], measure(view, "a")["corrected"]["value"]) == ("a", 0.4)
+
+
+def test_as_many_labels_as_a_note_asks_for_clear_it(box, tmp_path):
+    box.goal(200, CORRECTED, LENIENT)
+    label_sample(box, "honest", 25, lambda _: True, skip=range(5, 12))
+    sheet, needed = tmp_path / "s.csv", measure(box.view(), "honest")["labels_needed"]
+    box.evh("review", "--measure", "correct", "--arm", "honest", "--sample", needed, "--to", sheet)
+    sheet.write_bytes(sheet.read_bytes().replace(b"or no,,", b"or no,yes,"))
+    box.evh("review", "--from", sheet)
+    found = measure(box.view(), "honest")
+    assert (needed, found["labels_needed"], found["corrected"]["labels"]) == (12, 0, 30)

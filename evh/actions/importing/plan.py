@@ -73,7 +73,7 @@ class ImportPlan:
         self._ledger = project.store.ledger(goal.name).sound()
         self._round = round_to_write_in(self._ledger, options.round)
         self._redactor = project.redactor(goal)
-        self._source = Scorers(project.tree, goal).for_goal()
+        self._source = Scorers(project.tree, goal, project.store).for_goal()
         self._inputs: tuple[list[str], list[bytes]] = ([], [])
         self._ready = [self._redactor.text(name) for name in task.measures]
         self._unchanged: list[str] = []

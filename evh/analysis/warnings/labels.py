@@ -36,9 +36,8 @@ def about_labels(goal: Goal, matrix: ScoreMatrix, arms: list[ArmScores]) -> Iter
             elif sample.holes:
                 holed[arm.arm] = sample
         code = TOO_FEW_LABELS if axis.corrected else NOT_CORRECTED
-        for why, names in unfit.items():
+        for (why, fix), names in unfit.items():
             message = f"{goal.name}: `{measure}` of {listed(names, 3)} is not corrected: {why}"
-            fix = "label on the measure's own scale, or read it as it is"
             yield Finding(code, message, fix)
         if short:
             needs = listed((_needs(arm, sample) for arm, sample in short.items()), 3)

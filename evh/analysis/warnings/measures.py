@@ -11,6 +11,7 @@ from evh.records.rows import FLAGS, USAGE_MEASURES
 from evh.records.runs import Rescore, Scored
 
 _FLAG_LABELS = {
+    "followed_position": "{:,} followed the position",
     "golden_output_error": "{:,} without a golden",
     "judge_skipped": "judge skipped {:,}",
     "missing_criteria": "{:,} with missing criteria",
@@ -111,7 +112,9 @@ def _about_flags(arm: ArmScores, items: Collection[str]) -> Iterator[MeasureWarn
         if flag in ("missing_criteria", "renormalized"):  # A skipped judge causes both.
             marked -= flagged(arm, "judge_skipped")
         if count := sum(item in items for item in marked):
-            yield flag_warning(flag, count)
+            warning = flag_warning(flag, count)
+            share = f": {count / len(items):.0%}" if flag == "followed_position" else ""
+            yield MeasureWarning(warning.code, warning.label + share)
 
 
 def _about_scoring(arm: ArmScores) -> Iterator[MeasureWarning]:

@@ -65,6 +65,10 @@ class Staleness:
         if corrected := source.corrected_since(arm_scores.scored.record.scorer):
             what = f"scored before evh's grader {listed(corrected)} was corrected"
             return f"{what} (the re-score is free)", self._command("rescore")
+        then = arm_scores.scored.record.scorer
+        if then and source.grading.baseline not in (None, then.settings.get("baseline")):
+            fix = self._command("judge" if source.grading.uses_judge else "rescore")
+            return "not scored against the present baseline", fix
         return f"not scored by {source.name} as it is now", self._command("rescore")
 
     def _labels(self, arm_scores: ArmScores) -> tuple[str, str] | None:
