@@ -61,7 +61,7 @@ def _place(project: Project, directory: Path) -> list[Finding]:
 def _other_reference(record: Scored) -> Finding:
     message = f"{record.arm} was scored against {record.reference.name}, so views do not read it"
     rescore = command("rescore", "--goal", record.goal)
-    fix = f"put those labels into the dataset {record.dataset}, then: {rescore}"
+    fix = f"put those expected values into the dataset {record.dataset}, then: {rescore}"
     return Finding(findings.OTHER_REFERENCE, message, fix)
 
 

@@ -119,7 +119,7 @@ def _left_behind(project: Project, ledger: Ledger, run: Entry[Run]) -> list[Find
         fix = shlex.join(["rm", "--", *map(str, files)])
         notes.append(Finding(findings.HOLDS_COPIES, message, fix))
     if path := project.dataset_path(run.record.dataset):
-        message = f"if the secret was in an input or a label, {path} still has it"
+        message = f"if the secret was in an input or an expected value, {path} still has it"
         notes.append(Finding(findings.DATASET_KEPT, message, f"edit {path}"))
     if baseline_of(ledger) is run:
         fix = command("promote", "--goal", ledger.goal, "--arm", "ARM")

@@ -109,7 +109,9 @@ def _check(project: Project, options: RescoreOptions) -> None:
         raise EvhError(findings.USAGE, message, "give one of them")
     if options.reference and not options.out:
         fix = f"add --out {project.store.folder}/runs-other-labels"
-        raise EvhError(findings.USAGE, "scores against other labels must be set aside", fix)
+        raise EvhError(
+            findings.USAGE, "scores against other expected values must be set aside", fix
+        )
 
 
 def _read_reference(project: Project, goal: Goal, file: Path) -> Dataset:

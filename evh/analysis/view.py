@@ -1,5 +1,6 @@
 """The types of a view, from which the terminal, the pages and `--json` are all drawn."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
@@ -128,6 +129,11 @@ class ArmView(Struct, kw_only=True):
     redacted: int = 0
     stale: list[str] = []
     """What has changed since it was scored: `scorer`, `labels`, `items` or `arm`."""
+
+
+def cause_names(causes: Iterable[str]) -> list[str]:
+    """For people. In `--json`, a dataset's expected values go by the name `labels`."""
+    return ["expected values" if cause == "labels" else cause for cause in causes]
 
 
 class AxisView(Struct, kw_only=True):

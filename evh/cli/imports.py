@@ -43,7 +43,7 @@ def import_files(
         list[str] | None,
         _field("The item's input. Without one, rows join the dataset by id.", "--input"),
     ] = None,
-    expected: Annotated[str | None, _field("The label.", "--expected")] = None,
+    expected: Annotated[str | None, _field("The expected value.", "--expected")] = None,
     context: Annotated[str | None, _field("Context for the scorer.", "--context")] = None,
     meta: Annotated[list[str] | None, _field("A field to slice by. Repeatable.", "--meta")] = None,
     outputs: Annotated[

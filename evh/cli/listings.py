@@ -41,7 +41,8 @@ def show(
     item: Annotated[
         str | None,
         Option(
-            metavar="ID", help="This item: input, label, outputs, and scores under each scorer."
+            metavar="ID",
+            help="This item: input, expected value, outputs, and scores under each scorer.",
         ),
     ] = None,
     wrong: Annotated[

@@ -33,7 +33,7 @@ def round_open(
         Option(
             "--scoring",
             metavar="WHY",
-            help="First re-score the carried arms that are on another scorer or older labels.",
+            help="First re-score the carried arms that are on another scorer or expected values.",
         ),
     ] = None,
     changes: Annotated[

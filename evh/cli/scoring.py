@@ -71,7 +71,8 @@ def rescore(
         Option(metavar="REV", help="Also the runs that were the results at this revision."),
     ] = None,
     reference: Annotated[
-        Path | None, Option(metavar="FILE", help="Score against these labels. Needs --out.")
+        Path | None,
+        Option(metavar="FILE", help="Score against these expected values. Needs --out."),
     ] = None,
     out: Annotated[
         Path | None,

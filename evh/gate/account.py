@@ -108,7 +108,8 @@ def _rule_change(change: RuleChange) -> str:
 
 def _changes(check: ArmCheck) -> Iterator[str]:
     if check.labels_changed:
-        yield f"{counted(check.labels_changed, 'label')}; both sides are read with the new ones"
+        changed = counted(check.labels_changed, "expected value")
+        yield f"{changed}; both sides are read with the new ones"
     if check.scorer_changed:
         yield "the scorer; both sides are read with the new one"
 

@@ -33,7 +33,8 @@ ITEMS_LEFT = findings.declare(
     "Outputs changed and items left in one step, and the verdict turns on those items.",
 )
 LABELS_CHANGED = findings.declare(
-    "labels-changed", "Outputs and labels changed in one step, and the verdict turns on the labels."
+    "labels-changed",
+    "Outputs and expected values changed in one step, and the verdict turns on those.",
 )
 SCORER_CHANGED = findings.declare(
     "scorer-changed", "Outputs and the scorer changed in one step, and the verdict turns on it."
@@ -223,7 +224,7 @@ def _causes(terms: BaseTerms) -> dict[str, str]:
     if terms.gone:
         causes[ITEMS_LEFT] = f"{counted(len(terms.gone), 'item')} left the dataset"
     if terms.relabelled:
-        causes[LABELS_CHANGED] = f"{counted(len(terms.relabelled), 'label')} changed"
+        causes[LABELS_CHANGED] = f"{counted(len(terms.relabelled), 'expected value')} changed"
     if terms.scorer_changed:
         causes[SCORER_CHANGED] = "the scorer changed"
     return causes or {LABELS_CHANGED: "items' `meta` or `context` changed"}

@@ -6,6 +6,7 @@ from evh import findings
 from evh.analysis.leaderboard import Leaderboard
 from evh.analysis.reader import Reader
 from evh.analysis.selection import is_retired, with_repeats
+from evh.analysis.view import cause_names
 from evh.analysis.warnings.divergence import divergence
 from evh.findings import Finding
 from evh.gate.base import Base, results_of
@@ -140,7 +141,7 @@ def of_pair(leaderboard: Leaderboard, sides: Sides, base: Base) -> Iterator[Find
     ):
         runs = [one.run for each in unlike for one in each.passes]
         tries = counted(len(unlike), "earlier try", "earlier tries")
-        message = f"{name}: {arm} has {tries} on another scorer or other labels"
+        message = f"{name}: {arm} has {tries} on another scorer or other expected values"
         fix = command("rescore", *(short(run.id) for run in runs))
         yield Finding(findings.MIXED_SCORERS, message, fix)
     for each in with_repeats(reader.ledger, [reference.run]):
@@ -164,7 +165,9 @@ def _unlike_scores(leaderboard: Leaderboard, sides: Sides, base: Base) -> Findin
     if shown and shown.stale:
         scoring_only = set(shown.stale) <= {"scorer", "labels"}
         fix = rescore if scoring_only else command("run", "--goal", name, "--arm", arm)
-        what = " and ".join("set-up" if each == "arm" else each for each in shown.stale)
+        what = " and ".join(
+            "set-up" if each == "arm" else each for each in cause_names(shown.stale)
+        )
         message = f"{name}: the results of {arm} are older than its {what}"
         return Finding(findings.STALE, message, fix)
     if (
@@ -177,12 +180,14 @@ def _unlike_scores(leaderboard: Leaderboard, sides: Sides, base: Base) -> Findin
         return Finding(findings.NO_SHARED_ITEMS, message, fix)
     if reader.datasets_disagree(candidate.passes[0], reference.passes[0]):
         old, new = reference.run.record.dataset, goal.dataset
-        message = f"{name}: the reference of {arm} ran on {old}, whose labels differ from {new}'s"
-        fix = f"give the items that they share the same labels in both, then: {rescore}"
+        message = (
+            f"{name}: the reference of {arm} ran on {old}, whose expected values are not {new}'s"
+        )
+        fix = f"give the items that they share the same expected values in both, then: {rescore}"
         return Finding(findings.MIXED_REFERENCES, message, fix)
     if not reader.scored_alike(candidate.passes[0], reference.passes[0]):
         same = candidate.scored.record.scorer_id == reference.scored.record.scorer_id
-        what = "labels" if same else "scorers"
+        what = "expected values" if same else "scorers"
         message = f"{name}: {arm} and its reference were scored with different {what}"
         return Finding(
             findings.MIXED_REFERENCES if same else findings.MIXED_SCORERS, message, rescore

@@ -39,9 +39,8 @@ def draw_agreement(doc: Doc, by_measure: Mapping[str, Agreement]) -> Doc:
 
 
 def agreement_sentence(measure: str, found: Agreement) -> str:
-    was, now = (
-        counted(found.labels - agreed, "miss", "misses") for agreed in (found.before, found.after)
-    )
+    was = counted(found.labels - found.before, "miss", "misses")
+    now = f"{found.labels - found.after:,}" if found.after < found.labels else "none"
     said = f"{measure} agrees with {found.after:,} of {counted(found.labels, 'label')}"
     if found.before == found.after:
         return f"{said}, as many as before."

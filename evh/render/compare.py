@@ -32,8 +32,9 @@ def draw_comparison(reply: Comparison) -> Doc:
         )
     doc.line(verdict, "strong")
     for name, ids in ((reply.a, reply.a_better), (reply.b, reply.b_better)):
+        wins = "wins, by the scorer," if deciding.corrected else "wins"
         doc.bullets(
-            [f"{name} wins {counted(len(ids), 'item')}" + (f": {listed(ids, 3)}" if ids else "")]
+            [f"{name} {wins} {counted(len(ids), 'item')}" + (f": {listed(ids, 3)}" if ids else "")]
         )
     if reply.detect:
         for sentence in _detection_sentences(reply.detect, deciding):

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from evh.analysis.view import AxisView
+from evh.analysis.view import AxisView, cause_names
 from evh.changes.attribution import Parts
 from evh.changes.diff import ArmChange, Diff, GoalDiff, MeasureChange
 from evh.changes.log import ArmScoring, Log
@@ -179,4 +179,5 @@ def _draw_scorings(doc: Doc, scorings: Sequence[ArmScoring]) -> None:
 
 
 def _changed(scoring: ArmScoring) -> str:
-    return "only the labels" if scoring.changed == ["labels"] else " and ".join(scoring.changed)
+    only = "only the " if scoring.changed == ["labels"] else ""
+    return only + " and ".join(cause_names(scoring.changed))

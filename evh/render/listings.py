@@ -108,7 +108,7 @@ def _draw_answer(doc: Doc, item: ItemView, answer: Answer, full: bool) -> None:
         read = " (read)" if each.is_read and len(answer.judgements) > 1 else ""
         name = words.scorer_name(each.scorer)
         if any(other.labels != each.labels for other in answer.judgements):
-            name += f" on labels {each.labels[:8]}"
+            name += f" on expected values {each.labels[:8]}"
         doc.bullets([f"{name}{read}: {words.score_row(each.scores)}"])
         for why in _reasons(each):
             doc.quote("why", why if full else folded(why))

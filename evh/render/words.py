@@ -70,11 +70,14 @@ def with_warnings(
 
 
 def corrected_cells(measure: Measure) -> list[str]:
-    """The corrected value, its interval and how many labels it rests on."""
+    """The corrected value, its interval and how many labels it rests on.
+
+    Draw them only beside the raw value, which carries the warnings.
+    """
     if (found := measure.corrected) is None:
         return ["", "", ""]
-    size = scale_of(measure)
-    return [number(found.value, size), interval(found.ci, beside=size), f"{found.labels:,}"]
+    estimate, size = found.value, scale_of(measure)
+    return [number(estimate, size), interval(found.ci, beside=size), f"{found.labels:,}"]
 
 
 def scale_of(*measures: Measure | None) -> float:

@@ -64,7 +64,8 @@ class Git:
 
     def user_name(self) -> str:
         """Empty where none is set."""
-        return self._run("config", "user.name").stdout.decode(errors="replace").strip()
+        name = self._run("config", "user.name").stdout.decode(errors="replace").strip()
+        return name or os.environ.get("GIT_AUTHOR_NAME", "").strip()
 
     def resolve(self, revision: str) -> str:
         self.require(f"reading {revision!r}")

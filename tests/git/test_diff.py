@@ -225,4 +225,4 @@ def test_an_arms_log_says_when_only_the_labels_changed(box):
     box.evh("rescore")
     scorings = box.json("log", "--arm", "a")["scorings"]
     assert [each["changed"] for each in scorings] == [[], ["scorer"], ["labels"]]
-    assert "0.900  only the labels" in box.evh("log", "--arm", "a").out
+    assert "0.900  only the expected values" in box.evh("log", "--arm", "a").out

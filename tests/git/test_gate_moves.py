@@ -273,12 +273,12 @@ def test_a_verdict_that_turns_on_new_labels_says_so(box, label, labels_first):
     relabel(box, dict.fromkeys(range(5, 18), label))
     if labels_first:
         box.evh("rescore")
-        assert box.json("gate", "--base", "HEAD")["changed"][0].startswith("g: 13 labels")
+        assert box.json("gate", "--base", "HEAD")["changed"][0].startswith("g: 13 expected values")
         box.answer("a", right(5, 20))
     box.evh("rescore", "--base", "HEAD")
     (refusal,) = refusals(box.json("gate", "--base", "HEAD", code=2))
     assert refusal["code"] == "labels-changed"
-    assert "13 labels changed, and the verdict turns on" in refusal["message"]
+    assert "13 expected values changed, and the verdict turns on" in refusal["message"]
 
 
 @pytest.mark.slow

@@ -134,7 +134,7 @@ def test_a_dataset_that_evhs_rows_would_not_fit_is_left_alone(box, name, text):
     [
         ("id,output\ni0,yes\ni9,yes\n", "unknown-item", "t.csv line 3"),
         ("id,input,output\ni0,q0,yes\ni1,changed,yes\n", "other-input", '"changed"'),
-        ("id,input,output\ni0,q0,yes\nnew,q,yes\n", "unknown-item", "without the label"),
+        ("id,input,output\ni0,q0,yes\nnew,q,yes\n", "unknown-item", "without the expected value"),
         ("id,input,expected,output\n0,q0,yes,yes\n", "no-shared-items", "g.jsonl"),
     ],
 )

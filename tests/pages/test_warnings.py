@@ -92,7 +92,7 @@ WARNINGS = {
     "partial": (gap_in_one_pass, "with a gap in some pass"),
     "stale": (stale, "stale"),
     "mixed-scorers": (mixed_scorers, "mixed scorers"),
-    "mixed-references": (mixed_labels, "mixed labels"),
+    "mixed-references": (mixed_labels, "mixed expected values"),
     "diverged": (diverged, "diverged"),
     "too-few-clusters": (few_clusters, "too few clusters"),
 }

@@ -19,7 +19,8 @@ from evh.records.ids import is_name
 from evh.usercode.code import existing_file
 
 LISTED_ANSWERS = findings.declare(
-    "listed-answers", "Labels list several right answers, and the scorer takes a list for one."
+    "listed-answers",
+    "Expected values list several right answers, and the scorer takes a list for one.",
 )
 
 _EXACT_FAILS = "builtin:exact scores those items 0"
@@ -89,11 +90,15 @@ def unlike_the_tool(goal: Goal, task: ImportedTask) -> Iterator[Finding]:
         yield Finding(findings.GOAL_UNCHANGED, message, fix)
     is_builtin = (goal.scorer or "").startswith("builtin:")
     if is_builtin and task.answer_field and not goal.answer_field:
-        message = f"the labels are about each output's `{task.answer_field}`, not all of it"
+        message = (
+            f"the expected values are about each output's `{task.answer_field}`, not all of it"
+        )
         fix = f"set answer_field = {toml_string(task.answer_field)} in {goal.path}"
         yield Finding(findings.GOAL_UNCHANGED, message, fix)
     if goal.scorer == "builtin:exact" and _has_alternatives(task):
-        message = f"{goal.name}: some labels list several right answers, and {_EXACT_FAILS}"
+        message = (
+            f"{goal.name}: some expected values list several right answers, and {_EXACT_FAILS}"
+        )
         yield Finding(LISTED_ANSWERS, message, f'set scorer = "builtin:normalized" in {goal.path}')
 
 
@@ -124,7 +129,7 @@ def goal_text(
         ]
         if _has_alternatives(task):
             lines += [
-                f"# Some labels list several right answers: {_EXACT_FAILS},",
+                f"# Some expected values list several right answers: {_EXACT_FAILS},",
                 "# and builtin:normalized accepts any of the answers.",
             ]
     if goal.answer_field:

@@ -107,7 +107,7 @@ class ItemJoin:
             )
         unlabelled = any(item.expected is None for item in self._new.values())
         if known and unlabelled and all(item.expected is not None for item in known):
-            message = f"{lacks}, and they come without the label that all its items have"
+            message = f"{lacks}, and they come without the expected value that all its items have"
             raise EvhError(
                 findings.UNKNOWN_ITEM, message, "add --expected FIELD, or add them to it"
             )
@@ -132,7 +132,8 @@ class ItemJoin:
         path = known.path if known else f"the new dataset {self._name}"
         if self._relabelled:
             message = (
-                f"the labels of {counted(len(self._relabelled), 'item')} differ from those in "
+                f"the expected values of {counted(len(self._relabelled), 'item')} "
+                "differ from those in "
                 f"{path}, which are kept: {listed(self._relabelled, 3)}"
             )
             yield Finding(
@@ -235,7 +236,7 @@ class ItemJoin:
         if first is not item and _text([first.input, first.expected]) != _text(
             [item.input, item.expected]
         ):
-            part = "label" if _text(first.input) == _text(item.input) else "input"
+            part = "expected value" if _text(first.input) == _text(item.input) else "input"
             earlier = self._checked[item_id].place or "an earlier log"
             message = f"{place}: item {item_id!r} has another {part} than in {earlier}"
             fix = "make them agree, give each item an id of its own, or import them apart"

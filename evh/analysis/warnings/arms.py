@@ -19,7 +19,10 @@ from evh.findings import Finding
 from evh.records.runs import Run
 from evh.store.entry import Entry
 
-_MIXED = {findings.MIXED_SCORERS: "mixed scorers", findings.MIXED_REFERENCES: "mixed labels"}
+_MIXED = {
+    findings.MIXED_SCORERS: "mixed scorers",
+    findings.MIXED_REFERENCES: "mixed expected values",
+}
 
 
 class ArmChecks(NamedTuple):

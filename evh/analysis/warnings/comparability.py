@@ -40,7 +40,9 @@ def mixtures(reader: Reader, selection: Selection, arms: Sequence[ArmScores]) ->
         if len({each.scored.record.reference for each in group}) > 1:
             by_labels = _arms_by(group, lambda each: reader.labels(each.passes[0])[:8])
             if len(by_labels) > 1:
-                said = f"the arms were scored against differing labels: {_named(by_labels)}"
+                said = (
+                    f"the arms were scored against differing expected values: {_named(by_labels)}"
+                )
                 yield Mixture(Finding(findings.MIXED_REFERENCES, f"{name}: {said}", fix), group)
 
 

@@ -45,6 +45,6 @@ def about_gaps(goal: str, selection: Selection, arms: Sequence[ArmView]) -> Iter
         repeats = counted(sum(arm.passes_left_out for arm in behind), "repeat")
         message = (
             f"{name}: left out {repeats} of {listed(a.arm for a in behind)}, scored with another "
-            "scorer or other labels"
+            "scorer or other expected values"
         )
         yield Finding(findings.REPEATS_LEFT_OUT, message, command("rescore", *scope))

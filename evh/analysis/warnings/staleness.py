@@ -79,7 +79,7 @@ class Staleness:
             raise EvhError.of(cause)
         rescorable = run.has_outputs and reader.scorers.name_for(run.arm, run)
         fix = self._command("rescore") if rescorable else "import the arms again, with --replace"
-        return f"scored before labels or items of {run.dataset} changed", fix
+        return f"scored before expected values or items of {run.dataset} changed", fix
 
     def _items(self, arm_scores: ArmScores) -> tuple[str, str] | None:
         dataset = self._reader.dataset(arm_scores.run.record.dataset)

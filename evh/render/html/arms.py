@@ -7,7 +7,7 @@ from typing import NamedTuple
 from evh import findings
 from evh.analysis.items.problems import Problem, problems_of
 from evh.analysis.leaderboard import Leaderboard
-from evh.analysis.view import ArmView, AxisView, Decision, Measure, View
+from evh.analysis.view import ArmView, AxisView, Decision, Measure, View, cause_names
 from evh.analysis.warnings.measures import flag_code
 from evh.changes.diff import ArmChange
 from evh.phrases import counted, listed
@@ -100,7 +100,7 @@ def _alerts(view: View, arm: ArmView, problems: Sequence[Problem]) -> list[Alert
     found = [*_about_labels(view, arm), *_about_coverage(view, arm), *map(_about_items, problems)]
     fuller = {
         findings.MIXED_SCORERS: f"mixed scorers: {words.scorer_name(arm.scorer)}",
-        findings.STALE: f"stale {listed(arm.stale)}",
+        findings.STALE: f"stale {listed(cause_names(arm.stale))}",
     }
     said = {alert.code for alert in found}
     return [
