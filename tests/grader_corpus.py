@@ -47,6 +47,7 @@ _A, _B = {"name": "a", "args": {"x": 1}}, {"name": "b", "arguments": "{}"}
 OWN_PAIRS = {
     "number": [(value or "3", reply) for reply, value in replies.NUMBERS],
     "choice": [(letters or "B", reply) for reply, letters in replies.CHOICES],
+    "json_fields": [({"a": 1}, reply) for reply in replies.OBJECTS],
     "math": [(label, reply) for label, reply, _ in replies.EXPRESSIONS],
     "tool_calls": [
         (expected, {"content": "", "tool_calls": made})

@@ -318,6 +318,12 @@ CHOICES = [
 ]
 
 RATINGS = [
+    ("Score: 1 (very poor)", None),
+    ("**Rating: 1** - Poor: it misses the point.", None),
+    ("Score: 1.0 (completely wrong, and rude)", None),
+    ("Score: 0 (very poor)", 0),
+    ("Score: 1 (poor style, but true)", 1),
+    ('{"score": 1, "incorrect": false}', 1),
     ("**Score:** 0.4\n\nTwo of 5 claims hold.", 0.4),
     ("### Score\n0.4\n### Why\nTwo claims hold.", 0.4),
     ("<score>\n0.4\n</score>", 0.4),
@@ -408,6 +414,21 @@ RATINGS = [
 ]
 
 EXPRESSIONS = [
+    ("2m", r"\boxed{2s}", False),
+    ("2m", r"\boxed{2}", False),
+    ("2m", r"\boxed{2m^2}", False),
+    ("2m", r"\boxed{m + m}", True),
+    ("2", r"\boxed{2 m}", True),
+    ("5 m", r"\boxed{5 meters}", True),
+    ("1,200 kg", r"\boxed{1200 kg}", True),
+    (r"\pi r^2 h", r"\boxed{\pi r^2}", False),
+    ("2x", r"\boxed{2x \text{ cm}}", True),
+    ("R", r"\boxed{r}", False),
+    ("R - r", r"\boxed{r - R}", False),
+    ("R + r", r"\boxed{r + R}", True),
+    ("mgR", r"\boxed{mgr}", False),
+    (r"\Omega", r"\boxed{\omega}", False),
+    ("No", r"\boxed{no}", True),
     (r"\frac{5}{7}", r"So $\boxed{\dfrac{10}{14}}$.", 1),
     (r"\frac{5}{7}", r"\boxed{\frac{1}{7}}", 0),
     (r"3\sqrt{13}", r"The answer is $\sqrt{117}$.", 1),
@@ -462,3 +483,15 @@ EXPRESSIONS = [
     (r"\text{Evelyn}", "The answer is Carla.", 0),
 ]
 """Each is a label, a reply, and whether they are equivalent."""
+
+# In each, the answer is {"a": 1}.
+OBJECTS = [
+    'For example:\n```json\n{"a": 0}\n```\nFinal answer: {"a": 1}',
+    'Draft:\n```json\n{"a": 0}\n```\nOn reflection I get {"a": 1}',
+    '```json\n{"a": 0}\n```\nWait, that should be {"a": 1}',
+    '```json\n{"a": 0}\n```\n**Answer:** {"a": 1}',
+    '```\n{"a": 0}\n```\n<answer>{"a": 1}</answer>',
+    '## Final Answer\n\n{"a": 1}\n\nWith other data it would be:\n```json\n{"a": 0}\n```',
+    'Final answer:\n```json\n{"a": 1}\n```\nAn example of the final output: {"a": 0}',
+    'Final: {"a": 0}. No. My corrected object: {"a": 1}',
+]

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from dataclasses import replace
 from functools import cache, lru_cache
 from types import ModuleType
 from typing import Any
@@ -38,8 +39,14 @@ _TYPED = [
     ]
 ]
 _BASE = re.compile(r"\d_\{?(\d+)")
-_WORD = re.compile("[a-z]{4,}")
+_WORD = re.compile("[a-z]{4,}|yes|no|odd|dne")
 _PERCENT_OR_PAIR = re.compile(r"%|\d,\d\d?(?!\d)")
+_SYMBOL = re.compile(rf"{_TEXT.pattern}|[A-Za-z]")
+_VARIABLE = re.compile(r"[A-Za-z]|\\(?i:gamma|delta|theta|lambda|sigma|phi|psi|omega)")
+_ENDS_IN_WORD = re.compile(r"\s[A-Za-z]{3,}\s*\Z")
+_MULTIPLE = re.compile(r"\d[A-Za-z]\Z")
+_EXPONENT = re.compile(r"(?<=\d)[eE][-+]?\d+")
+_SPARE_LETTERS = "jkpquvwz"
 _DIGITS = 60
 """To which Math-Verify evaluates a difference. With its default, 10^-20 equals 10^-27."""
 _DECIMALS = 12
@@ -71,12 +78,45 @@ def _are_equivalent(label: str, given: str) -> bool:
     words = [without_text_commands(each).strip().casefold() for each in (label, given)]
     if all(map(_WORD.fullmatch, words)):  # As products of letters, "east" would equal "seat".
         return words[0] == words[1]
+    # Math-Verify drops a last letter as a unit, and ignores case. In algebra, both count.
+    is_algebra = bool(_variables(label) and (_variables(given) or _MULTIPLE.search(label)))
     # Plain numbers are compared exactly: rounded, 1e-20 would equal 2e-20.
     one, other = (number_in(rf"\boxed{{{each}}}") for each in (label, given))
-    if one and other and not _PERCENT_OR_PAIR.search(f"{label} {given}"):
+    is_plain = not is_algebra or _unit(label) == _unit(given)
+    if one and other and is_plain and not _PERCENT_OR_PAIR.search(f"{label} {given}"):
         return not set(one).isdisjoint(other)
-    verify = _math_verify().verify
-    return bool(verify(_parsed(label), _parsed(given), _DECIMALS, _DIGITS, timeout_seconds=None))
+    texts = _with_capitals_renamed(label, given) if is_algebra else (label, given)
+    sides = (_parsed(each, drops_unit=not is_algebra or "\\text" in each) for each in texts)
+    return bool(_math_verify().verify(*sides, _DECIMALS, _DIGITS, timeout_seconds=None))
+
+
+def _unit(number: str) -> str:
+    """What follows the digits."""
+    return "".join(_EXPONENT.sub("", number).split()).lstrip("0123456789.,-+$")
+
+
+def _variables(latex: str) -> set[str]:
+    """Those after any `=`. A text that ends in a word, such as "5 meters", has none."""
+    value = _EXPONENT.sub("", _as_latex(latex).rpartition("=")[2])
+    symbols = () if _ENDS_IN_WORD.search(value) else _SYMBOL.findall(value)
+    return set(filter(_VARIABLE.fullmatch, symbols))
+
+
+def _with_capitals_renamed(label: str, given: str) -> tuple[str, ...]:
+    """Where both R and r occur, R becomes a letter that neither text has."""
+    used = _variables(label) | _variables(given)
+    capitals = sorted(each for each in used if each != each.lower() and each.lower() in used)
+    spare = (each for each in _SPARE_LETTERS if each not in (label + given).lower())
+    names = {capital: f" {letter} " for capital, letter in zip(capitals, spare, strict=False)}
+    return tuple(
+        _SYMBOL.sub(lambda found: names.get(found[0], found[0]), each) for each in (label, given)
+    )
+
+
+def _as_latex(typed: str) -> str:
+    for pattern, replacement in _TYPED:
+        typed = pattern.sub(replacement, typed)
+    return typed
 
 
 def _expression(text: str, *, is_label: bool = False) -> str | None:
@@ -137,16 +177,16 @@ def _as_number(text: str) -> str | None:
 
 
 @lru_cache(maxsize=1024)
-def _parsed(latex: str) -> list[Any]:
+def _parsed(latex: str, *, drops_unit: bool = True) -> list[Any]:
     """Math-Verify's expression, or the cleaned text where it has none, to be compared as text."""
-    library = _math_verify()
-    for pattern, replacement in _TYPED:
-        latex = pattern.sub(replacement, latex)
+    library, latex = _math_verify(), _as_latex(latex)
     if not without_text_commands(latex).strip():
         return []
+    usual = library.LatexExtractionConfig(boxed_match_priority=0)
+    cleaning = replace(usual.normalization_config, units=drops_unit)
     found: list[Any] = library.parse(
         rf"\boxed{{{latex}}}",
-        [library.LatexExtractionConfig(boxed_match_priority=0)],
+        [replace(usual, normalization_config=cleaning)],
         extraction_mode="first_match",
         parsing_timeout=None,
     )

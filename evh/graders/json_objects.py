@@ -8,14 +8,13 @@ from typing import Any, NamedTuple
 _START = re.compile(r'(?:\[\s*+)?\{\s*+"')
 _UNINDENTED = re.compile(r'(?<=\n)\{\s*+"')
 _PART = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[{}\[\]]', re.DOTALL)
-_FENCE = re.compile(r"```[ \w]*+\s*+\Z")
 _MOST_UNCLOSED = 4
 """Each costs a pass over the rest of the text."""
 
 
 class Found(NamedTuple):
     value: dict[str, Any]
-    is_fenced: bool
+    start: int
     end: int
 
 
@@ -28,8 +27,7 @@ def objects_in(text: str) -> Iterator[Found]:
             start, unclosed = _UNINDENTED.search(text, start.end()), unclosed + 1
             continue
         if (value := parse_object(text[start.start() : end])) is not None:
-            fence = _FENCE.search(text, max(0, start.start() - 40), start.start())
-            yield Found(value, fence is not None, end)
+            yield Found(value, start.start(), end)
         start = _START.search(text, end)
 
 

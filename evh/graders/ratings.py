@@ -97,6 +97,15 @@ _SCALE = re.compile(
     r"|(?<![(,])[满滿]分为?(\d{1,3})",
     re.IGNORECASE,
 )
+# "1 (very poor)" is the bottom of some other scale. "1 (poor style, but true)" may be the top.
+_CALLED_POOR = re.compile(
+    r"\]{0,2} ?[-\u2013\u2014(\[=:] ?(?:(?:very|extremely|completely|totally|mostly|the) )?"
+    r"(?:poor|bad|terrible|awful|worst|low(?:est)?|minimum|weak|unacceptable|inadequate|wrong"
+    r"|incorrect|inaccurate|irrelevant|unfaithful|unhelpful|fail(?:s|ed|ure)?|strongly disagree"
+    r"|not(?: at all)? (?:relevant|faithful|helpful|correct|accurate)(?: at all)?)"
+    r"(?: (?:quality|answer|response|score|rating|possible))? ?(?:[.,:;!)\]\u2013\u2014]|- |\Z)",
+    re.IGNORECASE,
+)
 _TOPS_IN_WORDS = {"five": "5", "ten": "10"}
 _SYMBOLS = str.maketrans({"\u2212": "-", "\u2044": "/", "\u066b": "."})
 
@@ -250,4 +259,6 @@ def _rating(found: re.Match[str], scale: Scale, names_no_other_scale: bool) -> R
         low, high = 0, top
     elif top is None and not names_no_other_scale:
         return None
-    return Rating(number, round((number - low) / (high - low), 12)) if low < high else None
+    if low >= high or (number >= high and _CALLED_POOR.match(found.string, found.end("number"))):
+        return None
+    return Rating(number, round((number - low) / (high - low), 12))

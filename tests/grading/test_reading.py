@@ -306,3 +306,9 @@ def test_number_gives_gsm8ks_published_verdict_on_every_solution():
     for arm, count in published.items():
         verdicts = [graded("number", row["ground_truth"], row[arm]["solution"])[0] for row in rows]
         assert (verdicts, sum(verdicts)) == ([row[arm]["is_correct"] for row in rows], count)
+
+
+@pytest.mark.parametrize("reply", replies.OBJECTS)
+def test_the_object_that_is_marked_as_the_answer_is_read(reply):
+    scores = [graders.json_fields(Item("i", "q", {"a": n}), reply) for n in (0, 1)]
+    assert scores == [0, 1]
