@@ -100,7 +100,7 @@ def _replay(caller: ArmCaller, run: Entry[Run], max_drift: float | None) -> Repl
     journal = PassJournal(Journals(project.store), live, which)
     have = journal.answers(wanted, of_any_code=False)
     notes = [journal.resumed_note(len(have))] if have else []
-    rows, instrument = caller.outputs(live, wanted, inputs.__getitem__, have, journal)
+    rows, instrument = caller.outputs(live, wanted, inputs.__getitem__, have, journal, run)
 
     outputs = measuring.output_blobs(rows)
     after, _ = measuring.first_scores(scoring, dataset, arm, outputs, len(rows))

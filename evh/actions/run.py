@@ -210,7 +210,7 @@ class _Passes:
         if self._options.dry_run:
             return step, None
         rows, instrument = self._caller.outputs(
-            arm, self._wanted, lambda item: self._dataset[item].input, have, journal
+            arm, self._wanted, lambda item: self._dataset[item].input, have, journal, first
         )
         step.failed = sum(row.failed for row in rows)
         uncalled = sum(row.uncalled for row in rows)

@@ -104,7 +104,7 @@ def with_origins(
         replace(row, origin=0 if row.uncalled else numbers[id(origin)], origins=())
         for row, origin in traced
     ]
-    if any(each.code or each.files or each.endpoint or each.written for each in origins):
+    if any(o.code or o.files or o.endpoint or o.written or o.conversations for o in origins):
         rows[0].origins = tuple(origins)
     codes = list(dict.fromkeys(origin.code for origin in origins or [traced[0].origin]))
     return rows, codes[0] if len(codes) == 1 else hash_value(codes)
@@ -132,4 +132,8 @@ def _merged(one: Origin, other: Origin, are_current: bool) -> Origin | None:
     opened = {p: it if one.opened.get(p, it) == it else EDITED for p, it in other.opened.items()}
     files = dict(sorted((first | second).items()))
     written = tuple(sorted({*one.written, *other.written}))
-    return Origin(one.code, files, one.endpoint or other.endpoint, one.opened | opened, written)
+    endpoint, conversations = (
+        one.endpoint or other.endpoint,
+        one.conversations or other.conversations,
+    )
+    return Origin(one.code, files, endpoint, one.opened | opened, written, conversations)

@@ -104,6 +104,8 @@ class Origin(Struct, frozen=True, omit_defaults=True):
     but keeps the outputs from being used again."""
     written: tuple[str, ...] = ()
     """The files that a command names and writes, such as a log. `code` leaves them out."""
+    conversations: bool = False
+    """A chat model got lists of messages as conversations. The first release sent them as text."""
 
 
 class OutputHead(Struct, omit_defaults=True, gc=False):

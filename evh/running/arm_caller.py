@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from msgspec import UNSET
@@ -10,23 +11,28 @@ from msgspec.structs import replace
 
 from evh import findings
 from evh.findings import Finding
-from evh.identity.origins import TracedRow, with_origins
-from evh.phrases import listed
+from evh.identity.origins import TracedRow, traced_rows, with_origins
+from evh.phrases import command, listed
 from evh.project.endpoints import Pace
 from evh.records.rows import NOT_RUN, Gap, InputRow, Origin, OutputRow
-from evh.records.runs import Instrument
+from evh.records.runs import Instrument, Run
+from evh.records.transcripts import is_conversation
 from evh.running.adapters import Adapter, ArmSetup, open_adapter
 from evh.running.budget import Budget
 from evh.running.origin_tracker import LiveArm, OriginTracker
-from evh.running.output_rows import output_row, redacted_again
+from evh.running.output_rows import is_answered, output_row, redacted_again
 from evh.running.pass_journal import PassJournal
 from evh.running.reply_fetcher import ReplyFetcher
 from evh.running.runner import REMOTE_CONCURRENCY, Outcome, Runner
 from evh.running.stopping import stop_error
 from evh.scoring.pipeline import Scoring
+from evh.store.entry import Entry
 
 UNDECLARED_FILES = findings.declare(
     "undeclared-files", "A Python adapter read files that its arm does not declare."
+)
+SENT_AS_TEXT = findings.declare(
+    "sent-as-text", "Lists of messages go to a chat model as JSON text, as in its stored outputs."
 )
 WRITTEN_FILES = findings.declare(
     "written-files", "A file that an arm names changed with its first call, so it is not tracked."
@@ -49,6 +55,7 @@ class ArmCaller:
         self._undeclared: dict[tuple[str, ...], dict[str, None]] = {}
         """The arms that read each set of files."""
         self._written: dict[str, None] = {}
+        self._sent_as_text: dict[str, None] = {}
 
     def outputs(
         self,
@@ -57,15 +64,21 @@ class ArmCaller:
         input_of: Callable[[str], Any],
         have: Mapping[str, TracedRow],
         journal: PassJournal,
+        repeated: Entry[Run] | None,
     ) -> tuple[list[OutputRow], Instrument]:
-        """A row for each wanted item (had already, fresh or not run), and what made them."""
+        """A row for each wanted item (had already, fresh or not run), and what made them.
+
+        `repeated` is the run that this pass repeats or replays.
+        """
         redactor = arm.project.redactor(arm.goal)
         rows = {
             item: TracedRow(redacted_again(redactor, row), origin)
             for item, (row, origin) in have.items()
         }
         if wanted.keys() - have.keys():
-            rows |= self._call(arm, wanted, input_of, have.keys(), journal)
+            earlier = chain(have.values(), traced_rows(repeated) if repeated else ())
+            conversations = self._sends_conversations(arm, wanted, input_of, earlier)
+            rows |= self._call(arm, wanted, input_of, have.keys(), journal, conversations)
         uncalled = Gap(NOT_RUN, "the budget ended before this item")
         origin = Origin(arm.state.instrument.code)
         traced = [
@@ -75,6 +88,26 @@ class ArmCaller:
         stored, code = with_origins(traced, arm.made)
         return stored, replace(arm.state.instrument, code=code)
 
+    def _sends_conversations(
+        self,
+        arm: LiveArm,
+        wanted: Mapping[str, str],
+        input_of: Callable[[str], Any],
+        earlier: Iterable[TracedRow],
+    ) -> bool:
+        """Not where earlier outputs answer lists of messages as text: a run has only one form."""
+        settings = arm.settings
+        if settings.kind != "chat" or settings.prompt or settings.prompt_file:
+            return False
+        chats = {item: digest for item, digest in wanted.items() if is_conversation(input_of(item))}
+        if chats and any(
+            chats.get(row.id) == row.input_digest and is_answered(row) and not origin.conversations
+            for row, origin in earlier
+        ):
+            self._sent_as_text[arm.name] = None
+            return False
+        return bool(chats)
+
     def _call(
         self,
         arm: LiveArm,
@@ -82,8 +115,9 @@ class ArmCaller:
         input_of: Callable[[str], Any],
         answered: Collection[str],
         journal: PassJournal,
+        conversations: bool,
     ) -> dict[str, TracedRow]:
-        project, tracker = arm.project, OriginTracker(arm)
+        project, tracker = arm.project, OriginTracker(arm, conversations=conversations)
         redactor = project.redactor(arm.goal)
         rows: dict[str, TracedRow] = {}
         # A transcript needs format 2. A chat model's is dropped so that format 1 can stay in use.
@@ -107,7 +141,7 @@ class ArmCaller:
             journal.append(rows[item])
 
         journal.begin()
-        with self._adapter(arm, map(input_of, wanted)) as adapter:
+        with self._adapter(arm, map(input_of, wanted), conversations) as adapter:
             runner = Runner(
                 lambda item: adapter(InputRow(item, input_of(item))),
                 keep,
@@ -129,6 +163,10 @@ class ArmCaller:
     @property
     def notes(self) -> Iterator[Finding]:
         yield from self.fetcher.notes
+        for arm in self._sent_as_text:
+            message = f"{arm} got lists of messages as JSON text, as it did for its stored outputs"
+            again = command("run", "--goal", self.scoring.goal.name, "--arm", arm, "--again")
+            yield Finding(SENT_AS_TEXT, message, f"to send them as conversations: {again}")
         if self._written:
             message = (
                 f"{listed(self._written)} changed with the first call, so evh takes that for the "
@@ -151,9 +189,9 @@ class ArmCaller:
         usual = REMOTE_CONCURRENCY if adapter.is_remote else 1
         return replace(self.pace, concurrency=self.pace.concurrency or usual)
 
-    def _adapter(self, arm: LiveArm, inputs: Iterable[Any]) -> Adapter:
+    def _adapter(self, arm: LiveArm, inputs: Iterable[Any], conversations: bool) -> Adapter:
         place, root = f"arm {arm.name!r} in {arm.goal.path}", arm.project.root
         timeout, executor = self.pace.timeout, self.scoring.executor
         return open_adapter(
-            ArmSetup(arm.settings, arm.state, place, root, timeout, executor, inputs)
+            ArmSetup(arm.settings, arm.state, place, root, timeout, executor, inputs, conversations)
         )

@@ -64,10 +64,10 @@ class LiveArm:
 class OriginTracker:
     """Gives the origin of an arm's outputs as they arrive."""
 
-    def __init__(self, arm: LiveArm) -> None:
+    def __init__(self, arm: LiveArm, *, conversations: bool = False) -> None:
         self._project, state = arm.project, arm.state
         self._state, self._is_command = state, bool(arm.settings.command)
-        self._origin = Origin(state.instrument.code, {}, arm.endpoint)
+        self._origin = Origin(state.instrument.code, {}, arm.endpoint, conversations=conversations)
         self._seen = set(state.files)
         self._opened: set[str] = set()
         self._started: set[Sequence[str]] = set()

@@ -177,6 +177,9 @@ class Planner:
             origins = origins_of(run)
             if not any(map(self._is_reusable, origins)):
                 continue
+            taken = next(iter(job.reused.values()), None)
+            if taken and taken.origin.conversations != origins[0].conversations:
+                continue
             found = {
                 row.id: TracedRow(row, origin)
                 for row, origin in traced_rows(run)

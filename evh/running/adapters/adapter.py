@@ -25,6 +25,8 @@ class ArmSetup(NamedTuple):
     executor: "Executor"
     inputs: Iterable[Any] = ()
     """Those that will be sent, for a kind that can check them before any call."""
+    conversations: bool = False
+    """Whether a chat model gets an input that is a list of messages as that conversation."""
 
 
 class Adapter(ABC):

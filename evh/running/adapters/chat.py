@@ -37,10 +37,9 @@ class ChatAdapter(Adapter):
         self._model.close()
 
     def _messages(self, item: InputRow) -> list[Message]:
-        """With no prompt of the arm's own, an input that is a conversation is sent as one."""
-        arm, templates = self.setup.arm, self._templates.items()
+        templates = self._templates.items()
         filled = [{"role": role, "content": fill(text, item)} for role, text in templates]
-        if arm.prompt or arm.prompt_file or not is_conversation(item.input):
+        if not (self.setup.conversations and is_conversation(item.input)):
             return filled
         try:
             return [*filled[:-1], *with_call_ids(as_transcript(item.input))]
