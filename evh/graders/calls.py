@@ -1,11 +1,14 @@
 """The grader of tool calls."""
 
 import json
+import re
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from evh.graders.context import Context, NoEvidence, decoded, grader
 from evh.project.items import Item
+from evh.records.rows import REDACTED
 from evh.records.transcripts import (
     Message,
     ToolCall,
@@ -17,6 +20,7 @@ from evh.records.transcripts import (
 )
 
 _ORDERS = ("any", "in_order", "exact")
+_ARGUMENTS_KEY = re.compile("arg|param|input", re.IGNORECASE)
 _NO_CALLS_KEPT = (
     "no transcript was stored or passed, and the output has no `tool_calls`, so nothing shows "
     "which calls were made"
@@ -48,6 +52,9 @@ def tool_calls(
     if not arguments:
         wanted = [ToolCall(call.name, None) for call in wanted]
     fault = _fault(wanted, made, order)
+    if fault and not _fault(wanted, [_unredacted(call, wanted) for call in made], order):
+        reason = "an argument was redacted, so it cannot be compared with the expected one"
+        raise NoEvidence("redacted_label", reason)
     context.explain(
         fault or ("made every expected call" if wanted else "made no call, as expected")
     )
@@ -59,25 +66,49 @@ def _expected(context: Context, item: Item) -> list[ToolCall]:
     if isinstance(expected, dict) and "tool_calls" in expected:
         expected = expected["tool_calls"] or []
     with suppress(ValueError):
-        calls = list(map(tool_call, expected if isinstance(expected, list) else [expected]))
-        if all(len(call.name.split()) == 1 for call in calls):  # Else it is an answer in words.
-            return calls
+        return list(map(_expected_call, expected if isinstance(expected, list) else [expected]))
     reason = "the item's `expected` is no list of calls, each a `name` with its `arguments`"
     raise NoEvidence("bad_expected", reason)
+
+
+def _expected_call(value: Any) -> ToolCall:
+    call = tool_call(value)
+    if len(call.name.split()) != 1:  # It is an answer in words.
+        raise ValueError
+    if call.arguments is None and isinstance(value, dict):
+        # Arguments under another key would go unchecked, and any call of the name would pass.
+        inner = value["function"] if isinstance(value.get("function"), dict) else value
+        if key := next(filter(_ARGUMENTS_KEY.search, filter(inner.get, inner)), None):
+            reason = f"the expected call of {call.name} has `{key}`; name that `arguments`"
+            raise NoEvidence("bad_expected", reason)
+    return call
 
 
 def _made(context: Context, item: Item, output: Any, messages: Any) -> list[ToolCall]:
     try:
         if messages is None:
             messages = _messages_in(context, decoded(context.answer(output)))
-        replies = _replies(messages)
-        given = _replies(item.input) if is_conversation(item.input) else []
+        turns, given = _turns(messages), _turns_in(item.input)
     except ValueError as error:
         raise NoEvidence("no_messages", f"the calls cannot be read: {error}") from None
-    # The turns that came with the input are not the system's.
-    if len(replies) > len(given) and replies[: len(given)] == given:
-        replies = replies[len(given) :]
-    return [call for _, calls in replies for call in calls]
+    return [call for turn in _own_turns(turns, given) for call in calls_of(turn)]
+
+
+def _own_turns(turns: list[Message], given: list[Message]) -> list[Message]:
+    """The assistant's turns, less those that came with the input."""
+
+    def outline(messages: list[Message]) -> list[Any]:  # Redaction may have changed the rest.
+        return [(each["role"], [call.name for call in calls_of(each)]) for each in messages]
+
+    def said(messages: list[Message]) -> list[Any]:
+        return [(text_of(each), calls_of(each)) for each in messages]
+
+    replies, earlier = ([m for m in each if m["role"] == "assistant"] for each in (turns, given))
+    # An agent may have added turns of its own between those that it was given.
+    is_echoed = outline(turns[: len(given)]) == outline(given) or (
+        len(replies) > len(earlier) and said(replies[: len(earlier)]) == said(earlier)
+    )
+    return replies[len(earlier) :] if is_echoed else replies
 
 
 def _messages_in(context: Context, output: Any) -> Any:
@@ -96,9 +127,22 @@ def _messages_in(context: Context, output: Any) -> Any:
     raise NoEvidence("no_messages", _NO_CALLS_KEPT)
 
 
-def _replies(messages: Any) -> list[tuple[str, list[ToolCall]]]:
-    replies = (each for each in as_transcript(messages) if each["role"] == "assistant")
-    return [(text_of(each), calls_of(each)) for each in replies]
+def _turns(messages: Any) -> list[Message]:
+    return [each for each in as_transcript(messages) if each["role"] in ("user", "assistant")]
+
+
+def _turns_in(given: Any) -> list[Message]:
+    """Those of an input that is a conversation, or has one among its fields."""
+    values = given.values() if isinstance(given, dict) else [decoded(given)]
+    return _turns(next(filter(is_conversation, values), []))
+
+
+def _unredacted(call: ToolCall, wanted: list[ToolCall]) -> ToolCall:
+    """The expected call that this one may have been before redaction, or else itself."""
+    alike = (each for each in wanted if each.name == call.name and each.arguments is not None)
+    return next(
+        (each for each in alike if _is_same(each.arguments, call.arguments, or_redacted=True)), call
+    )
 
 
 def _fault(wanted: list[ToolCall], made: list[ToolCall], order: str) -> str | None:
@@ -136,9 +180,10 @@ def _differences(wanted: ToolCall, made: ToolCall) -> list[str]:
     one, other = wanted.arguments, made.arguments or {}
     if not (isinstance(one, dict) and isinstance(other, dict)):
         return [f"the arguments {_shown(other)}, not {_shown(one)}"]
-    changed = (key for key in one if key in other and not _is_same(one[key], other[key]))
+    changed = (k for k in one if k in other and not _is_same(one[k], other[k], or_redacted=True))
     return [
-        *(f"{key} = {_shown(other[key])} (expected {_shown(one[key])})" for key in changed),
+        # Each value keeps its key, by which redaction knows a secret.
+        *(f"{k} = {_shown(other[k])} (expected {_shown({k: one[k]})})" for k in changed),
         *(f"no {key}" for key in one if key not in other),
         *(f"an unexpected {key}" for key in other if key not in one),
     ]
@@ -151,12 +196,15 @@ def _matches(wanted: ToolCall, made: ToolCall) -> bool:
     )
 
 
-def _is_same(one: Any, other: Any) -> bool:
+def _is_same(one: Any, other: Any, *, or_redacted: bool = False) -> bool:
     """As JSON values: 1 is 1.0, and is neither true nor "1"."""
+    if or_redacted and isinstance(other, str) and REDACTED in other:
+        return True
+    same = partial(_is_same, or_redacted=or_redacted)
     if isinstance(one, dict) and isinstance(other, dict):
-        return one.keys() == other.keys() and all(_is_same(one[key], other[key]) for key in one)
+        return one.keys() == other.keys() and all(same(one[key], other[key]) for key in one)
     if isinstance(one, list) and isinstance(other, list):
-        return len(one) == len(other) and all(map(_is_same, one, other))
+        return len(one) == len(other) and all(map(same, one, other))
     return bool(one == other) and isinstance(one, bool) == isinstance(other, bool)
 
 

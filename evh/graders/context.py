@@ -60,8 +60,7 @@ class Context:
     def explain_answer(self, answer: str) -> None:
         """Say what was taken to be the answer."""
         if self.reasons is not None:
-            more = "..." if len(answer) > _LONGEST_QUOTE else ""
-            self.reasons.append(f'read "{answer[:_LONGEST_QUOTE].strip()}{more}"')
+            self.reasons.append(f"read {quoted(answer)}")
 
     def take_reason(self) -> str:
         """All that was said since the last was taken."""
@@ -101,10 +100,10 @@ class Context:
         self.facts["expected_text_present"] = False
         raise NoEvidence("no_expected", "the item's `expected` is empty")
 
-    def unreadable(self) -> bool:
+    def unreadable(self, reason: str = "no answer can be read in the output") -> bool:
         """The result for a reply in which no answer can be read: wrong, and flagged."""
         self.facts["unreadable"] = True
-        self.explain("no answer can be read in the output")
+        self.explain(reason)
         return False
 
     def clamped(self, value: float, low: float = 0, high: float = 1) -> float:
@@ -154,6 +153,12 @@ def grader(function: Callable[Concatenate[Context, P], R]) -> Callable[P, R | Un
     parameters = list(signature.parameters.values())[1:]
     vars(public)["__signature__"] = signature.replace(parameters=parameters)
     return public
+
+
+def quoted(text: str) -> str:
+    """The start of a text, for a reason."""
+    more = "..." if len(text) > _LONGEST_QUOTE else ""
+    return f'"{text[:_LONGEST_QUOTE].strip()}{more}"'
 
 
 def has_only_golden(item: Item) -> bool:

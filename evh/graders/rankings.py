@@ -14,6 +14,10 @@ _ID_KEYS = ("id", "doc_id", "docid", "document_id")
 _GRADE_KEYS = ("grade", "relevance", "rel", "score")
 _SEVERAL_IN_TEXT = re.compile(r"[,;|\n]")
 _MOST_NAMED = 10
+_NO_RANKING = (
+    "the output is no list of ids, or of objects with an `id` (if it has one in a field, name that "
+    "as the goal's `answer_field`)"
+)
 
 
 @grader
@@ -32,7 +36,7 @@ def retrieval(
     try:
         top = _ranking(context.answer(output))[:k]
     except ValueError:
-        context.unreadable()
+        context.unreadable(_NO_RANKING)
         top = []
     ranks = [rank for rank, each in enumerate(top, 1) if each in grades]
     ideal = sorted(grades.values(), reverse=True)[:k]

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from evh.errors import EvhError
-from evh.graders.context import Context, NoEvidence, grader, is_blank
+from evh.graders.context import Context, NoEvidence, grader, is_blank, quoted
 from evh.project.endpoints import Embeddings
 from evh.project.goldens import output_text
 from evh.project.items import Item
@@ -25,7 +25,12 @@ def answer_correctness(context: Context, item: Item, output: Any) -> float:
 def _nearest(context: Context, item: Item, output: Any) -> float:
     wanted, answer = context.accepted_texts(item), context.answer(output)
     between = context.stored_cosine or partial(_on_this_machine, context)
-    return 0 if is_blank(answer) else max(between(output_text(answer), each) for each in wanted)
+    if is_blank(answer):
+        context.explain("the answer is empty")
+        return 0
+    cosine, nearest = max((between(output_text(answer), each), each) for each in wanted)
+    context.explain(f"the cosine with {quoted(nearest)} is {cosine:.3f}")
+    return cosine
 
 
 def _on_this_machine(context: Context, one: str, other: str) -> float:

@@ -14,6 +14,7 @@ def efficiency(context: Context, item: Item, output: Any, call: Call) -> float:
     if call.seconds is None:
         raise NoEvidence("no_duration", "the run does not say how long this item took")
     good, bad = context.grading.band or USUAL_BAND
+    context.explain(f"took {call.seconds:.3g} s, where {good:g} s is good and {bad:g} s is bad")
     if call.seconds >= bad:
         context.facts["too_slow"] = True
     return min(1, max(0, (bad - call.seconds) / (bad - good)))

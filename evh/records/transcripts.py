@@ -44,6 +44,8 @@ def is_conversation(value: Any) -> bool:
 def text_of(message: Message) -> str:
     """What it says. A part that is not text, such as an image, is left out."""
     content = message.get("content")
+    if content is None:
+        content = message.get("refusal")
     if isinstance(content, list):
         return "\n".join(text for text in map(_text_in, content) if text is not None)
     return "" if content is None else content if isinstance(content, str) else _json(content)
@@ -208,6 +210,8 @@ def _is_anthropic_block(part: Any) -> bool:
 def _text_in(part: Any) -> str | None:
     if isinstance(part, dict) and part.get("type", "text") in _TEXT_PARTS:
         part = part.get("text")
+    elif isinstance(part, dict) and part.get("type") == "refusal":
+        part = part.get("refusal")
     return part if isinstance(part, str) else None
 
 

@@ -18,7 +18,7 @@ def draw_transcript(doc: Doc, messages: list[Message], *, full: bool) -> None:
     for message in messages:
         role, calls = message["role"], calls_of(message)
         marks = [f"[{kind}]" for kind in other_parts(message)]
-        text = "\n".join(filter(None, [text_of(message), *marks, _text(message.get("refusal"))]))
+        text = "\n".join(filter(None, [text_of(message), *marks]))
         if reasoning := message.get("reasoning") or message.get("reasoning_content"):
             turn("thinks", _text(reasoning))
         if role in ("tool", "function"):

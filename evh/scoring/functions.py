@@ -67,6 +67,8 @@ def _bound(function: Callable[..., Any], judge: Judge, options: Mapping[str, Any
     asked = {"call": _call} if "call" in signature.parameters else {}
     if _is_left_open(signature, "messages", options):
         asked["messages"] = _messages
+    elif _is_left_open(signature, "messages", options, default=None):
+        asked["messages"] = lambda row: row.messages
     if _is_left_open(signature, "baseline", options):
         asked["baseline"] = _baseline
     if not asked:
@@ -76,13 +78,18 @@ def _bound(function: Callable[..., Any], judge: Judge, options: Mapping[str, Any
     )
 
 
-def _is_left_open(signature: inspect.Signature, name: str, options: Mapping[str, Any]) -> bool:
-    """With a default or an option, a parameter of this name is the scorer's own."""
+def _is_left_open(
+    signature: inspect.Signature,
+    name: str,
+    options: Mapping[str, Any],
+    default: Any = inspect.Parameter.empty,
+) -> bool:
+    """With another default or an option, a parameter of this name is the scorer's own."""
     if name in options or name not in list(signature.parameters)[2:]:
         return False
     given = signature.parameters[name]
     is_named = given.kind in (given.POSITIONAL_OR_KEYWORD, given.KEYWORD_ONLY)
-    return is_named and given.default is given.empty
+    return is_named and given.default is default
 
 
 def _call(row: OutputRow) -> Any:

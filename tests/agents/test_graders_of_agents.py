@@ -35,6 +35,9 @@ def graded(grader, expected, output, **options):
         ([], [], ("no_expected", "no_expected", True)),
         ([], [A], ("no_expected", "no_expected", False)),
         (None, [], ("no_expected",) * 3),
+        ([{"name": "a", "parameters": {"x": 9}}], [A], ("bad_expected",) * 3),
+        ([A], [A | {"arguments": {"x": "[REDACTED]", "y": [2]}}], ("redacted_label",) * 3),
+        ([A], [A | {"arguments": {"x": "[REDACTED]", "y": [3]}}], (False,) * 3),
         ("It will rain", [A], ("bad_expected",) * 3),
     ],
 )
@@ -50,7 +53,7 @@ def test_calls_in_each_order(expected, made, results):
     ("made", "reason"),
     [
         ([A], "b was not called"),
-        ([B, {"name": "a", "args": {"x": 2}}], "a was called with x = 2 (expected 1), no y"),
+        ([B, {"name": "a", "args": {"x": 2}}], 'a was called with x = 2 (expected {"x": 1}), no y'),
         ([B, A], "out of order: b was not called after a"),
         ([A, B, {"name": "c"}], "called more than expected: c"),
     ],
@@ -133,3 +136,35 @@ def test_an_output_that_is_no_ranking_is_wrong_and_flagged(box):
     assert box.json("show", "a", "--wrong")["total"] == 1
     assert box.json("show", "a", "--wrong", "--measure", "ndcg")["total"] == 2
     assert "ndcg" in box.error("show", "a", "--wrong", "--measure", "ndgc")["fix"]
+
+
+ASKED = [{"role": "user", "content": "My key is k"}, {"role": "assistant", "tool_calls": [A]}]
+
+
+@pytest.mark.parametrize("given", [ASKED, {"history": ASKED}, json.dumps(ASKED)])
+def test_calls_that_came_with_the_input_are_not_the_agents(given):
+    item, redacted = Item("i", given, ["a"]), {"name": "a", "arguments": {"x": "[REDACTED]"}}
+    done = {"role": "assistant", "content": "Done."}
+    assert graders.tool_calls(item, "", ASKED) is False
+    assert (
+        graders.tool_calls(item, "", [ASKED[0], done | {"tool_calls": [redacted]}, done]) is False
+    )
+    assert graders.tool_calls(item, "", [*ASKED, ASKED[1]]) is True
+    assert graders.tool_calls(item, "", [ASKED[1]]) is True
+
+
+def test_a_reason_does_not_store_an_expected_secret(box):
+    box.goal(1, '[[axis]]\nmeasure = "score"\n')
+    box.edit("data/goals/g.toml", "scorers/g.py", "builtin:tool_calls")
+    wanted = {"name": "login", "args": {"user": "ann", "password": "hunter2hunter2"}}
+    box.write_rows("data/datasets/g.jsonl", [{"id": "i0", "input": "q", "expected": [wanted]}])
+    made = {"name": "login", "args": {"user": "bob", "password": ""}}
+    chat = [{"role": "assistant", "tool_calls": [made]}]
+    box.import_rows([{"id": "i0", "a": chat}], "--goal", "g", "--messages", "a=a")
+    (why,) = (row["why.score"] for row in box.json("export")["rows"])
+    assert "ann" in why
+    assert "hunter2" not in why
+
+
+def test_an_unreadable_ranking_says_what_was_wanted():
+    assert "answer_field" in graded(graders.retrieval, ["x"], {"docs": ["x"]})[1]

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from sandbox import codes, values_of
 
-from evh import Item, graders
+from evh import Call, Item, graders
 from evh.graders.context import Context, activated
 
 CASES = Path(__file__).parent.parent / "fixtures" / "cases"
@@ -122,3 +122,13 @@ def test_importers_keep_the_tools_reasons(box):
     (row, *_) = box.json("export", "--goal", "p")["rows"]
     assert row["why.facts"] == "r"
     assert row["messages"][-1] == {"role": "assistant", "content": row["output"]}
+
+
+def test_cosine_and_efficiency_give_reasons():
+    context = Context(stored_cosine=lambda one, other: len(other) / 10, reasons=[])
+    item = Item("i", "q", ["NYC", "New York"])
+    with activated(context):
+        assert graders.cosine(item, "the city") == 0.8
+        assert context.take_reason() == 'the cosine with "New York" is 0.800'
+        graders.efficiency(item, "", Call(seconds=12.34))
+        assert context.take_reason().startswith("took 12.3 s, where ")

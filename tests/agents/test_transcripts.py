@@ -225,6 +225,7 @@ def test_a_chat_arm_is_sent_a_conversation_and_keeps_it_in_format_2(box, server,
     ("scorer", "value"),
     [
         ("def score(item, output, messages='own'): return len(messages)", 3),
+        ("def score(item, output, messages=None): return len(messages or ())", 6),
         ("def score(item, messages): return len(messages)", 3),
         ("def score(item, output, *, call, messages): return len(messages)", 6),
         ("def score(item, output): ...\nscore = lambda i, o, messages: len(messages)", 6),
@@ -342,3 +343,11 @@ def test_the_gate_fails_an_agent_that_grew_unreliable_at_the_same_mean(box):
     load(lambda n, t: n % 2 == t)
     assert values_of(box.view()) == {"a": 0}
     box.evh("gate", "--base", base, code=1)
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [{"content": None, "refusal": "No."}, {"content": [{"type": "refusal", "refusal": "No."}]}],
+)
+def test_a_refusal_is_the_last_reply(refusal):
+    assert last_reply(as_transcript([*CHAT, {"role": "assistant"} | refusal])) == "No."
