@@ -23,6 +23,7 @@ NO_CASE = {
     ("scorer-undeclared-files", "evh rescore"): "it is advice for each later edit, and stays",
     ("scorer-failed", "evh judge"): "where the source gives that fix, it gives another code",
     ("usage", "evh retire"): "it shows the forms of the command",
+    ("sent-as-text", "evh run"): "it takes the first release; tests/release has the case",
 }
 PLACEHOLDERS = {"ARM": "a", "TEXT": "Done"}
 JUDGED = "def score(item, output, judge):\n    return {'correct': judge(item.id) == item.id}"
