@@ -42,7 +42,7 @@ REPLIES = {
     "compare": "analysis.compare:Comparison",
     "diff": "changes.diff:Diff",
     "export": "cli.export:Exported",
-    "gate": "gate.gate:Gate",
+    "gate": "gate.result:Gate",
     "goals": "analysis.overview:Goals",
     "import": "actions.importing.files:ImportResult",
     "init": "actions.init:InitResult",

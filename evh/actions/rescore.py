@@ -9,11 +9,10 @@ from evh.actions.options import ScoringOptions
 from evh.actions.rescore_plan import RescorePlan, RescoreResult
 from evh.actions.transaction import Transaction
 from evh.analysis.goal_choice import choose_goal
-from evh.analysis.lookup import round_named
+from evh.analysis.lookup import results_of, round_named
 from evh.analysis.rounds import Round
 from evh.analysis.selection import is_retired, select, with_repeats
 from evh.errors import EvhError
-from evh.gate.gate import results_of
 from evh.phrases import command, hint
 from evh.project.datasets import Dataset, read_dataset
 from evh.project.goals import Goal

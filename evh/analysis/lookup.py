@@ -5,10 +5,11 @@ from evh.analysis.goal_choice import choose_goal
 from evh.analysis.leaderboard import Leaderboard, leaderboard_of
 from evh.analysis.reader import Reader
 from evh.analysis.rounds import Round, find_round
-from evh.analysis.selection import Selection, select
+from evh.analysis.selection import Selection, select, select_goal
 from evh.errors import EvhError
 from evh.project.project import Project
 from evh.records.base import Record
+from evh.records.runs import Run
 from evh.store.entry import Entry
 from evh.store.ledger import Ledger
 
@@ -42,3 +43,9 @@ def leaderboard_named(
     """`arm` helps to choose the goal."""
     reader = Reader(project, choose_goal(project, goal, arm=arm, round_name=round_name))
     return leaderboard_of(reader, round_named(reader.ledger, round_name))
+
+
+def results_of(then: Project, goal: str, usual_dataset: str) -> dict[str, Entry[Run]]:
+    """Each unretired arm's result at a revision."""
+    dataset = then.goal(goal).dataset if goal in then.goal_names() else usual_dataset
+    return select_goal(then.store.ledger(goal).sound(), dataset).runs

@@ -10,8 +10,9 @@ from evh.analysis.goal_choice import choose_goal
 from evh.cli import output, session
 from evh.cli.options import AsJson, At, GoalName
 from evh.errors import EvhError
-from evh.gate.gate import Gate, refused
 from evh.gate.gate import gate as run_gate
+from evh.gate.gate import refused
+from evh.gate.result import Gate
 from evh.render.gate import draw_gate, junit
 from evh.render.markdown import markdown
 

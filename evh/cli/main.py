@@ -6,6 +6,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -57,6 +58,8 @@ COMMANDS = {
     },
 }
 
+_USE_WORKERS = ("run", "replay", "score-preview", "rescore", "judge")
+
 
 def _is_command(word: str | None) -> bool:
     return any(word in commands for commands in COMMANDS.values())
@@ -89,6 +92,10 @@ def build(only: str | None = None) -> typer.Typer:
 def run(arguments: Sequence[str]) -> int:
     """Run one command line, and return its exit code."""
     arguments = list(arguments) or ["--help"]
+    if arguments[0] in _USE_WORKERS and "--help" not in arguments:
+        from evh.scoring.workers import warm_up
+
+        warm_up(Path.cwd())  # It starts on another core, while the command is imported.
     try:
         return int(build(arguments[0])(arguments, prog_name="evh", standalone_mode=False) or 0)
     except EvhError as error:

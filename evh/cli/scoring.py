@@ -8,7 +8,6 @@ from typer import Argument, Option
 from evh.cli import output, session
 from evh.cli.options import AsJson, Commit, GoalName, Jobs, KeepGoing, RoundName, Scheduler, Why
 from evh.cli.progress import progress_bar
-from evh.scoring.workers import warm_up
 
 
 def score_preview(
@@ -29,8 +28,6 @@ def score_preview(
         from evh.render.html.files import check_free, write_page
 
         check_free(html, "--html")
-    project = session.project(keeps_index=False)
-    warm_up(project.root)  # The scorer's process starts while the rest of evh is imported.
     from evh.actions.preview import PreviewOptions, preview
     from evh.render.scoring import draw_preview
 
@@ -43,7 +40,7 @@ def score_preview(
             scheduler=scheduler,
             progress=progress,
         )
-        previewed = preview(project, options)
+        previewed = preview(session.project(keeps_index=False), options)
     reply = previewed.preview
     drawn = draw_preview(reply)
     if html:
@@ -86,8 +83,6 @@ def rescore(
     as_json: AsJson = False,
 ) -> None:
     """Score stored outputs again with the working tree's scorer. No system or model is called."""
-    project = session.project()
-    warm_up(project.root)
     from evh.actions.rescore import RescoreOptions, rescore
     from evh.render.scoring import draw_rescored
 
@@ -108,5 +103,5 @@ def rescore(
             commit=commit,
             progress=progress,
         )
-        result = rescore(project, options)
+        result = rescore(session.project(), options)
     session.show(result, draw_rescored, as_json)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from evh.analysis.reader import Reader
-from evh.analysis.selection import baseline_of, lineage, repeats_of, select_goal
+from evh.analysis.selection import baseline_of, lineage, repeats_of
 from evh.changes.goal_file import RuleChange, rule_changes
 from evh.errors import EvhError
 from evh.gate.tries import other_tries
@@ -153,12 +153,6 @@ def base_at_promotion(now: Reader, promotion: Entry[Promotion], run: Entry[Run])
     before = _commit_before(now.project, first) if first and promoted_in else None
     then = before if before and before.tree.is_file(promotion.path) else promoted_in
     return Base(now, Ledger(ledger.goal, kept), then)
-
-
-def results_of(then: Project, goal: str, usual_dataset: str) -> dict[str, Entry[Run]]:
-    """Each unretired arm's result at a revision."""
-    dataset = then.goal(goal).dataset if goal in then.goal_names() else usual_dataset
-    return select_goal(then.store.ledger(goal).sound(), dataset).runs
 
 
 def _commit_adding(project: Project, entry: Entry[Record]) -> str | None:

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 from evh import findings
 from evh.analysis.leaderboard import Leaderboard
+from evh.analysis.lookup import results_of
 from evh.analysis.reader import Reader
 from evh.analysis.selection import is_retired, with_repeats
 from evh.analysis.view import cause_names
 from evh.analysis.warnings.divergence import divergence
 from evh.findings import Finding
-from evh.gate.base import Base, results_of
+from evh.gate.base import Base
 from evh.gate.calibration import calibration_findings
 from evh.gate.rules import gating_axes
 from evh.gate.sides import Sides

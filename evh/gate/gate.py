@@ -10,7 +10,7 @@ from evh.findings import Finding
 from evh.gate import blockers
 from evh.gate.account import give_account, left_out_of, replaced_baseline
 from evh.gate.arm_check import ArmGate
-from evh.gate.base import Base, base_at_promotion, base_at_revision, results_of
+from evh.gate.base import Base, base_at_promotion, base_at_revision
 from evh.gate.calibration import calibration_findings
 from evh.gate.pairing import Pair, Pairing
 from evh.gate.result import BASELINE, ArmCheck, AxisCheck, Gate
@@ -20,8 +20,6 @@ from evh.phrases import command, counted, listed
 from evh.project.project import Project
 from evh.records import subjects
 from evh.records.steps import Promotion
-
-__all__ = ["Gate", "gate", "results_of"]
 
 MAY_BE_NOISE = findings.declare(
     "may-be-noise", "An arm fails by `threshold`, and no corrected test confirms the drop."

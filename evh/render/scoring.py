@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 from posixpath import commonpath, dirname
+from typing import TYPE_CHECKING
 
-from evh.actions.preview import Preview
-from evh.actions.rescore_plan import RescoreResult
 from evh.analysis.compare import Flip
 from evh.analysis.view import ArmView, Decision, View
 from evh.analysis.warnings.measures import STALE
@@ -14,13 +13,17 @@ from evh.render import words
 from evh.render.agreement import draw_agreement
 from evh.render.doc import Doc, Row
 
+if TYPE_CHECKING:  # A diff is drawn with these functions too, and needs no action.
+    from evh.actions.preview import Preview
+    from evh.actions.rescore_plan import RescoreResult
+
 _MOST_ARMS_WITH_FLIPS = 20
 _MOST_NAMED = 3
 _LONGEST_REASON = 160
 _COVERAGE_FLIPS = ("now unscored", "newly scored")
 
 
-def draw_preview(reply: Preview) -> Doc:
+def draw_preview(reply: "Preview") -> Doc:
     before, after = reply.before, reply.after
     scope = f"{after.goal} {after.round}" if after.round else after.goal
     with_scorer = f" with scorer {words.scorer_name(reply.scorer)}" if reply.scorer else ""
@@ -100,7 +103,7 @@ def sort_flips(flips: Sequence[Flip], sign: int) -> dict[str, list[str]]:
     return ways
 
 
-def draw_rescored(reply: RescoreResult) -> Doc:
+def draw_rescored(reply: "RescoreResult") -> Doc:
     doc = Doc()
     with_scorer = f" with {words.scorer_name(reply.scorer)}" if reply.scorer else ""
     if not reply.written:
@@ -132,13 +135,13 @@ def draw_rescored(reply: RescoreResult) -> Doc:
     return _with_entry(doc, reply)
 
 
-def _with_entry(doc: Doc, reply: RescoreResult) -> Doc:
+def _with_entry(doc: Doc, reply: "RescoreResult") -> Doc:
     if reply.entry:
         doc.line(f"The round's scoring entry is {reply.entry}.", "faint")
     return draw_agreement(doc, reply.agreement)
 
 
-def _draw_arms(doc: Doc, reply: Preview, sign: int) -> None:
+def _draw_arms(doc: Doc, reply: "Preview", sign: int) -> None:
     """What a preview replaces is stale as a matter of course, so that goes unsaid."""
     before, after = reply.before, reply.after
     pairs = [(old, new) for new in after.arms if (old := before.arm(new.arm))]
