@@ -226,7 +226,8 @@ def test_a_wrong_expected_value_is_listed_with_its_line_until_it_is_edited(two):
     assert visit.session.finish().wrong_expected == []
 
 
-def test_nobody_labels_without_a_name(box):
+def test_nobody_labels_without_a_name(box, monkeypatch):
+    monkeypatch.delenv("GIT_AUTHOR_NAME")
     box.goal(3)
     box.answer("alpha", right(1, 3))
     assert box.error("review", "--no-open")["code"] == "no-name"
