@@ -27,7 +27,7 @@ BEYOND_TELLING = {"items-left", "too-few-items", "sparse-checkout"}
 """All that may leave an unchanged system undecided: a fall would have left the same records."""
 
 FAULTS = {
-    "a successor is not gated": (pairing.Pairing, "_successor_pairs", lambda self: iter(())),
+    "a successor is not gated": (pairing.Pairing, "_successors", lambda self: iter(())),
     "retiring hides a fall": (pairing.Pairing, "_given_up", property(lambda self: self._left)),
     "repeats join the base": (base.Base, "reader", property(lambda self: self.now)),
     "the new rules judge": (arm_check.ArmGate, "_by_base_rules", lambda self: iter(())),
