@@ -13,7 +13,7 @@ import msgspec
 import typer.main
 
 from evh import findings
-from evh.cli.main import COMMANDS, build
+from evh.cli.commands import COMMANDS, build
 from evh.findings import Finding
 from evh.records import codec
 

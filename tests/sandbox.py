@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import pytest
 
-from evh.cli.main import run
+from evh.cli.commands import run
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 SHARED_DATA = REPOSITORY.parent / "shared" / "data"

@@ -9,7 +9,7 @@ import pytest
 from jsonschema import Draft202012Validator
 from sandbox import REPOSITORY, Sandbox, arms_of, codes, values_of
 
-from evh.cli.main import COMMANDS
+from evh.cli.commands import COMMANDS
 from evh.records.codec import AnyRecord
 
 FORMAT_1 = REPOSITORY / "tests/fixtures/format-1"

@@ -36,6 +36,7 @@ class Reader:
         """Datasets that could not be loaded. Stored scores are shown all the same."""
         self._given_labels = cache(partial(_read_labels, self.ledger))
         self._calls: dict[str, Calls] = {}
+        self._calls_by_blobs: dict[tuple[str, ...], Calls] = {}
         self._passes: dict[str, Pass] = {}
         self._clusters: dict[tuple[str, str, str], dict[str, str]] = {}
         self._references: list[tuple[dict[str, str], Reference]] = []
@@ -90,10 +91,20 @@ class Reader:
     def pass_of(self, run: Entry[Run], scored: Entry[Scored] | None = None) -> Pass:
         scored = scored or scores_of(self.ledger, run)
         if run.id not in self._calls:
-            self._calls[run.id] = Calls(run)
+            self._calls[run.id] = self._calls_of(run)
         if scored.id not in self._passes:
             self._passes[scored.id] = Pass(run, scored, self._calls[run.id])
         return self._passes[scored.id]
+
+    def _calls_of(self, run: Entry[Run]) -> Calls:
+        """Arms that were imported with scores alone have equal blobs, which are decoded once."""
+        hashes = run.record.blobs.outputs
+        if hashes not in self._calls_by_blobs:
+            self._calls_by_blobs[hashes] = Calls(run)
+        else:
+            for _ in run.heads("outputs"):  # This run's own files are still checked.
+                pass
+        return self._calls_by_blobs[hashes]
 
     def scored_alike(self, one: Pass, other: Pass) -> bool:
         first, second = one.scored.record, other.scored.record

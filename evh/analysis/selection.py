@@ -113,11 +113,12 @@ def scores_of(ledger: Ledger, run: Entry[Run]) -> Entry[Scored]:
 
 
 def _own_runs(ledger: Ledger, chosen: Round) -> dict[str, Entry[Run]]:
-    own = defaultdict(list)
+    own, round_id, dataset = defaultdict(list), chosen.id, chosen.dataset
     for run in ledger.of(Run):
         record = run.record
-        wanted = subjects.first_pass(record.arm, chosen.dataset)
-        if record.round_id == chosen.id and subjects.subject_of(record) == wanted:
+        if record.round_id == round_id and subjects.subject_of(record) == subjects.first_pass(
+            record.arm, dataset
+        ):
             own[record.arm].append(run)
     return {arm: _latest(ledger, runs) for arm, runs in own.items()}
 

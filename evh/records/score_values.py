@@ -1,6 +1,8 @@
 """Comparing blobs of scores by their values. Neither spelling nor text, such as reasons, counts."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from operator import not_
 
 import msgspec
 
@@ -20,10 +22,14 @@ def count_changed(before: Iterable[bytes], after: Iterable[bytes]) -> int:
     before, after = list(before), list(after)
     if not any(map(may_have_reasons, (*before, *after))):
         # evh spells such a row in one way, and lines are quicker to compare.
-        known = {hash(line) for blob in before for line in blob.splitlines()}
-        return sum(hash(line) not in known for blob in after for line in blob.splitlines())
+        known = set(_line_hashes(before))
+        return sum(map(not_, map(known.__contains__, _line_hashes(after))))
     earlier = _by_item(before)
     return sum(earlier.get(item) != row for item, row in _by_item(after).items())
+
+
+def _line_hashes(blobs: Iterable[bytes]) -> Iterator[int]:
+    return map(hash, chain.from_iterable(map(bytes.splitlines, blobs)))
 
 
 def _by_item(blobs: Iterable[bytes]) -> dict[str, StoredScore]:

@@ -114,8 +114,19 @@ class WorkTree(Tree):
         )
 
     def real_path(self, path: str) -> str | None:
+        if self._is_plain(path):
+            return path
         real, inside = os.path.realpath(f"{self.root}/{path}"), f"{self.root}{os.sep}"
         return real[len(inside) :].replace(os.sep, "/") if real.startswith(inside) else None
+
+    def _is_plain(self, path: str) -> bool:
+        """Whether it is its own real path, as nearly all are. That is quicker to tell."""
+        place = str(self.root)
+        for part in path.split("/"):
+            place = f"{place}/{part}"
+            if part in ("", ".", "..") or os.path.islink(place):  # noqa: PTH114
+                return False
+        return os.name == "posix"  # Windows has junctions too, and other spellings of a name.
 
 
 class MemoryTree(Tree):

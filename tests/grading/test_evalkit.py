@@ -177,7 +177,7 @@ def test_without_the_package_all_else_works_and_the_bridge_says_what_to_install(
     box.write("blocked/agentic_evalkit.py", "raise ImportError('absent')")
     script = """
 import sys; sys.path.insert(0, "blocked")
-from evh.cli.main import run
+from evh.cli.commands import run
 for line in ("--help", "init", "run", "promote --arm keywords", "gate --arm negation"):
     assert run(line.split()) == 0
 from evh import evalkit
