@@ -145,12 +145,27 @@ GOAL_UNCHANGED = declare(
 )
 DATASET_GREW = declare("dataset-grew", "The import added items to the dataset.")
 LABELS_DIFFER = declare(
-    "labels-differ", "Imported labels differ from the dataset's, which are kept."
+    "labels-differ", "Imported expected values differ from the dataset's, which are kept."
 )
 NO_EXPECTED = declare("no-expected", "No field gave the new items their `expected`.")
 SAME_INPUT = declare("same-input", "Several items have the same input.")
 OTHER_INPUT = declare("other-input", "An id comes with another input than it had.")
 NO_SHARED_ITEMS = declare("no-shared-items", "The two sides have no item in common.")
+LISTED_ANSWERS = declare(
+    "listed-answers",
+    "Expected values list several right answers, and the scorer takes a list for one.",
+)
+CHOICES_REORDERED = declare(
+    "choices-reordered", "A log's choices were shuffled, and its letters were changed to match."
+)
+SIMILAR_ITEMS = declare("similar-items", "Two items' ids or inputs differ only by spaces or case.")
+OTHER_HEADLINE = declare(
+    "other-headline", "The tool's headline figure is of a kind that evh does not compute."
+)
+SCORED_ONCE = declare("scored-once", "The tool gave one score for all the repeats of an item.")
+LOG_RETRIED = declare("log-retried", "A log is passed over for the retry of its run.")
+TRANSCRIPTS_LEFT_OUT = declare("transcripts-left-out", "A log has transcripts that are not stored.")
+CUT_OFF = declare("cut-off", "A limit cut off some of the imported replies or samples.")
 
 # Running
 NO_ARMS = declare("no-arms", "The goal has no arm to run.")
@@ -171,6 +186,30 @@ NO_COSINE = declare("no-cosine", "A replay has no embedding for a changed output
 NO_EMBEDDINGS = declare("no-embeddings", "The embedding model cannot be loaded.")
 NO_SCHEDULER = declare("no-scheduler", "No Dask scheduler answers at the address.")
 CLUSTER_FAILED = declare("cluster-failed", "The Dask cluster could not do the work.")
+REUSED = declare(
+    "reused", "Outputs of an earlier or a merged run are used again, in place of new calls."
+)
+UNTRACKED_ARM = declare(
+    "untracked-arm", "An arm rests on no file and has no `version`, so it can never be stale."
+)
+BAD_ENVIRONMENT = declare(
+    "bad-environment", "An `OPENAI_` environment variable holds a value that cannot be used."
+)
+WRITTEN_FILES = declare(
+    "written-files", "A file that an arm names changed with its first call, so it is not tracked."
+)
+SENT_AS_TEXT = declare(
+    "sent-as-text", "Lists of messages go to a chat model as JSON text, as in its stored outputs."
+)
+UNDECLARED_FILES = declare(
+    "undeclared-files", "A Python adapter read files that its arm does not declare."
+)
+RESUMED = declare("resumed", "A pass goes on from outputs that wait in the journal.")
+REDIRECTED = declare("redirected", "The server points to another address.")
+RATE_LIMITED = declare(
+    "rate-limited", "The provider asks for a wait of over five minutes, or the day's quota is used."
+)
+CALLS_FAIL = declare("calls-fail", "The first calls all failed in the same way.")
 
 # Scoring
 NO_SCORER = declare("no-scorer", "Neither the goal nor the arm has a scorer.")
@@ -186,8 +225,33 @@ REPLIES_LACKING = declare("replies-lacking", "Some of the judge's replies are no
 UNSTEADY_PROMPT = declare("unsteady-prompt", "The scorer asks the judge something else each time.")
 NOTHING_TO_PLACE = declare("nothing-to-place", "The folder holds no record that `--out` wrote.")
 OTHER_REFERENCE = declare(
-    "other-reference", "A placed re-score used other labels than the dataset's."
+    "other-reference", "A placed re-score used other expected values than the dataset's."
 )
+NEEDS_FORMAT_2 = declare(
+    "needs-format-2", "A format 1 project has stored a record that only a newer evh can read."
+)
+JUDGE_UNREADABLE = declare(
+    "judge-unreadable", "Half or more of the judge's first replies cannot be read as a rating."
+)
+NO_WORKERS = declare("no-workers", "The Dask scheduler has no worker, and none came.")
+SCORER_UNDECLARED_FILES = declare(
+    "scorer-undeclared-files", "A scorer reads files of the repository that its id does not cover."
+)
+
+# Labelling
+NO_NAME = declare("no-name", "A label needs the name of who gave it, and Git has none.")
+UNLABELLED_ROWS = declare("unlabelled-rows", "Rows of a sheet have no label yet.")
+ALL_DRAWN = declare("all-drawn", "Every output has a label of the random sample.")
+BAD_SHEET = declare("bad-sheet", "Some rows of a sheet cannot be stored, so none was.")
+NOT_CORRECTED = declare(
+    "not-corrected", "Randomly drawn labels do not count toward a corrected value, or not all do."
+)
+TOO_FEW_LABELS = declare(
+    "too-few-labels",
+    "An axis has `corrected = true`, and an arm has too few randomly drawn labels for it.",
+    PROVISIONAL,
+)
+PORT_TAKEN = declare("port-taken", "The review app cannot listen on this port.")
 
 # Rounds and choices
 NO_OPEN_ROUND = declare("no-open-round", "The goal has no open round.")
@@ -223,11 +287,14 @@ MIXED_SCORERS = declare(
     "mixed-scorers", "The arms were scored by different scorers.", PROVISIONAL, IN_VALIDATE
 )
 MIXED_REFERENCES = declare(
-    "mixed-references", "The arms were scored against different labels.", PROVISIONAL, IN_VALIDATE
+    "mixed-references",
+    "The arms were scored against different expected values.",
+    PROVISIONAL,
+    IN_VALIDATE,
 )
 STALE = declare(
     "stale",
-    "The scorer, labels, items or arm have changed since the scores were stored.",
+    "The scorer, expected values, items or arm have changed since the scores were stored.",
     IN_VALIDATE,
 )
 UNKNOWN_MEASURE = declare("unknown-measure", "No arm has a measure that is named.", STOPS_GATE)
@@ -248,10 +315,32 @@ SCORER_WARNING = declare("scorer-warning", "The scorer fell back on a default.")
 REDACTED = declare("redacted", "Redaction changed outputs, which can change their scores.")
 ITEMS_LEFT_OUT = declare("items-left-out", "Items that the dataset no longer has are left out.")
 REPEATS_LEFT_OUT = declare(
-    "repeats-left-out", "Repeats on another scorer or other labels are left out."
+    "repeats-left-out", "Repeats on another scorer or other expected values are left out."
 )
 NEEDS_RESCORE = declare(
     "needs-rescore", "A diff needs the old runs under the new scorer to say why a number moved."
+)
+BAD_CLUSTER = declare(
+    "bad-cluster", "Some items have no single value for the goal's `cluster` field."
+)
+NO_PLAN = declare(
+    "no-plan", "The two arms' scores are too few, or too alike, for `--detect` to work from."
+)
+TOO_FEW_PASSES = declare(
+    "too-few-passes", "An arm has fewer passes than an axis's `pass@k` or `pass^k` needs."
+)
+NO_INTERVAL = declare(
+    "no-interval", "There are too few items to put an interval on an axis's quantile."
+)
+TOO_FEW_CLUSTERS = declare(
+    "too-few-clusters", "The items' clusters are too few, or too uneven, to show most gaps."
+)
+GAPS_COULD_DECIDE = declare(
+    "gaps-could-decide", "Another arm could lead, depending on how the unscored items would score."
+)
+UNREADABLE_REPLIES = declare(
+    "unreadable-replies",
+    "Replies with no readable answer could explain at least half of the gap between two arms.",
 )
 
 # The gate
@@ -264,6 +353,38 @@ ARM_GONE = declare("arm-gone", "An arm has left the goal file, and is not retire
 NEW_ITEMS = declare("new-items", "New or changed items are left out of the comparison.")
 UNCALIBRATED_JUDGE = declare("uncalibrated-judge", "The judge has not been held against labels.")
 LOW_KAPPA = declare("low-kappa", "The judge agrees with the labels less than `min_kappa` asks.")
+OVERRULED_RUN = declare(
+    "overruled-run", "An older run is read in place of one of the same set-up that may be worse."
+)
+SCORER_CHANGED = declare(
+    "scorer-changed", "Outputs and the scorer changed in one step, and the verdict turns on it."
+)
+LABELS_CHANGED = declare(
+    "labels-changed",
+    "Outputs and expected values changed in one step, and the verdict turns on those.",
+)
+ITEMS_LEFT = declare(
+    "items-left",
+    "Outputs changed and items left in one step, and the verdict turns on those items.",
+)
+RULES_CHANGED = declare(
+    "rules-changed", "The arm passes by the changed rules, and would not by the base's."
+)
+UNFINISHED_RUN = declare(
+    "unfinished-run", "A newer attempt at an arm waits in the journal, and is not stored."
+)
+SPARSE_CHECKOUT = declare(
+    "sparse-checkout", "A sparse checkout leaves out results that the commit holds."
+)
+SEVERAL_TRIES = declare(
+    "several-tries", "One set-up was run several times since the base, and one run is gated."
+)
+MAY_BE_NOISE = declare(
+    "may-be-noise", "An arm fails by `threshold`, and no corrected test confirms the drop."
+)
+TOO_FEW_ITEMS = declare(
+    "too-few-items", "The items neither show a drop nor rule out one of `threshold`."
+)
 
 # The store
 BAD_RECORD = declare("bad-record", "A file is not a valid record.")

@@ -16,8 +16,6 @@ from evh.records.labels import Label
 from evh.redaction.redactor import Redactor
 from evh.store.labels import draft_labels
 
-NO_NAME = findings.declare("no-name", "A label needs the name of who gave it, and Git has none.")
-
 
 @dataclass(kw_only=True)
 class LabelOptions(Options):
@@ -59,7 +57,7 @@ def labeller(project: Project) -> str:
     if name := project.git.user_name():
         return name
     message = "a label says who gave it, and Git has no `user.name`"
-    raise EvhError(NO_NAME, message, "git config --global user.name 'Your Name'")
+    raise EvhError(findings.NO_NAME, message, "git config --global user.name 'Your Name'")
 
 
 def _fit_to_store(label: Label, redactor: Redactor) -> Label:

@@ -32,14 +32,10 @@ from evh.running.arm_caller import ArmCaller
 from evh.running.budget import Budget
 from evh.running.origin_tracker import LiveArm
 from evh.running.output_rows import is_answered
-from evh.running.pass_journal import RESUMED, PassId, PassJournal
+from evh.running.pass_journal import PassId, PassJournal
 from evh.running.plan import Action, Job, Planner, Request, select_arms
 from evh.store.entry import Entry
 from evh.store.journal import Journals, still_waiting, waiting_attempts
-
-REUSED = findings.declare(
-    "reused", "Outputs of an earlier or a merged run are used again, in place of new calls."
-)
 
 
 @dataclass(kw_only=True)
@@ -265,7 +261,7 @@ class _Passes:
             f"{run.record.at:%Y-%m-%d at %H:%M} UTC"
         )
         again = command("run", "--goal", self._goal.name, "--arm", arm, "--again")
-        return Finding(RESUMED, message, f"if the system has changed since: {again}")
+        return Finding(findings.RESUMED, message, f"if the system has changed since: {again}")
 
     def _reused_note(self, arm: str, job: Job) -> Finding:
         runs = listed((f"{short(run.id)} of {run.record.at:%Y-%m-%d}" for run in job.borrowed), 3)
@@ -274,7 +270,7 @@ class _Passes:
             f"code, settings and input from {runs}"
         )
         again = command("run", "--goal", self._goal.name, "--arm", arm, "--again")
-        return Finding(REUSED, message, f"if the system has changed since: {again}")
+        return Finding(findings.REUSED, message, f"if the system has changed since: {again}")
 
     def _shortfall(self, arm: str, job: Job, rows: list[OutputRow]) -> Finding | None:
         """Why the pass must wait: it would replace a run that has more outputs."""

@@ -23,10 +23,6 @@ from evh.store import layout
 from evh.store.entry import Entry
 from evh.store.store import Store
 
-NEEDS_FORMAT_2 = findings.declare(
-    "needs-format-2", "A format 1 project has stored a record that only a newer evh can read."
-)
-
 
 @dataclass(kw_only=True)
 class Options:
@@ -100,7 +96,7 @@ def _newer_format_notes(store: Store) -> Iterator[Finding]:
                 "teammates need an evh that reads it"
             )
             fix = "have them upgrade evh, then set format = 2 in the project's settings"
-            yield Finding(NEEDS_FORMAT_2, message, fix)
+            yield Finding(findings.NEEDS_FORMAT_2, message, fix)
 
 
 def _commit(project: Project, subject: str) -> str | None:

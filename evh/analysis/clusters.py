@@ -11,10 +11,6 @@ from evh.project.goals import Goal
 from evh.project.project import Project
 from evh.records.ids import as_text
 
-BAD_CLUSTER = findings.declare(
-    "bad-cluster", "Some items have no single value for the goal's `cluster` field."
-)
-
 
 def clusters_in(dataset: Dataset, field: str) -> dict[str, str]:
     """The cluster of each item that has one value for the field."""
@@ -51,7 +47,7 @@ def goal_clusters(project: Project, goal: Goal) -> dict[str, str]:
         f"{field!r}, which is the `cluster` of {goal.name}: {listed(lacking)}"
     )
     fix = "give each one text or number there; an item that stands alone gets a value of its own"
-    raise EvhError(BAD_CLUSTER, message, fix)
+    raise EvhError(findings.BAD_CLUSTER, message, fix)
 
 
 def _value(meta: Mapping[str, Any], field: str) -> Any:

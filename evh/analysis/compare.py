@@ -22,9 +22,6 @@ from evh.project.goals import Axis
 from evh.records.runs import Run
 from evh.store.entry import Entry
 
-NO_PLAN = findings.declare(
-    "no-plan", "The two arms' scores are too few, or too alike, for `--detect` to work from."
-)
 _LEAST_GAP = 1e-12
 
 
@@ -165,7 +162,7 @@ def _detection(
         raise EvhError(findings.USAGE, message, f"give the gap's size in the units of {axis.key}")
     spread = matrix.spread(a, b, axis)
     if spread is None:
-        raise EvhError(NO_PLAN, *_why_no_plan(matrix, a, b, axis))
+        raise EvhError(findings.NO_PLAN, *_why_no_plan(matrix, a, b, axis))
     if gap >= 1 and matrix.is_share(axis):
         message = f"--detect is {gap:g}, and {axis.key} only runs from 0 to 1"
         raise EvhError(findings.USAGE, message, "give the gap as a share: 5 points is 0.05")

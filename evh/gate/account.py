@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 
 from evh import findings
 from evh.analysis.view import Measure
-from evh.analysis.warnings.labels import TOO_FEW_LABELS
 from evh.changes.goal_file import RuleChange
 from evh.gate.pairing import Pairing
 from evh.gate.result import ArmCheck, AxisCheck, Gate
@@ -124,7 +123,7 @@ def _not_compared(check: ArmCheck) -> Iterator[str]:
         yield f"{counted(left, 'item')} that left the dataset"
     if gaps := [axis.measure for axis in check.axes if axis.code == findings.GAPS]:
         yield f"{listed(gaps)}, for gaps"
-    if unlabelled := [axis.measure for axis in check.axes if axis.code == TOO_FEW_LABELS]:
+    if unlabelled := [axis.measure for axis in check.axes if axis.code == findings.TOO_FEW_LABELS]:
         yield f"{listed(unlabelled)}, for too few labels"
 
 

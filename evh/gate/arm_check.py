@@ -25,24 +25,6 @@ from evh.records.runs import Run
 from evh.store.entry import Entry
 from evh.store.journal import Attempt
 
-RULES_CHANGED = findings.declare(
-    "rules-changed", "The arm passes by the changed rules, and would not by the base's."
-)
-ITEMS_LEFT = findings.declare(
-    "items-left",
-    "Outputs changed and items left in one step, and the verdict turns on those items.",
-)
-LABELS_CHANGED = findings.declare(
-    "labels-changed",
-    "Outputs and expected values changed in one step, and the verdict turns on those.",
-)
-SCORER_CHANGED = findings.declare(
-    "scorer-changed", "Outputs and the scorer changed in one step, and the verdict turns on it."
-)
-OVERRULED_RUN = findings.declare(
-    "overruled-run", "An older run is read in place of one of the same set-up that may be worse."
-)
-
 
 class ArmGate:
     """Makes the check of one pair."""
@@ -166,7 +148,7 @@ class ArmGate:
                 f"one that is read, and {doubt}"
             )
             fix = command("run", "--goal", goal.name, "--arm", arm, "--again")
-            yield Finding(OVERRULED_RUN, message, fix)
+            yield Finding(findings.OVERRULED_RUN, message, fix)
 
     def _by_base_rules(self) -> Iterator[Finding]:
         """Today's scores, judged by the base's goal file."""
@@ -199,7 +181,7 @@ class ArmGate:
         outcome = f"the verdict turns on that (on the base's terms{at_worst}, {failure})"
         for code, cause in _causes(terms).items():
             message = f"{goal.name}: {arm} has new outputs and {cause}, and {outcome}"
-            what = "scorer" if code == SCORER_CHANGED else "dataset"
+            what = "scorer" if code == findings.SCORER_CHANGED else "dataset"
             found.refusals.append(Finding(code, message, self._one_step(f"the {what}")))
         if self._base.rule_changes and not _failure(self._judged(goal, terms.comparison)):
             found.refusals.append(self._rules_changed(failure))
@@ -210,7 +192,7 @@ class ArmGate:
             f"{self._goal.name}: {rules} changed, and by the earlier rules {self._pair.arm} does "
             f"not pass ({failure})"
         )
-        return Finding(RULES_CHANGED, message, self._one_step("the rules"))
+        return Finding(findings.RULES_CHANGED, message, self._one_step("the rules"))
 
     def _one_step(self, what: str) -> str:
         if self._base.revision:
@@ -222,12 +204,14 @@ class ArmGate:
 def _causes(terms: BaseTerms) -> dict[str, str]:
     causes = {}
     if terms.gone:
-        causes[ITEMS_LEFT] = f"{counted(len(terms.gone), 'item')} left the dataset"
+        causes[findings.ITEMS_LEFT] = f"{counted(len(terms.gone), 'item')} left the dataset"
     if terms.relabelled:
-        causes[LABELS_CHANGED] = f"{counted(len(terms.relabelled), 'expected value')} changed"
+        causes[findings.LABELS_CHANGED] = (
+            f"{counted(len(terms.relabelled), 'expected value')} changed"
+        )
     if terms.scorer_changed:
-        causes[SCORER_CHANGED] = "the scorer changed"
-    return causes or {LABELS_CHANGED: "items' `meta` or `context` changed"}
+        causes[findings.SCORER_CHANGED] = "the scorer changed"
+    return causes or {findings.LABELS_CHANGED: "items' `meta` or `context` changed"}
 
 
 def _failure(axes: list[AxisCheck]) -> str | None:

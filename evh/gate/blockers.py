@@ -24,12 +24,6 @@ from evh.records.runs import Run
 from evh.store.entry import Entry
 from evh.store.journal import Attempt, waiting_attempts
 
-SPARSE_CHECKOUT = findings.declare(
-    "sparse-checkout", "A sparse checkout leaves out results that the commit holds."
-)
-UNFINISHED_RUN = findings.declare(
-    "unfinished-run", "A newer attempt at an arm waits in the journal, and is not stored."
-)
 _UNSOUND = {
     "missing_criteria": (findings.MISSING_CRITERIA, "criteria"),
     "golden_output_error": (findings.UNRESOLVED_GOLDEN, "the golden output"),
@@ -52,7 +46,7 @@ def of_checkout(project: Project, goal: str | None) -> Iterator[Finding]:
             f"{absent[0]}"
         )
         fix = "add --at HEAD to gate what the commit holds, or: git sparse-checkout disable"
-        yield Finding(SPARSE_CHECKOUT, message, fix)
+        yield Finding(findings.SPARSE_CHECKOUT, message, fix)
 
 
 def of_dropped_goals(project: Project, then: Project) -> Iterator[Finding]:
@@ -113,7 +107,7 @@ def unfinished_run(attempt: Attempt) -> Finding:
     if attempt.pass_number > 1:
         flags = ["--repeats", str(attempt.pass_number)]
     fix = command("run", "--goal", attempt.goal, "--arm", attempt.arm, *flags)
-    return Finding(UNFINISHED_RUN, message, fix)
+    return Finding(findings.UNFINISHED_RUN, message, fix)
 
 
 def missing_run(goal: Goal, arm: str) -> Finding:

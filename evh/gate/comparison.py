@@ -2,12 +2,11 @@
 
 from collections.abc import Collection
 
-from evh import stats
+from evh import findings, stats
 from evh.analysis.arm_scores import ArmScores
 from evh.analysis.eligibility import check_limit
 from evh.analysis.score_matrix import ScoreMatrix, versus
 from evh.analysis.view import Measure, MeasureWarning, Versus
-from evh.analysis.warnings.uncertainty import TOO_FEW_CLUSTERS
 from evh.gate.result import AxisCheck
 from evh.project.goals import Axis
 from evh.records.rows import USAGE_MEASURES
@@ -60,7 +59,9 @@ class Comparison:
             found.candidate.unscored, found.candidate.partial = whole.unscored, whole.partial
             found.candidate.warnings = whole.warnings
         if pair.too_few_clusters(axis):
-            found.candidate.warnings.append(MeasureWarning(TOO_FEW_CLUSTERS, "too few clusters"))
+            found.candidate.warnings.append(
+                MeasureWarning(findings.TOO_FEW_CLUSTERS, "too few clusters")
+            )
         found.could_miss = self._could_miss(found.test, axis)
         kept, keeps = (
             self._keeps_limit(side, measure, axis)

@@ -14,19 +14,13 @@ from evh.gate.base import Base, base_at_promotion, base_at_revision
 from evh.gate.calibration import calibration_findings
 from evh.gate.pairing import Pair, Pairing
 from evh.gate.result import BASELINE, ArmCheck, AxisCheck, Gate
-from evh.gate.rules import TOO_FEW_ITEMS, correct, gating_axes, may_be_noise, verdict_on
+from evh.gate.rules import correct, gating_axes, may_be_noise, verdict_on
 from evh.identity.instruments import no_file_note, rests_on_no_file
 from evh.phrases import command, counted, listed
 from evh.project.project import Project
 from evh.records import subjects
 from evh.records.steps import Promotion
 
-MAY_BE_NOISE = findings.declare(
-    "may-be-noise", "An arm fails by `threshold`, and no corrected test confirms the drop."
-)
-SEVERAL_TRIES = findings.declare(
-    "several-tries", "One set-up was run several times since the base, and one run is gated."
-)
 _USE_EVIDENCE = 'for a noisy system, set rule = "evidence" under [gate] in the goal file'
 
 
@@ -120,7 +114,7 @@ def _notes(leaderboard: Leaderboard, checks: list[ArmCheck]) -> Iterator[Finding
     retried = [f"{c.arm} ({c.tries:,})" for c in checks if c.tries > 1 and c.rule == "threshold"]
     if retried:
         message = f"{goal.name}: only one of several tries is gated: {listed(retried)}"
-        yield Finding(SEVERAL_TRIES, message, f"{_USE_EVIDENCE}, which pools them")
+        yield Finding(findings.SEVERAL_TRIES, message, f"{_USE_EVIDENCE}, which pools them")
 
 
 def _decide(reply: Gate, project: Project) -> None:
@@ -130,12 +124,12 @@ def _decide(reply: Gate, project: Project) -> None:
     for check in reply.checks:
         check.verdict = verdict_on(check.axes)
         if check.verdict != "regression":
-            short_of = (axis for axis in check.axes if axis.code == TOO_FEW_ITEMS)
+            short_of = (axis for axis in check.axes if axis.code == findings.TOO_FEW_ITEMS)
             check.refusals += (_too_few_items(check, axis, project) for axis in short_of)
             check.verdict = "undecided" if check.refusals else check.verdict
     if noisy := [check.arm for check in reply.checks if may_be_noise(check)]:
         message = f"this may be noise, as no corrected test finds a drop in {listed(noisy)}"
-        reply.notes.append(Finding(MAY_BE_NOISE, message, _USE_EVIDENCE))
+        reply.notes.append(Finding(findings.MAY_BE_NOISE, message, _USE_EVIDENCE))
     verdicts = {check.verdict for check in reply.checks}
     if "regression" in verdicts:
         reply.verdict = "regression"
@@ -154,4 +148,4 @@ def _too_few_items(check: ArmCheck, axis: AxisCheck, project: Project) -> Findin
             how = f"import {axis.repeats_needed:,} passes"
         fix += f"; or, on both sides: {how}"
     message = f"{check.goal}: {check.arm}, {axis.measure}: {'; '.join(axis.reasons)}"
-    return Finding(TOO_FEW_ITEMS, message, fix)
+    return Finding(findings.TOO_FEW_ITEMS, message, fix)

@@ -5,17 +5,12 @@ from collections.abc import Sequence
 from evh import findings, stats
 from evh.analysis.eligibility import same_value
 from evh.analysis.score_matrix import found_worse, worse_p
-from evh.analysis.warnings.labels import TOO_FEW_LABELS
 from evh.gate.comparison import Comparison
 from evh.gate.result import ArmCheck, AxisCheck, Verdict
 from evh.phrases import counted
 from evh.project.goals import Axis, Goal
 from evh.records.rows import USAGE_MEASURES
 from evh.stats import ALPHA
-
-TOO_FEW_ITEMS = findings.declare(
-    "too-few-items", "The items neither show a drop nor rule out one of `threshold`."
-)
 
 
 def gating_axes(goal: Goal) -> list[Axis]:
@@ -34,7 +29,7 @@ def check_axis(comparison: Comparison, axis: Axis, goal: Goal) -> AxisCheck:
     found = comparison.measure(axis)
     lacking = comparison.unlabelled(axis) if axis.corrected else {}
     if lacking and found.candidate.n and found.reference.n:
-        found.code = TOO_FEW_LABELS
+        found.code = findings.TOO_FEW_LABELS
         found.reasons = [
             f"{side} needs {counted(count, 'more random label')}"
             if count
@@ -133,7 +128,7 @@ def _require_evidence(found: AxisCheck, axis: Axis, comparison: Comparison) -> N
     drop = "any drop" if could_miss is None else f"a drop of {could_miss:.3g}"
     unit = "labelled item" if axis.corrected else "item"
     items = counted(found.test.n, f"{unit} leaves", f"{unit}s leave")
-    found.verdict, found.code = "undecided", TOO_FEW_ITEMS
+    found.verdict, found.code = "undecided", findings.TOO_FEW_ITEMS
     found.reasons = [f"{items} {drop} open, and the threshold is {threshold:g}"]
     # It is settled by telling the difference from the threshold or from 0, whichever is easier.
     seen = _worse_by(found, axis)

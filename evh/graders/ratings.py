@@ -169,7 +169,7 @@ def read_rating(
     if any(found["more"] for found in labelled):  # Such as "Score: 0 to 1".
         return None
     found = [*labelled, *_boxed(text), *_unlabelled(lines)]
-    found += _named(lines, _CONCLUSIONS) if found else _weaker(lines, measure)
+    found += _named(lines, _CONCLUSIONS) if found else _fallback_ratings(lines, measure)
     named_tops = ("".join(each).lower() for line in lines for each in _SCALE.findall(line))
     tops = {float(_TOPS_IN_WORDS.get(each, each)) for each in named_tops}
     ratings = [_rating(each, scale, tops <= {scale[1]}) for each in found]
@@ -195,7 +195,7 @@ def _plain_lines(text: str) -> list[str]:
 
 
 def _boxed(text: str) -> Iterator[re.Match[str]]:
-    """A box that its sentence goes on from is the answer's, which the judge is speaking of."""
+    """A box in the middle of a sentence quotes the answer, and is passed over."""
     for box in boxes_in(text):
         latex = without_text_commands(box.text).replace("\\%", "%")
         found = _ALONE.fullmatch(_FRACTION.sub(r"\1/\2", latex))
@@ -230,7 +230,7 @@ def _named(lines: list[str], names: set[str]) -> list[re.Match[str]]:
     return [each for each in found if each["name"].casefold() in names]
 
 
-def _weaker(lines: list[str], measure: str) -> list[re.Match[str]]:
+def _fallback_ratings(lines: list[str], measure: str) -> list[re.Match[str]]:
     """With no plainer sign: "0.4 - it misses the date", or "Faithfulness: 0.4"."""
     found = _named(lines, {*_MEASURES, *_CONCLUSIONS, measure.replace("_", " ").casefold()})
     if len(lines) == 1 and (only := _NAMED.fullmatch(lines[0])):

@@ -25,9 +25,6 @@ from evh.store.journal import Attempt
 from evh.usercode.code import Code, declared_files, existing_file, file_digest, gather
 from evh.version import VERSION
 
-UNTRACKED_ARM = findings.declare(
-    "untracked-arm", "An arm rests on no file and has no `version`, so it can never be stale."
-)
 SCORING_FUNCTIONS = ("score", "score_error")
 PYTHON = "{}.{}.{}".format(*sys.version_info)
 
@@ -99,7 +96,7 @@ def no_file_note(goal: Goal, arms: Iterable[str]) -> Finding:
         "will not show as stale"
     )
     fix = f'in {goal.path}, give the arm files = ["..."], or a `version` to raise with each change'
-    return Finding(UNTRACKED_ARM, message, fix)
+    return Finding(findings.UNTRACKED_ARM, message, fix)
 
 
 class Instruments:

@@ -14,11 +14,9 @@ from evh.findings import Finding
 from evh.importers.importer import Candidate, ChosenFields, Importer, Log
 from evh.importers.naming import name_arms
 from evh.importers.registry import IMPORTERS
-from evh.importers.results import TRANSCRIPTS_LEFT_OUT, Case, ImportedTask, Result
+from evh.importers.results import Case, ImportedTask, Result
 from evh.phrases import counted, listed
 from evh.tables import MAX_ITEM_BYTES, check_size
-
-LOG_RETRIED = findings.declare("log-retried", "A log is passed over for the retry of its run.")
 
 _TOOLS = f"{', '.join(each.title for each in IMPORTERS[:-1])} or {IMPORTERS[-1].title}"
 
@@ -147,7 +145,7 @@ def _is_retry(log: Log, of: Log) -> bool:
 
 def _retried(log: Log) -> Finding:
     message = f"{log.path} is passed over, as another log is a retry of its run"
-    return Finding(LOG_RETRIED, message, "none is needed")
+    return Finding(findings.LOG_RETRIED, message, "none is needed")
 
 
 def _note_other_aggregates(logs: list[Log]) -> None:
@@ -182,7 +180,9 @@ def _drop_huge_transcripts(log: Log) -> None:
             f"{log.path.name}: left out, as over {MAX_ITEM_BYTES >> 20} MiB: "
             f"{counted(len(huge), 'transcript')}"
         )
-        log.notes.append(Finding(TRANSCRIPTS_LEFT_OUT, message, "read them in the log itself"))
+        log.notes.append(
+            Finding(findings.TRANSCRIPTS_LEFT_OUT, message, "read them in the log itself")
+        )
 
 
 def _check(results: list[Result], path: Path) -> None:

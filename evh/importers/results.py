@@ -4,12 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from evh import findings
 from evh.findings import Finding
-
-TRANSCRIPTS_LEFT_OUT = findings.declare(
-    "transcripts-left-out", "A log has transcripts that are not stored."
-)
 
 ID_SEPARATOR = "/"
 """Between the parts of an id that several fields make."""

@@ -11,8 +11,6 @@ from evh.importers.parsing import finite
 from evh.importers.results import TRUNCATED, Result
 from evh.phrases import counted
 
-CUT_OFF = findings.declare("cut-off", "A limit cut off some of the imported replies or samples.")
-
 _MISSING = "samples are missing from the log"
 
 
@@ -65,4 +63,8 @@ def cut_off(path: Path, results: Iterable[Result]) -> list[Finding]:
         f"{path.name}: the token limit cut off {counted(count, 'output')}. The tool's scores "
         "count them as answers; in a re-score they are `truncated` gaps"
     )
-    return [Finding(CUT_OFF, message, "raise the token limit, and run it again")] if count else []
+    return (
+        [Finding(findings.CUT_OFF, message, "raise the token limit, and run it again")]
+        if count
+        else []
+    )

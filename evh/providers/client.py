@@ -14,9 +14,6 @@ from evh.providers.usage import model_output
 from evh.records.ids import as_text
 from evh.tables import parse_json
 
-BAD_ENVIRONMENT = findings.declare(
-    "bad-environment", "An `OPENAI_` environment variable holds a value that cannot be used."
-)
 _ID_HEADERS = {"OPENAI_ORG_ID": "openai-organization", "OPENAI_PROJECT_ID": "openai-project"}
 _HEADERS_VARIABLE = "OPENAI_CUSTOM_HEADERS"
 
@@ -113,4 +110,4 @@ def _fits_a_header(text: str) -> bool:
 
 def _bad_variable(name: str, why: str) -> EvhError:
     message = f"the environment variable {name} cannot be used: {why}"
-    return EvhError(BAD_ENVIRONMENT, message, f"correct it, or run: unset {name}")
+    return EvhError(findings.BAD_ENVIRONMENT, message, f"correct it, or run: unset {name}")

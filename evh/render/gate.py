@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 from evh import findings
-from evh.analysis.warnings.labels import TOO_FEW_LABELS
 from evh.findings import Finding
 from evh.gate.result import BASELINE, ArmCheck, AxisCheck, Gate, Verdict
 from evh.phrases import command, counted, one_line
@@ -120,12 +119,12 @@ def _doubts(checks: list[ArmCheck], against: str) -> Iterator[Finding]:
     for check in checks:
         yield from check.refusals
         for axis in check.axes:
-            if axis.code == TOO_FEW_LABELS:
+            if axis.code == findings.TOO_FEW_LABELS:
                 fix = command("review", "--goal", check.goal, "--arm", check.arm)
                 if not axis.candidate.labels_needed:
                     fix = f"on {against}: " * (against != BASELINE)
                     fix += command("review", "--goal", check.goal, "--arm", check.reference_arm)
-                yield Finding(TOO_FEW_LABELS, _reason(check, axis), fix)
+                yield Finding(findings.TOO_FEW_LABELS, _reason(check, axis), fix)
             if axis.code == findings.GAPS:
                 lacking = axis.candidate.unscored or axis.candidate.partial
                 run = (check.run if lacking else check.reference)[:12]

@@ -10,7 +10,6 @@ from evh.analysis.numerals import number as number
 from evh.analysis.numerals import tally as tally
 from evh.analysis.shifts import ShiftView
 from evh.analysis.view import ArmView, AxisView, Interval, Measure, MeasureWarning, Unsettled, View
-from evh.analysis.warnings.uncertainty import TOO_FEW_CLUSTERS
 from evh.phrases import counted, listed
 from evh.records.ids import as_text, short
 from evh.records.rows import USAGE_MEASURES, Classes, ScoreRow
@@ -222,7 +221,7 @@ def _separation(view: View) -> str:
         return f"{said} More labels would narrow the intervals."
     if gap == 0:
         return said
-    if gap is None and any(note.code == TOO_FEW_CLUSTERS for note in view.notes):
+    if gap is None and any(note.code == findings.TOO_FEW_CLUSTERS for note in view.notes):
         return f"{said} There are too few clusters to say what gap they could show."
     reach = f"enough to show a gap of about {number(gap)}" if gap else "too few to show any gap"
     closest = view.arm(decision.contenders[0])

@@ -22,8 +22,6 @@ from evh.errors import EvhError
 from evh.findings import Finding
 from evh.review.keys import Key, act
 
-PORT_TAKEN = findings.declare("port-taken", "The review app cannot listen on this port.")
-
 _LOOPBACK = "127.0.0.1"
 _IDLE_SECONDS = 120
 """After so long a pause, labels move from the journal into a record, where views read them."""
@@ -37,7 +35,9 @@ class Server:
             self._socket = socket.create_server((_LOOPBACK, port))
         except OSError as error:
             message = f"port {port} cannot be used: {error.strerror}"
-            raise EvhError(PORT_TAKEN, message, "give another --port, or leave it out") from None
+            raise EvhError(
+                findings.PORT_TAKEN, message, "give another --port, or leave it out"
+            ) from None
         port = self._socket.getsockname()[1]
         self._session = session
         self._token = secrets.token_urlsafe(24)

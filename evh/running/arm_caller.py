@@ -28,16 +28,6 @@ from evh.running.stopping import stop_error
 from evh.scoring.pipeline import Scoring
 from evh.store.entry import Entry
 
-UNDECLARED_FILES = findings.declare(
-    "undeclared-files", "A Python adapter read files that its arm does not declare."
-)
-SENT_AS_TEXT = findings.declare(
-    "sent-as-text", "Lists of messages go to a chat model as JSON text, as in its stored outputs."
-)
-WRITTEN_FILES = findings.declare(
-    "written-files", "A file that an arm names changed with its first call, so it is not tracked."
-)
-
 
 @dataclass
 class ArmCaller:
@@ -166,14 +156,14 @@ class ArmCaller:
         for arm in self._sent_as_text:
             message = f"{arm} got lists of messages as JSON text, as it did for its stored outputs"
             again = command("run", "--goal", self.scoring.goal.name, "--arm", arm, "--again")
-            yield Finding(SENT_AS_TEXT, message, f"to send them as conversations: {again}")
+            yield Finding(findings.SENT_AS_TEXT, message, f"to send them as conversations: {again}")
         if self._written:
             message = (
                 f"{listed(self._written)} changed with the first call, so evh takes that for the "
                 "arm's own output, and a change there will not show as stale"
             )
             fix = "none is needed for a log; if the arm reads it, add it to the arm's `files`"
-            yield Finding(WRITTEN_FILES, message, fix)
+            yield Finding(findings.WRITTEN_FILES, message, fix)
         for files, arms in self._undeclared.items():
             message = (
                 f"{listed(arms)} read {listed(files)}, which `files` does not list, so a change "
@@ -183,7 +173,7 @@ class ArmCaller:
             if inside := [file for file in files if not file.startswith("../")]:
                 names = json.dumps(inside[:20], ensure_ascii=False)
                 fix = f"add {names} to the arm's `files` in {self.scoring.goal.path}"
-            yield Finding(UNDECLARED_FILES, message, fix)
+            yield Finding(findings.UNDECLARED_FILES, message, fix)
 
     def _pace_of(self, adapter: Adapter) -> Pace:
         usual = REMOTE_CONCURRENCY if adapter.is_remote else 1

@@ -19,8 +19,6 @@ from evh.running.origin_tracker import LiveArm
 from evh.running.output_rows import is_answered
 from evh.store.journal import Attempt, JournalFile, Journals
 
-RESUMED = findings.declare("resumed", "A pass goes on from outputs that wait in the journal.")
-
 
 class JournalRow(Struct):
     row: OutputRow
@@ -89,7 +87,7 @@ class PassJournal:
             f"{counted(count, 'output')} from the journal"
         )
         fix = "none is needed, unless the system has changed since; then follow this with --again"
-        return Finding(RESUMED, message, fix)
+        return Finding(findings.RESUMED, message, fix)
 
     def begin(self) -> None:
         """Before the first call, so that an attempt is known even if no call returns."""

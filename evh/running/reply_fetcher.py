@@ -22,7 +22,7 @@ from evh.records.ids import as_text
 from evh.records.rows import Gap, ReplyRow
 from evh.running.budget import Budget
 from evh.running.runner import REMOTE_CONCURRENCY, Outcome, Runner
-from evh.running.stopping import CALLS_FAIL, stop_error
+from evh.running.stopping import stop_error
 from evh.running.worker_calls import python_function
 from evh.scoring.questions import Kind, Question
 from evh.usercode.call_pool import CallPools
@@ -117,7 +117,7 @@ class ReplyFetcher:
         message = f"{who} was stopped: {self.failure.reason}"
         self.stop = Finding(findings.JUDGE_FAILED, message, cause.fix)
         self.notes.append(self.stop)
-        if cause.code != CALLS_FAIL:  # Else the next arm's outputs may fare better.
+        if cause.code != findings.CALLS_FAIL:  # Else the next arm's outputs may fare better.
             self._stopped[kind] = self.failure
         return self.failure
 

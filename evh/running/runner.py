@@ -49,7 +49,7 @@ class Outcome(NamedTuple):
 
 
 @dataclass(eq=False)
-class _Try:
+class _CallTry:
     key: str
     number: int
     began: float
@@ -78,9 +78,9 @@ class Runner:
         """A heap of when each is due, its key, and how many tries it has had."""
         self._first_calls = FirstCalls(has_worked=self.has_worked)
         self._spot_checks = 0
-        self._flying: dict[_Try, None] = {}
-        self._arrived: queue.SimpleQueue[_Try | None] = queue.SimpleQueue()
-        self._work: queue.SimpleQueue[_Try | None] = queue.SimpleQueue()
+        self._flying: dict[_CallTry, None] = {}
+        self._arrived: queue.SimpleQueue[_CallTry | None] = queue.SimpleQueue()
+        self._work: queue.SimpleQueue[_CallTry | None] = queue.SimpleQueue()
         self._threads = self._busy = 0
         self._next_start = 0.0
         self._is_interrupted = self._is_over = False
@@ -114,7 +114,7 @@ class Runner:
 
     def _decide(self, ended: "futures.Future[None]") -> None:
         try:
-            while not self._is_over and (wait := self._start_what_may()) is not None:
+            while not self._is_over and (wait := self._start_due_calls()) is not None:
                 self._receive(wait)
             ended.set_result(None)
         except BaseException as error:
@@ -127,7 +127,7 @@ class Runner:
         is_held = self._first_calls.look_broken and self._spot_checks >= _SPOT_CHECKS
         return bool(self._untried) and not is_held
 
-    def _start_what_may(self) -> float | None:
+    def _start_due_calls(self) -> float | None:
         """Returns how long to wait for an answer, or None when nothing is left to wait for."""
         moments, most = [], self.pace.concurrency or 1
         while not (self.fatal or self._is_interrupted) and len(self._flying) < most:
@@ -154,12 +154,12 @@ class Runner:
         self._untried.remove(key)
         return key
 
-    def _deadline(self, attempt: _Try) -> float:
+    def _deadline(self, attempt: _CallTry) -> float:
         start = time.monotonic() if self.stops_hung_calls else attempt.began
         return start + self.pace.timeout
 
     def _start(self, key: str, number: int) -> None:
-        attempt = _Try(key, number, time.monotonic())
+        attempt = _CallTry(key, number, time.monotonic())
         if self.pace.rate:
             self._next_start = attempt.began + 1 / self.pace.rate
         self._flying[attempt] = None
@@ -176,7 +176,7 @@ class Runner:
         while attempt := self._work.get():
             self._make(attempt)
 
-    def _make(self, attempt: _Try) -> None:
+    def _make(self, attempt: _CallTry) -> None:
         began = time.perf_counter()
         try:
             attempt.answer = self.call(attempt.key)
@@ -198,7 +198,7 @@ class Runner:
             else:
                 self._give_up_on_hung()
 
-    def _land(self, attempt: _Try) -> None:
+    def _land(self, attempt: _CallTry) -> None:
         self._busy -= 1
         in_time = attempt in self._flying
         self._flying.pop(attempt, None)
@@ -213,7 +213,7 @@ class Runner:
             del self._flying[attempt]
             self._settle(attempt, timed_out(self.pace.timeout), self.pace.timeout)
 
-    def _settle(self, attempt: _Try, answer: Output | CallFailure, seconds: float) -> None:
+    def _settle(self, attempt: _CallTry, answer: Output | CallFailure, seconds: float) -> None:
         key = attempt.key
         output, failure = (answer, None) if isinstance(answer, Output) else (answer.paid, answer)
         if failure and failure.seconds is not None:
@@ -240,7 +240,7 @@ class Runner:
         elif output:
             self.budget.add(call.cost_usd)
 
-    def _will_retry(self, attempt: _Try, failure: CallFailure) -> bool:
+    def _will_retry(self, attempt: _CallTry, failure: CallFailure) -> bool:
         now, asked = time.monotonic(), failure.retry_after or 0
         # A server that asks for a pause asks it of every call, not just of this one.
         self._next_start = max(self._next_start, now + asked)

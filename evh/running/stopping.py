@@ -8,12 +8,6 @@ from evh import findings
 from evh.errors import EvhError
 from evh.providers.failures import CallFailure
 
-CALLS_FAIL = findings.declare("calls-fail", "The first calls all failed in the same way.")
-RATE_LIMITED = findings.declare(
-    "rate-limited", "The provider asks for a wait of over five minutes, or the day's quota is used."
-)
-REDIRECTED = findings.declare("redirected", "The server points to another address.")
-
 LONGEST_WAIT = 300
 """In seconds. A server that asks for more stops the run."""
 _SUSPICIOUS_ITEMS = 5
@@ -22,10 +16,10 @@ _NEVER_THE_ITEMS_FAULT = ("connection_error", "rate_limited")
 _NEVER_THE_SET_UPS_FAULT = ("truncated", "filtered", "refused", "empty_text")
 _GO_ON = "then run the same command; it goes on from here"
 _ERRORS = {
-    _ALIKE: (CALLS_FAIL, f"fix that, {_GO_ON}"),
+    _ALIKE: (findings.CALLS_FAIL, f"fix that, {_GO_ON}"),
     "out_of_credit": (findings.OUT_OF_CREDIT, f"add credit or raise the spending limit, {_GO_ON}"),
-    "rate_limited": (RATE_LIMITED, f"wait until the daily quota is renewed, {_GO_ON}"),
-    "redirected": (REDIRECTED, "if that address is right, use it in place of the old one"),
+    "rate_limited": (findings.RATE_LIMITED, f"wait until the daily quota is renewed, {_GO_ON}"),
+    "redirected": (findings.REDIRECTED, "if that address is right, use it in place of the old one"),
     "rejected": (findings.REJECTED, f"fix the model's name or the address, {_GO_ON}"),
     "unauthorized": (findings.UNAUTHORIZED, f"fix the key, {_GO_ON}"),
 }
@@ -71,7 +65,10 @@ def stop_error(who: str, failure: CallFailure, redact: Callable[[str], str]) -> 
     code, fix = _ERRORS.get(failure.code, (findings.ADAPTER_ERROR, f"fix that, {_GO_ON}"))
     cause = ":" if failure.code == _ALIKE else f" by {failure.code}:"
     if failure.retry_after:
-        code, fix = RATE_LIMITED, f"wait until {_time_after(failure.retry_after)}, {_GO_ON}"
+        code, fix = (
+            findings.RATE_LIMITED,
+            f"wait until {_time_after(failure.retry_after)}, {_GO_ON}",
+        )
     return EvhError(code, redact(f"{who} was stopped{cause} {failure.reason}")[:1000], fix)
 
 

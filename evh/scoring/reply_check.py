@@ -9,9 +9,6 @@ from evh.phrases import command
 from evh.records.rows import Gap
 from evh.scoring.questions import Question
 
-JUDGE_UNREADABLE = findings.declare(
-    "judge-unreadable", "Half or more of the judge's first replies cannot be read as a rating."
-)
 SAMPLE = 8
 """The items that are judged first, and the fewest replies that can stop the rest."""
 
@@ -49,7 +46,7 @@ class ReplyCheck:
                 example = next(each.problem for each in unreadable if each.measure == measure)
                 again = command("judge", "--goal", self._goal)
                 self.note = Finding(
-                    JUDGE_UNREADABLE,
+                    findings.JUDGE_UNREADABLE,
                     f"{self._goal}: {cause}, so it was asked no more: {example}",
                     f"fix that, then: {again}; with --keep-going it asks for the rest anyway",
                 )

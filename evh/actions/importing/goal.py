@@ -18,11 +18,6 @@ from evh.project.project import Project
 from evh.records.ids import is_name
 from evh.usercode.code import existing_file
 
-LISTED_ANSWERS = findings.declare(
-    "listed-answers",
-    "Expected values list several right answers, and the scorer takes a list for one.",
-)
-
 _EXACT_FAILS = "builtin:exact scores those items 0"
 
 
@@ -99,7 +94,9 @@ def unlike_the_tool(goal: Goal, task: ImportedTask) -> Iterator[Finding]:
         message = (
             f"{goal.name}: some expected values list several right answers, and {_EXACT_FAILS}"
         )
-        yield Finding(LISTED_ANSWERS, message, f'set scorer = "builtin:normalized" in {goal.path}')
+        yield Finding(
+            findings.LISTED_ANSWERS, message, f'set scorer = "builtin:normalized" in {goal.path}'
+        )
 
 
 def _has_alternatives(task: ImportedTask) -> bool:

@@ -21,10 +21,6 @@ from evh.records.ids import canonical, digest
 from evh.store.tree import MemoryTree
 from evh.tables import composed, other_forms
 
-CHOICES_REORDERED = findings.declare(
-    "choices-reordered", "A log's choices were shuffled, and its letters were changed to match."
-)
-
 
 class ItemJoin:
     """Finds each imported result's item, and gathers the items that the dataset lacks."""
@@ -65,7 +61,7 @@ class ItemJoin:
                 f"{arm.file}: the choices were in another order than the dataset's in "
                 f"{counted(self._reordered, 'sample')}; those answers' letters are changed to match"
             )
-            arm.notes.append(Finding(CHOICES_REORDERED, message, "none is needed"))
+            arm.notes.append(Finding(findings.CHOICES_REORDERED, message, "none is needed"))
         for results in later:
             first |= {item: results.pop(item) for item in list(results) if item not in first}
         return [first, *filter(None, later)]

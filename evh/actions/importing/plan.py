@@ -22,7 +22,7 @@ from evh.findings import Finding
 from evh.identity.instruments import PYTHON
 from evh.identity.scorers import Scorers
 from evh.importers.columns import Columns
-from evh.importers.results import TRANSCRIPTS_LEFT_OUT, ImportedArm, ImportedTask, Result
+from evh.importers.results import ImportedArm, ImportedTask, Result
 from evh.phrases import command
 from evh.records import subjects
 from evh.records.rows import OutputRow
@@ -129,7 +129,7 @@ class ImportPlan:
         if not any(row.messages for row in passes[0].rows) and _has_tool_calls(arm):
             message = f"{arm.file} has an agent's transcripts, which format 1 has no place for"
             fix = "set format = 2 in evh.toml, and import it again with --replace"
-            self.notes.append(Finding(TRANSCRIPTS_LEFT_OUT, message, fix))
+            self.notes.append(Finding(findings.TRANSCRIPTS_LEFT_OUT, message, fix))
         stored = self._passes_to_keep(name, arm, passes)
         self._kept += stored.values()
         if all(number in stored for number in range(1, len(passes) + 1)):

@@ -11,10 +11,6 @@ from evh.phrases import counted
 from evh.records.ids import canonical
 from evh.tables import each_text
 
-SIMILAR_ITEMS = findings.declare(
-    "similar-items", "Two items' ids or inputs differ only by spaces or case."
-)
-
 _INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff]")
 
 
@@ -36,7 +32,7 @@ def similar(part: str, known: Iterable[Any], new: Iterable[Any]) -> Iterator[Fin
         )
         if len(pairs) > 1:
             message += f"; so it is with {counted(len(pairs) - 1, 'more pair')}"
-        yield Finding(SIMILAR_ITEMS, message, "if they are one item, spell them alike")
+        yield Finding(findings.SIMILAR_ITEMS, message, "if they are one item, spell them alike")
 
 
 def _loose(value: Any, fold: Callable[[str], str] = str.casefold) -> Any:

@@ -22,8 +22,6 @@ from evh.project.project import Project
 from evh.store.labels import current_labels
 
 SHEET_SUFFIXES = (".csv", ".xlsx")
-ALL_DRAWN = findings.declare("all-drawn", "Every output has a label of the random sample.")
-UNLABELLED_ROWS = findings.declare("unlabelled-rows", "Rows of a sheet have no label yet.")
 
 
 class DrawnSheet(Struct, kw_only=True):
@@ -52,7 +50,9 @@ def draw_sheet(
     if not drawn:
         drawn = [output for item in outputs.items[: options.sample] for output in outputs.of(item)]
         message = "every output is labelled already, so this sheet begins the sample again"
-        notes.append(Finding(ALL_DRAWN, message, "give it to someone else, for a second opinion"))
+        notes.append(
+            Finding(findings.ALL_DRAWN, message, "give it to someone else, for a second opinion")
+        )
     reply = DrawnSheet(
         goal=outputs.reader.goal.name,
         measure=question.measure,
@@ -82,10 +82,14 @@ def load_sheet(project: Project, options: ReviewOptions, file: Path) -> ReviewRe
             f"{file} has {counted(sheet.blank_rows, 'row')} with no label, "
             "and a sample corrects a score only as far as it has few such holes"
         )
-        notes.append(Finding(UNLABELLED_ROWS, message, "fill them in, and load the sheet again"))
+        notes.append(
+            Finding(findings.UNLABELLED_ROWS, message, "fill them in, and load the sheet again")
+        )
     if sheet.lone_notes:
         message = f"a note is stored only with a label, which {listed(sheet.lone_notes, 3)} lacks"
-        notes.append(Finding(UNLABELLED_ROWS, message, "label the row, and load the sheet again"))
+        notes.append(
+            Finding(findings.UNLABELLED_ROWS, message, "label the row, and load the sheet again")
+        )
     return result
 
 

@@ -17,8 +17,6 @@ from evh.records.ids import digest
 from evh.records.labels import Label
 from evh.records.rows import USAGE_MEASURES
 
-NO_OUTPUTS = findings.declare("no-outputs", "There is no stored output to label.")
-
 
 class Output(NamedTuple):
     """One answer to one item, which several arms may have given."""
@@ -49,10 +47,10 @@ class Outputs:
         self.baseline = selection.baseline.record.arm if selection.baseline else None
         if not runs:
             fix = f"{command('run', '--goal', goal.name)}, or evh import FILE"
-            raise EvhError(NO_OUTPUTS, f"goal {goal.name} has no run yet", fix)
+            raise EvhError(findings.NO_OUTPUTS, f"goal {goal.name} has no run yet", fix)
         if not any(each.calls.outputs for each in self.passes.values()):
             message = f"a label is about an output, and none is stored for {listed(runs)}"
-            raise EvhError(NO_OUTPUTS, message, "import the outputs too: --output FIELD")
+            raise EvhError(findings.NO_OUTPUTS, message, "import the outputs too: --output FIELD")
         self._questions: dict[str, Question] = {}
         # Another arm may have a class, or a value, that these lack.
         self._matrix = ScoreMatrix([reader.read(run) for run in selection.runs.values()])

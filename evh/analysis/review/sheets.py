@@ -30,8 +30,6 @@ from evh.store.labels import current_labels
 from evh.tables import composed, read_table, spelled_as
 from evh.tables.numbers import parse_number
 
-BAD_SHEET = findings.declare("bad-sheet", "Some rows of a sheet cannot be stored, so none was.")
-
 _MOST_IN_A_CELL = 30_000
 """Excel holds 32,767 characters."""
 _REF = re.compile(r"evh-(?P<run>[0-9a-f]{8})-(?P<measure>[0-9a-f]{4})-(?P<output>[0-9a-f]{10})")
@@ -308,7 +306,7 @@ def _refusal(problems: list[tuple[str, _BadRowError]], file: Path) -> EvhError:
     named = "; ".join(lines[:shown]) + ("; the others are above" if lines[shown:] else "")
     fixes = list(dict.fromkeys(problem.fix for _, problem in problems))
     return EvhError(
-        BAD_SHEET,
+        findings.BAD_SHEET,
         f"nothing is stored, because of {rows} of {file}: {named}",
         "; ".join(fixes[:3]),
         "\n".join(f"{file} {line}" for line in lines[shown:]),

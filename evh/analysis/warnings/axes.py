@@ -12,10 +12,6 @@ from evh.phrases import command, hint, listed
 from evh.project.goals import Axis, Goal
 from evh.records.rows import USAGE_MEASURES
 
-TOO_FEW_PASSES = findings.declare(
-    "too-few-passes", "An arm has fewer passes than an axis's `pass@k` or `pass^k` needs."
-)
-
 
 def about_axes(reader: Reader, selection: Selection, matrix: ScoreMatrix) -> Iterator[Finding]:
     goal = reader.goal
@@ -53,7 +49,7 @@ def about_aggregate(
         fix = command("run", "--goal", goal.name, "--repeats", str(aggregate.k))
         if not any(arm in goal.arms for arm in short):
             fix = f"import more passes, or lower the number in {goal.path}"
-        yield Finding(TOO_FEW_PASSES, message, fix)
+        yield Finding(findings.TOO_FEW_PASSES, message, fix)
 
 
 def _unknown_class(goal: str, axis: Axis, matrix: ScoreMatrix) -> Iterator[Finding]:

@@ -13,7 +13,7 @@ from evh.phrases import listed
 _ABOUT_THE_RUN = {
     findings.LOG_CANCELLED: "cancelled run",
     findings.LOG_UNFINISHED: "unfinished run",
-    "cut-off": "replies cut off",
+    findings.CUT_OFF: "replies cut off",
 }
 _ABOUT_ITS_SCORES = {findings.TOTALS_DIFFER: "not the tool's total"}
 

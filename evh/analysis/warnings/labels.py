@@ -11,15 +11,6 @@ from evh.findings import Finding
 from evh.phrases import command, counted, listed
 from evh.project.goals import Axis, Goal
 
-TOO_FEW_LABELS = findings.declare(
-    "too-few-labels",
-    "An axis has `corrected = true`, and an arm has too few randomly drawn labels for it.",
-    findings.PROVISIONAL,
-)
-NOT_CORRECTED = findings.declare(
-    "not-corrected", "Randomly drawn labels do not count toward a corrected value, or not all do."
-)
-
 
 def about_labels(goal: Goal, matrix: ScoreMatrix, arms: list[ArmScores]) -> Iterator[Finding]:
     axes = {axis.measure: axis for axis in sorted(goal.axes, key=lambda axis: axis.corrected)}
@@ -35,7 +26,7 @@ def about_labels(goal: Goal, matrix: ScoreMatrix, arms: list[ArmScores]) -> Iter
                 short[arm.arm] = sample
             elif sample.holes:
                 holed[arm.arm] = sample
-        code = TOO_FEW_LABELS if axis.corrected else NOT_CORRECTED
+        code = findings.TOO_FEW_LABELS if axis.corrected else findings.NOT_CORRECTED
         for (why, fix), names in unfit.items():
             message = f"{goal.name}: `{measure}` of {listed(names, 3)} is not corrected: {why}"
             yield Finding(code, message, fix)
@@ -50,7 +41,7 @@ def about_labels(goal: Goal, matrix: ScoreMatrix, arms: list[ArmScores]) -> Iter
                 f"are no random sample: {uses}"
             )
             fix = review_command(goal.name, measure, next(iter(holed)))
-            yield Finding(NOT_CORRECTED, message, fix)
+            yield Finding(findings.NOT_CORRECTED, message, fix)
 
 
 def review_command(goal: str, measure: str, arm: str) -> str:

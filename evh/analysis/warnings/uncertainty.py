@@ -13,16 +13,6 @@ from evh.findings import Finding
 from evh.phrases import command, counted, listed
 from evh.project.goals import Axis, Goal
 
-GAPS_COULD_DECIDE = findings.declare(
-    "gaps-could-decide", "Another arm could lead, depending on how the unscored items would score."
-)
-TOO_FEW_CLUSTERS = findings.declare(
-    "too-few-clusters", "The items' clusters are too few, or too uneven, to show most gaps."
-)
-NO_INTERVAL = findings.declare(
-    "no-interval", "There are too few items to put an interval on an axis's quantile."
-)
-
 
 def about_uncertainty(
     goal: Goal, selection: Selection, matrix: ScoreMatrix, arms: Sequence[ArmView]
@@ -37,7 +27,7 @@ def about_uncertainty(
         )
         gapped = next(arm.arm for arm in eligible if arm.measures[goal.deciding.key].bounds)
         fix = command("show", *scope_words(goal.name, selection), "--arm", gapped, "--gaps")
-        yield Finding(GAPS_COULD_DECIDE, message, fix)
+        yield Finding(findings.GAPS_COULD_DECIDE, message, fix)
     for axis in goal.axes:
         measures = [arm.measures[axis.key] for arm in arms]
         tests = len(eligible) - 1 if axis.key == goal.deciding.key else 1
@@ -55,7 +45,7 @@ def about_axis(
     """Notes on one axis's `measures`, between which `tests` paired tests are made."""
     measures = [each for each in measures if each.value is not None]
     if measures and matrix.too_few_clusters(axis, tests):
-        warning = MeasureWarning(TOO_FEW_CLUSTERS, "too few clusters")
+        warning = MeasureWarning(findings.TOO_FEW_CLUSTERS, "too few clusters")
         for each in measures:
             each.warnings += [] if warning in each.warnings else [warning]
         for arm in matrix.arms:  # For slices and diffs, which take their values later.
@@ -66,7 +56,9 @@ def about_axis(
             f"{counted(sum(sizes), 'item')} have {counted(len(sizes), 'value')} of "
             f"`{goal.cluster}`, and the commonest has {max(sizes):,}"
         )
-        yield Finding(TOO_FEW_CLUSTERS, message, f"add items with other values of `{goal.cluster}`")
+        yield Finding(
+            findings.TOO_FEW_CLUSTERS, message, f"add items with other values of `{goal.cluster}`"
+        )
     fewest = matrix.aggregate(axis).fewest_for_interval
     if fewest > 2 and any(each.ci is None for each in measures):
         units = "clusters" if goal.cluster else "items"
@@ -74,7 +66,7 @@ def about_axis(
             f"{name}: the {axis.aggregate} of {axis.measure} has no interval: with under {fewest} "
             f"{units}, it may lie beyond every value that was seen"
         )
-        yield Finding(NO_INTERVAL, message, f"add {units}, or read it as a rough figure")
+        yield Finding(findings.NO_INTERVAL, message, f"add {units}, or read it as a rough figure")
 
 
 def _could_lead(eligible: Sequence[ArmView], axis: Axis) -> list[str]:

@@ -12,10 +12,6 @@ from evh.phrases import command, counted
 from evh.project.goals import Goal
 from evh.records.rows import USAGE_MEASURES
 
-UNREADABLE_REPLIES = findings.declare(
-    "unreadable-replies",
-    "Replies with no readable answer could explain at least half of the gap between two arms.",
-)
 _FLAG = "unreadable"
 _MOST_NAMED = 3
 
@@ -39,7 +35,7 @@ def unreadable_replies(
             "show", *scope_words(goal.name, selection), "--arm", next(iter(explained)), "--gaps"
         )
         yield Finding(
-            UNREADABLE_REPLIES,
+            findings.UNREADABLE_REPLIES,
             f"{scope_name(goal.name, selection)}: {'; '.join(named)}",
             f"ask for the answer in a fixed form, or change the grader; to read them: {show}",
         )

@@ -15,7 +15,7 @@ from evh.importers.inspect.scores import Scores
 from evh.importers.parsing import no_samples
 from evh.importers.portable import portable, portable_text, settings_of
 from evh.importers.results import TRUNCATED, Case, ImportedArm, Result
-from evh.importers.totals import CUT_OFF, cut_off
+from evh.importers.totals import cut_off
 from evh.phrases import counted, listed
 from evh.records.transcripts import chat_call, plain_content
 
@@ -226,7 +226,7 @@ def _limits(path: Path, samples: list[Sample]) -> list[Finding]:
         f"{counted(len(kinds), 'sample')}; each is scored as it stood"
     )
     return (
-        [Finding(CUT_OFF, message, "raise the limit, unless it is part of the task")]
+        [Finding(findings.CUT_OFF, message, "raise the limit, unless it is part of the task")]
         if kinds
         else []
     )

@@ -17,10 +17,6 @@ from evh.importers.totals import check_count, check_figure, differs, mean, missi
 from evh.phrases import counted, listed
 from evh.stats import aggregate_named
 
-OTHER_HEADLINE = findings.declare(
-    "other-headline", "The tool's headline figure is of a kind that evh does not compute."
-)
-
 _GRADES = {"C": 1.0, "I": 0.0, "P": 0.5, "N": 0.0}
 _WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 _MEANS = ("accuracy", "mean")
@@ -137,7 +133,9 @@ class Scores:
                 f"{path.name}: Inspect's headline is the metric {self._metric} of {name}, "
                 f"{stated:.7g}, which evh does not compute from the imported scores"
             )
-            yield Finding(OTHER_HEADLINE, message, "check the goal's axis and its `aggregate`")
+            yield Finding(
+                findings.OTHER_HEADLINE, message, "check the goal's axis and its `aggregate`"
+            )
 
 
 def _totals(header: Header) -> list[Total]:

@@ -28,10 +28,6 @@ from evh.importers.totals import check_count, check_figure, mean, missing_sample
 from evh.phrases import counted, listed
 from evh.tables import read_table
 
-SCORED_ONCE = findings.declare(
-    "scored-once", "The tool gave one score for all the repeats of an item."
-)
-
 _NOT_METRICS = re.compile(r"doc_id|doc|target|arguments|(filtered_)?resps|filter|metrics|\w+_hash")
 
 
@@ -199,7 +195,9 @@ def _about_repeats(path: Path, passes: list[list[Result]]) -> Iterator[Finding]:
             f"{path.name}: lm-eval scored each document once, whatever its {len(passes)} repeats; "
             "the imported scores stand in the first pass"
         )
-        yield Finding(SCORED_ONCE, message, "a `scorer` in the goal file scores every pass")
+        yield Finding(
+            findings.SCORED_ONCE, message, "a `scorer` in the goal file scores every pass"
+        )
 
 
 def _notes(path: Path, report: Report, task: str, left_out: list[str]) -> list[Finding]:

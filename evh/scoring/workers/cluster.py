@@ -27,8 +27,6 @@ from evh.usercode.call_service import Load, LoadFailed
 from evh.usercode.code import Code
 from evh.usercode.file_use import UsedFiles
 
-NO_WORKERS = findings.declare("no-workers", "The Dask scheduler has no worker, and none came.")
-
 _CALL_ERRORS = (CallTimedOut, LoadFailed, WorkerDied)
 
 
@@ -106,7 +104,7 @@ class Cluster:
             lack = f"the Dask scheduler at {self._address} has no workers"
             fix = f"dask worker {self._address}"
             if time.monotonic() - last_seen > patience:
-                raise EvhError(NO_WORKERS, f"{lack}, and none came in {patience:g} s", fix)
+                raise EvhError(findings.NO_WORKERS, f"{lack}, and none came in {patience:g} s", fix)
             if self._said_no_workers.acquire(blocking=False):
                 said = "%s. Waiting up to %g s for one; to start one: %s"
                 logging.getLogger("evh").warning(said, lack, patience, fix)

@@ -11,10 +11,6 @@ from evh.phrases import counted, listed
 from evh.store.git import Git
 from evh.usercode.file_use import UsedFiles
 
-SCORER_UNDECLARED_FILES = findings.declare(
-    "scorer-undeclared-files", "A scorer reads files of the repository that its id does not cover."
-)
-
 _MOST_NAMED = 5
 
 
@@ -50,6 +46,8 @@ def _note(source: ScorerSource, files: list[str]) -> Finding:
         patterns = (Path(file).with_name(f"*{Path(file).suffix}").as_posix() for file in inside)
         inside = sorted(set(patterns))
     if not inside:
-        return Finding(SCORER_UNDECLARED_FILES, message, "after each edit there: evh rescore")
+        return Finding(
+            findings.SCORER_UNDECLARED_FILES, message, "after each edit there: evh rescore"
+        )
     fix = f"add {json.dumps(inside, ensure_ascii=False)} to `scorer_files` in the goal file"
-    return Finding(SCORER_UNDECLARED_FILES, message, fix)
+    return Finding(findings.SCORER_UNDECLARED_FILES, message, fix)
