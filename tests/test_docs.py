@@ -50,6 +50,7 @@ def has_examples(page):
     return re.search(r"^```(console|python run)", page.read_text(), re.MULTILINE)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("page", list(filter(has_examples, PAGES)), ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path):
     box = Sandbox(tmp_path / "project")

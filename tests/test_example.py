@@ -21,6 +21,7 @@ def steady(view):
     return {arm: value for arm, value in values_of(view).items() if arm != "points-live"}
 
 
+@pytest.mark.slow
 def test_the_story_from_start_to_end(played):
     box, printed = played
     assert "triage r1: the arms carry 3 scorers" in printed

@@ -17,6 +17,7 @@ def call(*line, cwd=None, code=0):
     return done.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("route", ["wheel", "git"])
 def test_it_installs_and_does_the_first_three_commands(tmp_path, route):
     source = Sandbox(tmp_path / "source")

@@ -66,6 +66,7 @@ def test_text_with_no_transcript_does_not_show_that_no_call_was_made():
     assert graded(graders.tool_calls, [], "Done.", order="exact")[0] == "no_messages"
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("name", "options", "said"),
     [

@@ -186,6 +186,7 @@ def test_secrets_leave_every_part_and_arguments_stay_json(box):
     assert calls_of(answer(box)["messages"][1]) == [("login", kept)]
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("kind", ["command", "url"])
 def test_a_command_or_an_endpoint_gives_one_when_the_arm_says_so(box, server, kind):
     body = {"output": "yes", "messages": ANTHROPIC, "usage": {"total_tokens": 7}}
@@ -202,6 +203,7 @@ def test_a_command_or_an_endpoint_gives_one_when_the_arm_says_so(box, server, ki
     assert (found["output"], found["messages"], found["call"]["tokens"]) == ("yes", CHAT, 7)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("store_format", [1, 2])
 def test_a_chat_arm_is_sent_a_conversation_and_keeps_it_in_format_2(box, server, store_format):
     box.write("evh.toml", f'store = "data"\nformat = {store_format}\n')

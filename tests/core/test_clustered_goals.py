@@ -41,6 +41,7 @@ def test_views_comparisons_and_histories_all_count_clusters(box, field):
     assert arms_of(box.view())["bad"]["standing"] == "not-contender"
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(("size", "code"), [(5, 0), (1, 1)])
 def test_the_gate_tests_clusters(box, size, code):
     clustered(box, size).evh("promote", "--arm", "good", "--commit")

@@ -135,6 +135,7 @@ def test_arms_of_one_import_share_their_text(box):
     assert b"".join(box.files("data/**/text-outputs-*").values()).count(b"\n") == 10
 
 
+@pytest.mark.slow
 def test_ten_top_ups_add_little(box):
     plain(box, 500, length=250)
     box.evh("run", "--arm", "a")
@@ -193,6 +194,7 @@ def test_two_branches_top_ups_merge(box):
     assert len(box.json("export")["rows"]) == 12
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("pattern", ["g/a-*.json", "g/blobs/text-outputs-*", "g/blobs/scores-*"])
 def test_a_deleted_file_is_found_and_restored(box, pattern):
     plain(box)

@@ -29,6 +29,7 @@ def write_record(box, folder, stem, **fields):
     return path
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("folder", "stem", "envelope"),
     [
@@ -58,6 +59,7 @@ def test_a_newer_record_leaves_the_goal_without_a_leader(stored, folder, stem, e
     assert (codes(fixed["errors"]), fixed["restored"]) == (["newer-format"], [])
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(("old", "new"), [('"format": 1', '"format": 9'), ('"run"', '"ruin"')])
 def test_an_edit_that_makes_a_record_look_new_is_damage(stored, old, new):
     (path,) = stored.files("data/runs/g/good-*.json")
@@ -103,6 +105,7 @@ def test_an_older_stores_attributes_come_to_cover_new_folders(stored):
     assert stored.files("data/.gitattributes") == before
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("swapped", [False, True])
 def test_scores_are_compared_as_values(stored, swapped):
     """A rival re-score has its rows reversed and respelled; `swapped` also moves two scores."""

@@ -53,6 +53,7 @@ def test_an_edit_of_equal_size_with_the_old_time_put_back_is_seen(indexed):
     assert (codes(view["notes"]), [arm["arm"] for arm in view["arms"]]) == (["damaged"], ["b"])
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("fate", ["deleted", "cut short", "edited", "unwritable"])
 def test_whatever_becomes_of_it_the_results_are_the_same(indexed, loads, fate):
     expected, file = indexed.view(), one(indexed, "data/.cache/g.*")

@@ -137,6 +137,7 @@ def test_what_could_not_be_scored_is_never_a_zero(box, gap):
     assert view["decision"]["leader"] is None
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("flags", [("--smoke", "3"), ("--tune",), ("--out", "data/runs-trial")])
 def test_only_results_are_read(box, flags):
     running(box, {"a": right(6, 10)}).evh("run")

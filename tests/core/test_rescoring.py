@@ -110,6 +110,7 @@ def test_other_labels_are_scored_aside_and_never_read(box):
     assert values_of(box.view()) == {"a": 0.6, "b": 0.4}
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("command", ["rescore", "score-preview"])
 def test_a_scorer_that_raises_shows_item_and_traceback_and_writes_nothing(box, command):
     two_arms(box).write("scorers/g.py", RAISES)

@@ -126,6 +126,7 @@ def test_every_imported_project_file_counts(tmp_path, statement, helper):
     assert id_of(tmp_path, {helper: "x = 2"}) != first
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("path", "old", "new", "values"),
     [
@@ -151,6 +152,7 @@ def test_what_is_seen_as_a_scoring_change(box, path, old, new, values):
     assert (values_of(box.view()), box.view()["notes"]) == (values or {"a": 0.6, "b": 0.4}, [])
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("edited", ["g.py", "helper.py"])
 def test_an_edit_of_equal_length_in_the_same_second_runs_the_new_code(box, edited):
     two_arms(box).write("scorers/helper.py", HELPER)
@@ -179,6 +181,7 @@ def test_an_import_that_the_source_does_not_show_is_refused_until_it_is_declared
     assert len(box.json("rescore")["written"]) == 2
 
 
+@pytest.mark.slow
 def test_packages_are_recorded_beside_the_id(box):
     two_arms(box).write("scorers/g.py", f"import json, pytest\n{EXACT}")
     box.evh("rescore")

@@ -26,6 +26,7 @@ def test_no_front_end_locks_redacts_or_commits():
     assert [file.name for file in files if forbidden.search(file.read_text())] == []
 
 
+@pytest.mark.slow
 def test_two_judges_at_once_pay_once(box, server):
     box.goal(3, f'[judge]\nmodel = "m"\nbase_url = "{server.url}"\n')
     box.edit("data/goals/g.toml", "scorers/g.py", "builtin:relevance")
@@ -56,6 +57,7 @@ def diverge(box):
     return kept
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     "line",
     [

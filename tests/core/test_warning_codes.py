@@ -23,6 +23,7 @@ def band_that_falls_back(box):
     box.evh("run")
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("cause", "code", "label"),
     [

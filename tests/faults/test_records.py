@@ -101,6 +101,7 @@ def test_no_record_gives_a_traceback(story, seed):
             path.unlink()
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("field", ["goal", "dataset", "round"])
 def test_names_in_a_record_cannot_climb(story, field):
     forge(one(story, "data/runs/g/a-*.json"), lambda record: record.update({field: "../../out"}))
@@ -134,6 +135,7 @@ def test_a_purge_record_cannot_remove_other_files(story):
     assert {"evh.toml", "data/goals/g.toml"} <= story.files().keys()
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("link", ["data/choices", "data/.cache", "data/choices/g"])
 def test_nothing_is_written_through_a_link(story, link):
     outside = story.root.parent / "outside"

@@ -35,7 +35,7 @@ def misbehave(box, fault):
     )
 
 
-@pytest.mark.sweep
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FAULTS)
 def test_it_is_pinned_on_the_item(box, name):
     fault, said = FAULTS[name]
@@ -87,6 +87,7 @@ def test_ctrl_c_gives_130_and_leaves_no_process_behind(box):
         os.kill(int((box.root / "pid").read_text()), 0)
 
 
+@pytest.mark.slow
 def test_scores_are_the_same_bytes_however_many_processes_share_the_work(box):
     box.goal(items=200)
     box.answer("a", right(120, 200))

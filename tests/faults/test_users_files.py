@@ -48,6 +48,7 @@ ODD_VALUES = [
 COMMANDS = ("goals --by topic", "validate", "run --dry-run", "score-preview")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", FILES)
 def test_any_value_gives_a_result_or_a_clear_error(box, path):
     for name, text in FILES.items():

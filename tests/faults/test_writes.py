@@ -199,7 +199,7 @@ class FullDisk:
         return call
 
 
-@pytest.mark.sweep
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "before", "now"), CASES)
 def test_every_write_rename_and_fsync_may_fail(box, name, before, now):
     words, expected, stored = prepare(box, name, before, now)

@@ -62,6 +62,7 @@ def test_uncommitted_runs_come_along_with_their_rescore(box):
     assert box.json("validate", "--at", "HEAD")["records"] == 2
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     "words",
     [

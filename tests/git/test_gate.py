@@ -204,6 +204,7 @@ def test_another_dataset_is_compared_only_under_the_same_labels(box):
     box.evh("gate", "--base", "HEAD")
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(("output", "verdict"), [("no", "pass"), (None, "undecided")])
 def test_a_new_item_breaks_no_limit_but_may_not_be_a_gap(box, output, verdict):
     box.goal(4, f"{CORRECT}limit = 0.9\n")

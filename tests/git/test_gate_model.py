@@ -99,6 +99,7 @@ def history(seed, mains, folder):
         yield lambda: set(codes(refusals(reply))) - BEYOND_TELLING and f"{story}: {refusals(reply)}"
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("seed", [1, 3])
 def test_a_few_histories(seed, mains, tmp_path):
     for wrong in history(seed, mains, tmp_path / "copy"):

@@ -72,6 +72,7 @@ def test_another_folder_avoids_an_ignored_data(bare):
     assert "evals/runs/starter" in bare.git("ls-files")
 
 
+@pytest.mark.slow
 def test_the_workflow_lies_at_the_top_and_works_in_the_project(bare):
     inner = Sandbox(bare.root / "services" / "bot")
     inner.evh("init", "--github", "--commit")

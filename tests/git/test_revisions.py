@@ -57,6 +57,7 @@ def test_settings_are_read_at_the_revision(box):
     box.evh("validate", "--base", "HEAD")
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     "steps",
     [
@@ -123,6 +124,7 @@ def test_a_shallow_clone_without_the_merge_base_says_so(branched):
     shallow.evh("diff", "origin/main")
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("lacking", ["blob:none", "blob:limit=2k"])
 def test_a_partial_clone_names_the_fetch_and_is_not_taken_for_damage(branched, lacking):
     branched.git("checkout", "-q", "work")
@@ -155,6 +157,7 @@ def test_autocrlf_changes_neither_records_nor_scorer_ids(branched):
     assert windows.json("rescore")["written"] == []
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("object_format", ["sha1", "sha256"])
 def test_a_project_in_a_subfolder(tmp_path, object_format):
     top = Sandbox(tmp_path / "top")
@@ -172,6 +175,7 @@ def test_a_project_in_a_subfolder(tmp_path, object_format):
     assert below.json("validate", "--base", "HEAD~")["uncommitted"] == []
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("has_repository", [True, False])
 def test_without_history_all_that_needs_none_works(tmp_path, has_repository):
     box = Sandbox(tmp_path / "project")

@@ -25,6 +25,7 @@ def test_a_sound_store_passes_even_strictly(stored):
     assert (reply["errors"], reply["notes"], reply["records"], reply["blobs"]) == ([], [], 4, 7)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("pattern", "old", "new", "code"),
     [
@@ -45,6 +46,7 @@ def test_a_changed_file_is_found_and_restored(stored, pattern, old, new, code):
     assert stored.files("data/runs*/**/*") == before
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("pattern", "code"),
     [

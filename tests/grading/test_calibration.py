@@ -86,6 +86,7 @@ def calibrate(box, labels, *flags, code=0):
     return box.json("calibrate", "--measure", "score", "--labels", "labels.csv", *flags, code=code)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     "labels", ["1|0|0|0", "Yes|no|NO|n", "TRUE|FALSE|FALSE|FALSE", "0,8|0,1|0|0,3"]
 )

@@ -10,6 +10,7 @@ from evh.scoring.scores import Collector
 GOAL = 'dataset = "g"\nscorer = "builtin:relevance"\nmin_kappa = 0.5\n[judge]\nfunction = "j.py"'
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("change", ["nothing else", "a score", "a setting"])
 def test_a_calibration_holds_only_where_no_score_and_nothing_else_changed(box, monkeypatch, change):
     box.goal(4)

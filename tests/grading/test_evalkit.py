@@ -103,6 +103,7 @@ def test_an_item_maps_to_the_samples_own_fields(kit):
     }
 
 
+@pytest.mark.slow
 def test_its_targets_and_graders_serve_a_goal(kit, box):
     box.write(
         "a.py",

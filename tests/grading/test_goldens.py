@@ -63,6 +63,7 @@ def test_an_edited_golden_is_a_changed_reference(golden):
     assert values_of(golden.view()) == {"a": 1}
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("path", "cause"),
     [

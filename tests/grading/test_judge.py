@@ -61,6 +61,7 @@ def test_a_run_asks_the_judge_and_new_weights_send_no_request(judged, server):
     assert list((judged.root / ".git/evh").rglob("*.jsonl")) == []
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("file", "old", "new"),
     [
@@ -91,6 +92,7 @@ def test_arms_that_answered_alike_share_replies_and_an_import_buys_none(judged, 
     assert judged.json("judge", "--dry-run")["calls"] == judged.json("judge")["calls"] == 4
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("trouble", "code"),
     [
@@ -178,6 +180,7 @@ def test_a_budget_covers_the_judge(judged, server):
     assert (reply["calls"], reply["cost_usd"], reply["lacking"]) == (2, 2, 1)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     "body",
     [

@@ -154,6 +154,7 @@ def test_two_tools_own_ids_do_not_pair_and_the_message_says_how(box):
     assert "--id and --input" in error["fix"]
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(("flags", "prefix"), [((), ""), (("--goal", "all"), "all-")])
 def test_several_tasks_in_a_folder_become_several_goals(box, flags, prefix):
     reply = box.json("import", INSPECT, *flags)

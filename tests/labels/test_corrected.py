@@ -79,6 +79,7 @@ def test_several_people_count_as_one_label_of_their_mean(box):
     assert (found["value"], found["labels"]) == (0.5, 200)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(("value", "why"), [(4.0, "outside"), ("rude", "classes")])
 def test_labels_on_another_scale_give_no_estimate(box, value, why):
     label_sample(box, "honest", 40, lambda _: value)
@@ -87,6 +88,7 @@ def test_labels_on_another_scale_give_no_estimate(box, value, why):
     assert why in said(view, "not-corrected")
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     "settings", ['cluster = "c"\n' + CORRECTED, CORRECTED + 'aggregate = "p95"\n']
 )

@@ -83,6 +83,7 @@ REPLAY = """
 """
 
 
+@pytest.mark.sweep
 @needs_shared_data
 @pytest.mark.parametrize(
     ("judge", "flips", "rate"), [("GPT-4/Vanilla", 5, 0.425), ("ChatGPT/Vanilla", 29, 0.415)]

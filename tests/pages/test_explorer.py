@@ -150,7 +150,7 @@ def test_a_search_finds_text_as_it_was_written(box, report, visit):
 RATED = "def score(item, output):\n    return {'correct': output}\n"
 
 
-@pytest.mark.sweep
+@pytest.mark.slow
 @pytest.mark.parametrize("scale", [1, 10])
 def test_every_arm_is_wrong_only_where_no_pass_came_near(box, report, visit, scale):
     box.goal(5, scorer=RATED)

@@ -120,6 +120,7 @@ def test_a_field_with_too_many_values_is_refused(box):
     assert sizes(box, "most")[-2:] == [(str(MOST_VALUES - 2), 1), (str(MOST_VALUES - 1), 51)]
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(("rival", "best"), [(4, "steady"), (0, "patchy")])
 def test_an_arm_scored_on_one_item_of_five_is_best_only_if_no_gap_could_undo_it(box, rival, best):
     metas = [{"kind": "rare"}] * 5 + [{"kind": "common"}] * 95

@@ -112,7 +112,7 @@ def based(box):
     return box
 
 
-@pytest.mark.sweep
+@pytest.mark.slow
 @pytest.mark.parametrize("code", WARNINGS)
 def test_each_warning_is_beside_its_number_everywhere(based, report, visit, tmp_path, code):
     cause, label = WARNINGS[code]
@@ -228,6 +228,7 @@ def test_a_warning_about_scoring_stays_off_the_cost(box):
     ]
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(("unreadable", "said"), [(8, "all"), (4, "half or more"), (3, None)])
 def test_unreadable_replies_are_noted_where_they_could_explain_a_gap(box, unreadable, said):
     box.write_rows(

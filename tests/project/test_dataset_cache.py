@@ -27,6 +27,7 @@ def test_an_edit_of_equal_length_is_seen(box, cached):
     assert values_of(box.view()) == {"a": 2499 / ITEMS}
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     "damage", [lambda data: data.replace(b'"yes"', b'"YES"'), lambda data: data[:9], bytes.lower]
 )

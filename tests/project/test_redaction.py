@@ -148,6 +148,7 @@ def test_long_near_misses_stay(unit):
     assert Redactor(emails=True).text(text) is text
 
 
+@pytest.mark.sweep
 @pytest.mark.skipif(not DATA.is_dir(), reason="../shared/data is absent")
 @pytest.mark.parametrize("folder", ["gsm8k", "bbh"])
 def test_real_outputs_stay(folder):

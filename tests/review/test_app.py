@@ -120,6 +120,7 @@ def test_labels_are_stored_in_batches(two, monkeypatch):
     assert two.git("status", "--porcelain", "data/labels") == ""
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("is_stored", [False, True])
 def test_undo_takes_back_each_step_in_turn(two, is_stored):
     visit = Visit(two, arms=["alpha"])

@@ -5,6 +5,7 @@ from sandbox import arms_of, codes, right, values_of
 from stories import LENIENT, one, passes, running, two_arms
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("out", ["data/runs-trial", "../trial"])
 def test_rescores_made_with_out_are_read_once_they_are_placed(box, out):
     box.goal()

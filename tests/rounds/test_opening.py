@@ -34,6 +34,7 @@ def test_a_second_round_cannot_open_while_one_is_open(box):
     assert (error["code"], error["fix"].split()[1]) == ("round-open", "round-close")
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("keep", "carried"),
     [
@@ -111,6 +112,7 @@ def test_if_the_scorer_fails_the_round_does_not_open(closed):
     assert closed.files("data/r*/**/*") == stored
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("rescored", "notes"), [(["a"], ["mixed-scorers", "stale"]), ([], ["stale"])]
 )
@@ -136,6 +138,7 @@ def test_adopt_takes_the_arms_of_the_goals_dataset_or_of_another(box):
     assert box.error("round-open", "--from", "r1")["code"] == "other-dataset"
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("words", "code"),
     [

@@ -14,6 +14,7 @@ from evh.providers.output import Output
 from evh.running.runner import Runner
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("keyword", ["def", "async def"])
 def test_an_adapter_sees_id_and_input_and_never_the_labels(box, keyword):
     source = (

@@ -53,6 +53,7 @@ def test_killed_at_random_a_run_finishes_with_every_item_once(box, server):
     assert journals(box) == []
 
 
+@pytest.mark.slow
 def test_ctrl_c_exits_130_and_the_same_command_goes_on(box, server):
     box.goal(200, f'{AXIS}[arms.a]\nurl = "{server.url}"')
     assert interrupt_after(box, server, 5, signal.SIGINT, "--rate", 20) == 130
@@ -78,6 +79,7 @@ def test_a_full_disk_costs_only_the_line_that_did_not_fit(box, monkeypatch):
     assert Counter(calls(box)) == {"i0": 1, "i1": 1, "i2": 2, "i3": 1}
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("ending", [says("yes"), fails(401, f"bad key {KEY} {OWN}")])
 def test_a_planted_key_is_nowhere_in_the_store_nor_in_any_message(box, server, monkeypatch, ending):
     monkeypatch.setenv("MY_KEY", OWN)
@@ -158,6 +160,7 @@ def test_a_secret_in_a_name_is_refused(box, place):
     assert (error["code"], KEY in str(error), calls(box)) == ("secret-name", False, [])
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("command", ["rescore", "score-preview"])
 def test_a_scorers_error_is_redacted(box, command):
     box.goal(1)

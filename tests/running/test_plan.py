@@ -27,6 +27,7 @@ def test_a_second_run_calls_nothing_unless_told(ran):
     assert calls(ran) == ALL
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("file", "old", "new", "why"),
     [
@@ -45,6 +46,7 @@ def test_a_changed_arm_is_measured_and_a_dry_run_says_why(ran, file, old, new, w
     assert calls(ran) == ALL
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("flags", [["--stale"], ["--arm", "a"]])
 def test_changed_code_alone_buys_nothing_unasked(ran, flags):
     ran.edit("adapters/a.py", '"yes"', '"no"')
@@ -123,6 +125,7 @@ def test_repeats_lie_apart_and_say_how_far_they_disagree(box):
     assert box.json("run", "--repeats", 3)["written"] == []
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("flags", "folder", "made"), [(["--smoke", 2], "runs-smoke", 2), (["--tune"], "runs-tune", 4)]
 )
@@ -135,6 +138,7 @@ def test_trials_are_neither_read_nor_kept(box, flags, folder, made):
     assert box.git("check-ignore", path) == path
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     "scorer", ["def score(item, output):\n    raise KeyError(1)", "import absent", "def ("]
 )
@@ -252,6 +256,7 @@ def test_other_arms_and_trials_lend_no_outputs(ran):
     assert calls(ran) == ALL * 2
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(("later", "made"), [("yes", 0), ("no", 4)])
 def test_outputs_are_not_used_again_once_an_undeclared_file_changed(box, later, made):
     for says, k in (("yes", 1), ("yes", 2), (later, 1)):

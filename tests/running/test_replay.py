@@ -37,6 +37,7 @@ def test_replay_reports_each_items_drift_and_is_never_read(drifted):
     assert drifted.view() == before
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(("most", "code"), [(0.1, 1), (0.3, 0)])
 def test_max_drift_sets_the_exit_code(drifted, most, code):
     assert "Drift: 0.200" in drifted.evh("replay", "--arm", "a", "--max-drift", most, code=code).out

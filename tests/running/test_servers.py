@@ -338,6 +338,7 @@ def test_a_proxy_in_the_environment_is_used(server, monkeypatch):
     assert server.requests[0].path == server.url  # Only a proxy is sent the whole address.
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("status", [307, 308])
 def test_a_redirect_that_keeps_the_post_is_followed(box, server, monkeypatch, status):
     monkeypatch.setenv("MY_KEY", "k-123456789")

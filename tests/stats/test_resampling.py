@@ -80,6 +80,7 @@ def test_quantiles(aggregate, share):
     )
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(("aggregate", "share"), QUANTILES)
 def test_quantiles_are_over_all_calls_and_whole_items_are_drawn(aggregate, share):
     rng, statistic = np.random.default_rng(2), aggregate_named(aggregate)

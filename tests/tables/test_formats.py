@@ -221,6 +221,7 @@ def test_what_a_workbook_unpacks_to_is_limited(monkeypatch):
     assert refusal("t.xlsx", xlsx([WANTED])).code == "too-large"
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("suffix", SUFFIXES)
 def test_any_bytes_give_rows_or_a_refusal(suffix):
     seeds = {

@@ -61,6 +61,7 @@ def test_a_grids_arms_share_a_process_but_not_a_modules_state(box):
     assert len({(pid, thread) for pid, thread, _ in outputs}) == 1
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("library", "keyword", "wait"), [("asyncio", "async def", "await "), ("threading", "def", "")]
 )
