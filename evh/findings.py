@@ -246,6 +246,12 @@ BAD_SHEET = declare("bad-sheet", "Some rows of a sheet cannot be stored, so none
 NOT_CORRECTED = declare(
     "not-corrected", "Randomly drawn labels do not count toward a corrected value, or not all do."
 )
+LABELS_WAITING = declare(
+    "labels-waiting", "Labels from the review app wait in the journal, and do not count yet."
+)
+ONLY_REPEATS = declare(
+    "only-repeats", "An axis has `corrected = true`, and the only new outputs are of repeats."
+)
 TOO_FEW_LABELS = declare(
     "too-few-labels",
     "An axis has `corrected = true`, and an arm has too few randomly drawn labels for it.",

@@ -9,16 +9,16 @@ from typing import NamedTuple
 import pytest
 from arms import AXIS, python_arm
 from fixes_in_source import commands_by_finding
+from labelling import label_sample
 from model_server import Reply, fails
 from sandbox import EXACT, Sandbox, right
 from stories import LENIENT, one, passes, paste, ready, running, two_arms
 
+from evh.actions.review.session import ReviewOptions, ReviewSession
+from evh.project.project import Project
+
 CASES = []
 NO_CASE = {
-    ("no-labels", "evh review"): "it takes a person; docs/labels.md goes that way",
-    ("not-corrected", "evh review"): "it takes a person; tests/labels/test_corrected.py is one",
-    ("too-few-labels", "evh review"): "the same",
-    ("no-name", "git config"): "it edits the settings of whoever runs the tests",
     ("lfs-pointer", "git lfs"): "it needs git-lfs and a server",
     ("scorer-undeclared-files", "evh rescore"): "it is advice for each later edit, and stays",
     ("scorer-failed", "evh judge"): "where the source gives that fix, it gives another code",
@@ -40,6 +40,8 @@ class Trouble(NamedTuple):
     """The command that must not give it afterwards, if not the same."""
     file: object = None
     """What FILE stands for."""
+    person: Callable = paste
+    """How the command is run, where it takes more than pasting it."""
 
 
 def case(code, verb):
@@ -696,6 +698,68 @@ def baseline_older_than_the_items(box):
     return Trouble("gate --arm b")
 
 
+def label_by_sheet(box, fix):
+    """The command opens the app. With `--to` it draws the same outputs."""
+    paste(box, f"{fix} --to s.csv && sed -i.bak 's/or no,,/or no,yes,/' s.csv")
+    box.evh("review", "--from", "s.csv")
+
+
+def to_label(box, settings=""):
+    box.git("config", "user.name", "Ada")
+    box.goal(40, settings)
+    box.answer("a", right(30, 40))
+
+
+@case("no-labels", "evh review")
+def nothing_to_calibrate_with(box):
+    to_label(box)
+    return Trouble("calibrate --measure correct", person=label_by_sheet)
+
+
+@case("not-corrected", "evh review")
+def a_handful_of_labels(box):
+    to_label(box)
+    label_sample(box, "a", 4, lambda _: True)
+    return Trouble("goals", person=label_by_sheet)
+
+
+@case("too-few-labels", "evh review")
+def a_corrected_axis_with_no_labels(box):
+    to_label(box, AXIS + "corrected = true\n")
+    return Trouble("goals", person=label_by_sheet)
+
+
+@case("labels-waiting", "evh review")
+def a_killed_review_app(box):
+    to_label(box)
+    visit = ReviewSession(Project.open(box.root), ReviewOptions(goal="g"))
+    place = visit.open("correct", "sample")
+    visit.label(place, place.task, "yes", "")
+    return Trouble("goals", person=label_by_sheet)
+
+
+@case("only-repeats", "evh run")
+def repeats_on_a_corrected_axis(box):
+    python_arm(box, "import os\ndef run(item, config):\n    return os.urandom(8).hex()")
+    box.edit("data/goals/g.toml", AXIS, AXIS + "corrected = true\n")
+    box.evh("run")
+    label_sample(box, "a", 4, lambda _: True)
+    base = box.commit()
+    box.evh("run", "--repeats", 2)
+    return Trouble(f"gate --base {base}")
+
+
+@case("no-name", "git config")
+def nobody_to_label_as(box, monkeypatch, tmp_path):
+    to_label(box)
+    box.git("config", "--unset", "user.name")
+    monkeypatch.delenv("GIT_AUTHOR_NAME")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "gitconfig"))
+    (tmp_path / "l.csv").write_text("id,label\ni0,yes\n")
+    words = f"review --from {tmp_path / 'l.csv'} --measure correct --arm a"
+    return Trouble(words, then=words)
+
+
 @pytest.mark.sweep
 @pytest.mark.parametrize("folder", [subfolder_of, lambda box: box], ids=["subfolder", "root"])
 @pytest.mark.parametrize(("code", "verb", "cause"), CASES)
@@ -708,7 +772,7 @@ def test_the_printed_command_clears_its_finding(request, box, code, verb, cause,
     assert fixes, before.out + before.err
     trouble.first()
     values = PLACEHOLDERS | {"FILE": str(trouble.file)}
-    paste(here, re.sub(r"\b(ARM|TEXT|FILE)\b", lambda found: values[found[0]], fixes[0]))
+    trouble.person(here, re.sub(r"\b(ARM|TEXT|FILE)\b", lambda found: values[found[0]], fixes[0]))
     after = here.evh(*(trouble.then or trouble.words).split(), code=0 if trouble.then else None)
     assert printed_fixes(after, code) == []
 

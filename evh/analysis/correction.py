@@ -111,6 +111,22 @@ def paired(a: Sample, b: Sample) -> Paired:
     return corrected_difference(drawn, rest, max(ends) - min(ends))
 
 
+def needed_on_changes(new: Sample, old: Sample) -> int:
+    """How many more labels `new` needs on outputs that differ from the labelled ones of `old`.
+
+    A few changed outputs would pass for holes in its sample, and they are all that sets it apart.
+    """
+    changed = [
+        item
+        for item in old.drawn
+        if item in old.labels and new.outputs.get(item) not in (None, old.outputs[item])
+    ]
+    labelled = {*new.drawn}.intersection(changed, new.labels)
+    if len(labelled) >= FEWEST_TO_DECIDE:
+        return 0
+    return sum(item not in new.labels for item in changed[:FEWEST_TO_DECIDE])
+
+
 def _draw(sample: Sample, order: Sequence[str], unlabelled: Collection[str]) -> None:
     """Outputs with no score are among the `unlabelled`, as they come up for labelling too."""
     asked = [item for item in order if item in sample.outputs]

@@ -16,7 +16,7 @@ from evh.analysis.view import ArmView, AxisView, Decision, View
 from evh.analysis.warnings.arms import check_arms
 from evh.analysis.warnings.axes import about_axes
 from evh.analysis.warnings.gaps import about_gaps
-from evh.analysis.warnings.labels import about_labels
+from evh.analysis.warnings.labels import about_labels, waiting_labels
 from evh.analysis.warnings.scorer_faults import scorer_faults
 from evh.analysis.warnings.uncertainty import about_uncertainty
 from evh.analysis.warnings.unreadable import unreadable_replies
@@ -89,6 +89,7 @@ def build_leaderboard(reader: Reader, selection: Selection) -> Leaderboard:
         *unreadable_replies(goal, selection, [scored_arms[arm.arm] for arm in arms]),
         *about_gaps(goal.name, selection, list(views.values())),
         *about_labels(goal, matrix, _needing_labels(goal, scored_arms, baseline)),
+        *waiting_labels(reader.project, goal),
         *about_uncertainty(goal, selection, matrix, arms),
     ]
     decision.provisional = bool(findings.having(findings.PROVISIONAL, notes))

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Literal
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from evh import findings
 from evh.analysis.agreement import Agreement
@@ -13,10 +12,10 @@ from evh.analysis.compare import Flip, flips
 from evh.analysis.eligibility import same_value
 from evh.analysis.items.reasons import with_reasons
 from evh.analysis.leaderboard import Leaderboard, agreement_of, leaderboard_of
-from evh.analysis.movement import Movement, movement
+from evh.analysis.movement import Movement, direction_of, movement
 from evh.analysis.reader import Reader
 from evh.analysis.score_matrix import ScoreMatrix, versus
-from evh.analysis.view import Measure, Versus, View
+from evh.analysis.view import Measure, MeasureWarning, Versus, View
 from evh.changes.attribution import Attribution, Parts
 from evh.changes.goal_file import RuleChange, rule_changes
 from evh.changes.log import Event, events
@@ -179,9 +178,10 @@ def _change(name: str, before: Leaderboard, after: Leaderboard) -> ArmChange:
         return ArmChange(arm=name, status="unchanged", measures=measures)
     pair, why = ScoreMatrix([new, old]), Attribution(old, before.reader, new, after.reader)
     for axis in axes:
-        raw = replace(axis, corrected=False)  # As the change and its parts are.
-        measures[axis.key].test = versus(pair.paired(pair.arms[0], pair.arms[1], raw), raw)
+        measures[axis.key].test = versus(pair.paired(pair.arms[0], pair.arms[1], axis), axis)
         measures[axis.key].parts = why.parts(axis)
+        if axis.corrected:
+            _go_by_corrected(measures[axis.key], axis.sign)
     was, now = (each.numbers.get(axes[0].measure, {}) for each in (old, new))
     flipped = [
         flip for flip in flips(was, now) if old.inputs.get(flip.id) == new.inputs.get(flip.id)
@@ -194,6 +194,20 @@ def _change(name: str, before: Leaderboard, after: Leaderboard) -> ArmChange:
         flipped=with_reasons(flipped, old, new, axes[0].measure),
         needs_rescore=why.needs_rescore,
     )
+
+
+def _go_by_corrected(change: MeasureChange, sign: int) -> None:
+    """The judge may take a drop for a gain, so the raw change is never called better or worse."""
+    if not (change.before and change.after and change.movement):
+        return
+    was, now = (side.deciding_value(corrected=True) for side in (change.before, change.after))
+    if was is None or now is None:
+        change.movement.direction = "unclear"
+        change.movement.warnings.append(MeasureWarning(findings.TOO_FEW_LABELS, "not corrected"))
+        return
+    if change.movement.direction != "unclear":
+        change.movement.direction = direction_of(was, now, sign)
+    change.movement.warnings.append(MeasureWarning("corrected", f"corrected {now - was:+.3f}"))
 
 
 def measure_change(

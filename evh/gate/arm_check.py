@@ -73,6 +73,8 @@ class ArmGate:
         terms = BaseTerms(sides, self._candidate(self._base.goal), self._base)
         found.items_left, found.labels_changed = len(terms.gone), len(terms.relabelled)
         found.scorer_changed = terms.scorer_changed
+        if verdict_on(found.axes) == "undecided":
+            found.refusals += self._unlabelled_repeats(found)
         if verdict_on(found.axes) != "pass":
             return
         found.refusals += self._overruled_runs(terms)
@@ -80,6 +82,18 @@ class ArmGate:
             found.refusals += self._by_base_rules()
             if terms.changed and not found.refusals:
                 self._on_base_terms(found, terms)
+
+    def _unlabelled_repeats(self, found: ArmCheck) -> Iterator[Finding]:
+        """No labelling would settle this, since `evh review` offers only first passes."""
+        goal, sides = self._goal.name, self._sides
+        only_repeats = sides.candidate.passes[0] is not sides.arm.passes[0]
+        if only_repeats and any(axis.code == findings.TOO_FEW_LABELS for axis in found.axes):
+            message = (
+                f"{goal}: only repeats of {found.arm} are new, and a corrected axis needs a new "
+                "first pass to label"
+            )
+            again = command("run", "--goal", goal, "--arm", found.arm, "--again")
+            yield Finding(findings.ONLY_REPEATS, message, f"{again}, or import with --replace")
 
     def _candidate(self, goal: Goal) -> ArmScores:
         return self._sides.pooled if goal.gate.rule == "evidence" else self._sides.candidate

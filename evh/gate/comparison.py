@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from evh import findings, stats
 from evh.analysis.arm_scores import ArmScores
+from evh.analysis.correction import needed_on_changes
 from evh.analysis.eligibility import check_limit
 from evh.analysis.score_matrix import ScoreMatrix, versus
 from evh.analysis.view import Measure, MeasureWarning, Versus
@@ -79,12 +80,16 @@ class Comparison:
             ("the arm", "its reference", "the baseline"), self._with_baseline.arms, strict=False
         )
         measures = {side: self._with_baseline.measure(arm, axis) for side, arm in sides}
-        return {
+        lacking = {
             side: measure.labels_needed
             for side, measure in measures.items()
             if measure.deciding_value(corrected=True) is None
             and (side != "the baseline" or axis.limit == "baseline")
         }
+        new, old = (self._pair.sample(arm, axis) for arm in self._pair.arms)
+        if new and old and not new.unfit and (more := needed_on_changes(new, old)):
+            lacking["the arm"] = max(more, lacking.get("the arm") or 0)
+        return lacking
 
     def plan(self, axis: Axis, gap: float) -> stats.Plan | None:
         candidate, reference = self._pair.arms

@@ -109,6 +109,7 @@ def _notes(leaderboard: Leaderboard, checks: list[ArmCheck]) -> Iterator[Finding
     if added := max((check.items_added for check in checks), default=0):
         message = f"{goal.name}: compared without {counted(added, 'new or changed item')}"
         yield Finding(findings.NEW_ITEMS, message, "none is needed")
+    yield from (note for note in leaderboard.view.notes if note.code == findings.LABELS_WAITING)
     if untracked := [check.arm for check in checks if rests_on_no_file(runs[check.arm])]:
         yield no_file_note(goal, untracked)
     retried = [f"{c.arm} ({c.tries:,})" for c in checks if c.tries > 1 and c.rule == "threshold"]

@@ -30,6 +30,7 @@ def check_axis(comparison: Comparison, axis: Axis, goal: Goal) -> AxisCheck:
     lacking = comparison.unlabelled(axis) if axis.corrected else {}
     if lacking and found.candidate.n and found.reference.n:
         found.code = findings.TOO_FEW_LABELS
+        found.candidate.labels_needed = lacking.get("the arm", 0)
         found.reasons = [
             f"{side} needs {counted(count, 'more random label')}"
             if count

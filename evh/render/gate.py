@@ -119,11 +119,12 @@ def _doubts(checks: list[ArmCheck], against: str) -> Iterator[Finding]:
     for check in checks:
         yield from check.refusals
         for axis in check.axes:
-            if axis.code == findings.TOO_FEW_LABELS:
-                fix = command("review", "--goal", check.goal, "--arm", check.arm)
+            if axis.code == findings.TOO_FEW_LABELS and not check.refusals:
+                review = ("review", "--goal", check.goal, "--measure", axis.measure, "--arm")
+                fix = command(*review, check.arm)
                 if not axis.candidate.labels_needed:
                     fix = f"on {against}: " * (against != BASELINE)
-                    fix += command("review", "--goal", check.goal, "--arm", check.reference_arm)
+                    fix += command(*review, check.reference_arm)
                 yield Finding(findings.TOO_FEW_LABELS, _reason(check, axis), fix)
             if axis.code == findings.GAPS:
                 lacking = axis.candidate.unscored or axis.candidate.partial

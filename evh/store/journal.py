@@ -57,8 +57,9 @@ class Journals:
     is read-only, they lie in the store. Journals in the store are always read.
     """
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, git: Git | None = None) -> None:
+        """A `git` that is given may know its folder already, which saves starting Git."""
+        self._store, self._git = store, git or Git(store.root)
         self._in_store = store.root / store.folder / layout.JOURNAL
 
     def named(self, name: str, row_type: type[Row]) -> "JournalFile[Row]":
@@ -79,7 +80,7 @@ class Journals:
     @cached_property
     def folders(self) -> list[Path]:
         """Where journals are read from. The last is the one that is written to."""
-        git = Git(self._store.root)
+        git = self._git
         if (own := git.own_folder) is None or not os.access(own, os.W_OK):
             return [self._in_store]
         place = f"{git.prefix}{self._store.folder}"  # A repository may hold several projects.

@@ -13,7 +13,10 @@ from evh.records.labels import Label, LabelKey, Labels
 from evh.records.text import TextRow, text_digest
 from evh.store import layout
 from evh.store.entry import Entry, draft
+from evh.store.git import Git
+from evh.store.journal import JournalFile, Journals
 from evh.store.ledger import Ledger
+from evh.store.store import Store
 from evh.store.tree import MemoryTree
 
 _Versions = list[tuple[Entry[Labels], Label]]
@@ -36,6 +39,11 @@ def current_labels(ledger: Ledger, *, with_notes: bool = False) -> list[Label]:
         else label
         for label in labels
     ]
+
+
+def label_journal(store: Store, git: Git, goal: str) -> JournalFile[Label]:
+    """Where the review app's labels wait for a record. The first row appended is always synced."""
+    return Journals(store, git).named(f"_labels-{goal}", Label)
 
 
 def draft_labels(

@@ -135,6 +135,35 @@ def test_the_gate_finds_a_drop_that_the_judge_takes_for_a_gain(box):
     assert codes(dodged["checks"][0]["refusals"]) == ["rules-changed"]
 
 
+def test_a_few_changed_outputs_do_not_pass_the_gate_as_holes_in_the_sample(box):
+    box.goal(200, CORRECTED, LENIENT)
+    box.evh("retire", "--arm", "bluffer")
+    label_sample(box, "honest", 200, lambda n: n < 120)
+    base = box.commit()
+    box.answer("honest", bluffs(111, 9))
+    said = box.evh("gate", "--base", base, code=2).out
+    assert "the arm needs 9 more random labels" in said
+    assert "evh review --goal g --measure correct --arm honest" in said
+    label_sample(box, "honest", 200, lambda n: n < 111)
+    assert box.json("gate", "--base", base, code=1)["verdict"] == "regression"
+
+
+def test_the_diff_goes_by_the_corrected_values(box):
+    def change():
+        arms = box.json("diff", base, "--goal", "g")["goals"][0]["arms"]
+        return next(arm for arm in arms if arm["arm"] == "honest")["measures"]["correct"]
+
+    box.goal(200, CORRECTED, LENIENT)
+    label_sample(box, "honest", 60, lambda n: n < 120)
+    base = box.commit()
+    box.answer("honest", bluffs(40, 140))
+    assert (change()["movement"]["direction"], change()["test"]["n"]) == ("unclear", 0)
+    label_sample(box, "honest", 60, lambda n: n < 40)
+    assert change()["movement"]["direction"] == "worse"
+    assert change()["test"]["ci"][1] < 0
+    assert "+0.300 (corrected -0." in box.evh("diff", base).out
+
+
 def test_damaged_labels_are_said_and_give_no_estimate(box):
     label_sample(box, "honest", 40, lambda _: True)
     (blob,) = box.files("data/labels/g/blobs/*")

@@ -39,8 +39,8 @@ from evh.progress import SILENT
 from evh.project.goals import Goal
 from evh.project.project import Project
 from evh.records.labels import Label, LabelKey, Labels
-from evh.store.journal import JournalFile, Journals
-from evh.store.labels import current_labels
+from evh.store.journal import Journals
+from evh.store.labels import current_labels, label_journal
 
 _BATCH = 100
 _READ_AHEAD = 50
@@ -305,7 +305,8 @@ class ReviewSession:
         if self._waiting >= _BATCH:
             self.store()
         with _lock_journal(self._project, self.goal):
-            _journal(self._project, self.goal).append(label)
+            # Opened anew each time, so that each label is synced.
+            label_journal(self._project.store, self._project.git, self.goal.name).append(label)
         self.labels.put(label)
         self._given[label.key] = label
         self._waiting += 1
@@ -346,11 +347,6 @@ class ReviewSession:
         return Queues(self.outputs, measure, self.labels, self._options.sample, is_skipped)
 
 
-def _journal(project: Project, goal: Goal) -> JournalFile[Label]:
-    """Opened anew each time, since the first row that is appended is always synced to disk."""
-    return Journals(project.store).named(f"_labels-{goal.name}", Label)
-
-
 def _lock_journal(project: Project, goal: Goal) -> AbstractContextManager[None]:
     """Two apps may share a journal, and one must not discard what the other just added."""
     return project.store.locked(f"{goal.name}.review", SILENT.waiting)
@@ -358,7 +354,7 @@ def _lock_journal(project: Project, goal: Goal) -> AbstractContextManager[None]:
 
 def store_journal(project: Project, goal: Goal) -> None:
     """A crash between the two steps is harmless: a label that is stored already adds nothing."""
-    if (journal := _journal(project, goal)).files():
+    if (journal := label_journal(project.store, project.git, goal.name)).files():
         with _lock_journal(project, goal):
             add_labels(project, goal, journal.rows(), LabelOptions())
             journal.discard()

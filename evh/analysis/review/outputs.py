@@ -65,6 +65,10 @@ class Outputs:
     def question(self, measure: str | None) -> Question:
         """What to ask of each output. Left out, the measure is the deciding one."""
         measure = measure or next(iter(self.measures), self.reader.goal.deciding.measure)
+        if measure not in self.measures:  # The gate names an axis, which may have its own name.
+            measure = {axis.key: axis.measure for axis in self.reader.goal.axes}.get(
+                measure, measure
+            )
         if measure not in self.measures:
             message = f"goal {self.reader.goal.name} has no measure `{measure}` to label"
             raise EvhError(findings.UNKNOWN_MEASURE, message, hint(measure, self.measures))

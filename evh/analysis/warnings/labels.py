@@ -10,6 +10,8 @@ from evh.analysis.score_matrix import ScoreMatrix
 from evh.findings import Finding
 from evh.phrases import command, counted, listed
 from evh.project.goals import Axis, Goal
+from evh.project.project import Project
+from evh.store.labels import label_journal
 
 
 def about_labels(goal: Goal, matrix: ScoreMatrix, arms: list[ArmScores]) -> Iterator[Finding]:
@@ -42,6 +44,16 @@ def about_labels(goal: Goal, matrix: ScoreMatrix, arms: list[ArmScores]) -> Iter
             )
             fix = review_command(goal.name, measure, next(iter(holed)))
             yield Finding(findings.NOT_CORRECTED, message, fix)
+
+
+def waiting_labels(project: Project, goal: Goal) -> Iterator[Finding]:
+    """Those of a review app that is still open, or was killed. A past commit has none."""
+    rows = [] if project.revision else label_journal(project.store, project.git, goal.name).rows()
+    if count := len({(row.who, row.key) for row in rows}):
+        waiting = counted(count, "label waits", "labels wait")
+        message = f"{goal.name}: {waiting} in the review app's journal, uncounted"
+        fix = f"end the visit, or if the app was killed: {command('review', '--goal', goal.name)}"
+        yield Finding(findings.LABELS_WAITING, message, fix)
 
 
 def review_command(goal: str, measure: str, arm: str) -> str:
