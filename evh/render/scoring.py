@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from posixpath import commonpath, dirname
 from typing import TYPE_CHECKING
 
+from evh import findings
 from evh.analysis.compare import Flip
 from evh.analysis.view import ArmView, Decision, View
 from evh.analysis.warnings.measures import STALE
@@ -36,6 +37,8 @@ def draw_preview(reply: "Preview") -> Doc:
     draw_agreement(doc, reply.agreement)
     doc.heading("Nothing was written.")
     if not reply.would_write:
+        if any(note.code == findings.REPLIES_LACKING for note in reply.notes):
+            return doc.line("These are the stored scores: the new ones need the judge's replies.")
         return doc.line("The stored scores are already these.")
     scope_flags = ["--goal", after.goal, *(["--round", after.round] if after.round else [])]
     doc.line(f"To store the new scores of {counted(reply.would_write, 'run')}:")

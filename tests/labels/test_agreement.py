@@ -64,6 +64,7 @@ def test_a_new_prompt_is_tried_on_the_labelled_outputs_alone(box):
     assert (tried["calls"], counts(tried)) == (4, [4, 2, 4])
     assert box.files("data/runs*/**/*") == records
     assert box.json("judge", "--labelled-only")["calls"] == 0
+    assert "the new ones need the judge's replies" in box.evh("score-preview").out
     assert box.json("judge")["calls"] == 16
 
 
