@@ -12,7 +12,7 @@ from sandbox import values_of
 HANGS = "from family import start_and_hang\n"
 SPAWNING_HOST = (
     "from evh.usercode import launch; launch.CAN_FORK = False\n"
-    "from evh.cli.commands import main; main()"
+    "from evh.cli.main import main; main()"
 )
 
 
