@@ -412,6 +412,14 @@ ORPHAN_BLOBS = declare(
 UNPURGED = declare("unpurged", "Files of a purged run are still there.")
 IGNORED_STORE = declare("ignored-store", "Git ignores files of the store.")
 
+# The blob store
+TEXT_ABSENT = declare("text-absent", "Text is needed that the `blob_store` does not have.")
+TEXT_IN_GIT = declare("text-in-git", "Text lies where Git keeps it, although `blob_store` is set.")
+BLOB_STORE_FAILED = declare("blob-store-failed", "The `blob_store` cannot be read or written.")
+BLOB_STORE_NOT_ALLOWED = declare(
+    "blob-store-not-allowed", "This checkout has not allowed the URL in `blob_store`."
+)
+
 # Git
 NO_REPOSITORY = declare("no-repository", "The project is in no Git repository.")
 NO_COMMIT = declare("no-commit", "The repository has no commit.")

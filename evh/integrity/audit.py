@@ -117,7 +117,7 @@ class Audit:
 
     def _check(self, path: str) -> None:
         try:
-            entry = load(self._project.tree, path)
+            entry = load(self._project.store.files, path)
         except (EvhError, OSError) as error:
             self.bad[path] = _finding(error, path)
             return

@@ -6,6 +6,8 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from evh import findings
 from evh.errors import EvhError
 from evh.phrases import hint, listed
@@ -40,7 +42,14 @@ class Project:
             raise EvhError(
                 findings.BAD_VALUE, "the store cannot be the project's root", 'store = "data"'
             )
-        self.store = Store(root, folder, tree, format=settings.format, keeps_index=keeps_index)
+        self.store = Store(
+            root,
+            folder,
+            tree,
+            format=2 if settings.blob_store else settings.format,
+            blob_store=settings.blob_store,
+            keeps_index=keeps_index,
+        )
         self._goals: dict[str, Goal] = {}
         self._datasets: dict[tuple[str, Fields], Dataset] = {}
 
@@ -60,6 +69,8 @@ class Project:
         commit_id = self.git.resolve(revision)
         tree = GitTree(self.root, self.git.prefix or "", commit_id)
         settings = read_settings(tree) or self.settings
+        # Text lies where the project keeps it now, wherever it lay then.
+        settings = replace(settings, blob_store=self.settings.blob_store or settings.blob_store)
         return Project(
             self.root, tree, settings, revision=commit_id, keeps_index=self.store.keeps_index
         )

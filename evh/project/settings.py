@@ -20,9 +20,28 @@ class Settings(Section, frozen=True, kw_only=True):
     store: str = "data"
     format: Literal[1, 2] = 1
     """That of new runs and re-scores. Format 2 keeps their text apart, and stores it once."""
+    blob_store: str | None = None
+    """A folder, from the project's root, or an fsspec URL. Text goes there, and not into Git."""
     redact: Redact = Redact()
     dataset_roots: tuple[str, ...] = ()
     """Folders besides the store's `datasets/` that golden files may lie in."""
+
+    def __post_init__(self) -> None:
+        if self.blob_store is not None:
+            _check_blob_store(self.blob_store)
+
+
+def _check_blob_store(place: str) -> None:
+    """No message quotes it, as it may hold a password."""
+    scheme, is_url, rest = place.partition("://")
+    if not place.strip() or not place.isprintable():
+        raise ValueError("`blob_store` names a folder or a URL")
+    if "::" in scheme or "::" in rest.rpartition("]")[2] or "://" in rest:
+        raise ValueError("`blob_store` cannot be a chain of URLs; evh keeps a cache of its own")
+    if is_url and ("?" in rest or ":" in rest.rpartition("@")[0]):
+        raise ValueError("`blob_store` cannot hold a password or a query; use the environment")
+    if place.startswith(("//", "\\\\")):
+        raise ValueError("`blob_store` names a network share by a URL, or by its mounted folder")
 
 
 def settings_file(tree: Tree) -> str | None:

@@ -32,6 +32,10 @@ class DamagedError(EvhError):
     """A file of the store is not what its hash says."""
 
 
+class TextAbsentError(EvhError):
+    """The blob store lacks a file of text. That is no damage: a clone need not have any."""
+
+
 @dataclass(eq=False, slots=True)
 class Entry(Generic[R_co]):
     id: str

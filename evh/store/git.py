@@ -67,6 +67,10 @@ class Git:
         name = self._run("config", "user.name").stdout.decode(errors="replace").strip()
         return name or os.environ.get("GIT_AUTHOR_NAME", "").strip()
 
+    def settings(self, key: str) -> list[str]:
+        """Every value of a key of Git's configuration, which no branch can write to."""
+        return _split(self._run("config", "-z", "--get-all", key).stdout)
+
     def resolve(self, revision: str) -> str:
         self.require(f"reading {revision!r}")
         if found := self._commit_id(revision):
@@ -122,6 +126,12 @@ class Git:
         for start in range(0, len(asked), _PATHS_IN_A_LINE):
             found.update(_split(self._output(*listing, *asked[start : start + _PATHS_IN_A_LINE])))
         return found.intersection(asked)
+
+    def would_commit(self, file: Path) -> bool:
+        """Whether `git add --all` would take a file at this absolute place."""
+        if self.prefix is None or not file.is_relative_to(self.top):
+            return False
+        return not Git(self.top).ignored([file.relative_to(self.top).as_posix()])
 
     def holds(self, path: str) -> bool:
         """Whether a path lies inside the repository."""

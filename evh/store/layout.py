@@ -21,6 +21,7 @@ CACHE, JOURNAL = ".cache", ".journal"
 
 _SHORT_ID = r"[0-9a-f]{12}"
 _RECORD_NAME = re.compile(rf"(?:\A|/)(?P<stem>[^/]*)-(?P<id>{_SHORT_ID})\.json\Z")
+_TEXT_NAME = re.compile(rf"/blobs/text-[a-z]+-(?P<hash>{_SHORT_ID})\.jsonl\Z")
 _OWN_BLOB_NAME = re.compile(rf"/blobs/(?P<id>{_SHORT_ID})\.[^/]*\Z")
 
 # They cover any folder that a later format adds. A store of the first release lacks them.
@@ -184,6 +185,11 @@ def source_in(run_path: str) -> str:
 
 def is_blob_path(path: str) -> bool:
     return path.endswith(".jsonl") and path.split("/")[-2] == "blobs"
+
+
+def text_hash_in(path: str) -> str | None:
+    """The short hash in the name of a file of text. None for any other file."""
+    return found["hash"] if (found := _TEXT_NAME.search(path)) else None
 
 
 def is_record_file(name: str) -> bool:

@@ -25,13 +25,21 @@ from evh.store.tree import NotFetchedError, Tree, WorkTree
 
 if TYPE_CHECKING:
     from evh.store.packing import Packer
+    from evh.store.private_text import PrivateText
 
 
 class Store:
     """The folder of records. In a commit's tree it can only be read."""
 
     def __init__(
-        self, root: Path, folder: str, tree: Tree, *, format: int = 1, keeps_index: bool = True
+        self,
+        root: Path,
+        folder: str,
+        tree: Tree,
+        *,
+        format: int = 1,
+        blob_store: str | None = None,
+        keeps_index: bool = True,
     ) -> None:
         self.root = root
         self.folder = folder
@@ -44,6 +52,14 @@ class Store:
         self.touched: list[str] = []
         """Every file that this process wrote or removed."""
         self._ledgers: dict[str, Ledger] = {}
+        self.private: PrivateText | None = None
+        """The text that lies outside Git. None without `blob_store`."""
+        if blob_store:
+            from evh.store import private_text
+
+            self.private = private_text.PrivateText(self, blob_store)
+        self.files = self.private or tree
+        """What entries read: the tree, and text wherever it lies."""
 
     def goal_names(self) -> list[str]:
         """The goals that have a folder of records."""
@@ -118,10 +134,12 @@ class Store:
         """Blobs go first and the record last, so a record that exists is whole."""
         self.protect_records()
         for path, blob in entry.blob_files.items():
-            if entry.record.format == 1 or not self._holds(path, blob):
+            if self.private and self.private.takes(path):
+                self.private.write(path, entry.read_blob(path, blob))
+            elif entry.record.format == 1 or not self._holds(path, blob):
                 self.write(path, entry.read_blob(path, blob))
         self.write(entry.path, codec.encode(entry.record))
-        stored = Entry(entry.id, entry.path, entry.record, self.tree)
+        stored = Entry(entry.id, entry.path, entry.record, self.files)
         self.added.append(stored)
         goal = entry.record.goal
         if goal in self._ledgers:
@@ -138,7 +156,18 @@ class Store:
             # They go first, since later lines win, and those may be the user's own.
             self.write(path, wanted + present.removeprefix(BOM_UTF8))
 
+    def text_paths(self) -> list[str]:
+        """Every file of text in the tree, the blob store or the cache, named or not."""
+        tops = (top for top in self.tree.listing(self.folder).folders if not top.startswith("."))
+        here = (path for top in tops for path in self.tree.walk(f"{self.folder}/{top}"))
+        elsewhere = self.private.paths() if self.private else ()
+        return sorted(filter(layout.text_hash_in, {*here, *elsewhere}))
+
     def write(self, path: str, data: bytes) -> None:
+        """A file of text goes to the blob store, where there is one."""
+        if self.private and self.private.takes(path):
+            self.private.write(path, data)
+            return
         target = self._writable(path)
         # `--out` may name another file system, and a rename cannot cross those.
         inside = path.startswith(f"{self.folder}/")
@@ -147,6 +176,9 @@ class Store:
         self.touched.append(path)
 
     def remove(self, path: str) -> None:
+        """Every copy goes: the work tree's, the blob store's and the cache's."""
+        if self.private and self.private.takes(path):
+            self.private.remove(path)
         self._writable(path).unlink(missing_ok=True)
         self.touched.append(path)
         self._ledgers.clear()
@@ -184,7 +216,7 @@ class Store:
     def _packer(self) -> "Packer":
         from evh.store.packing import Packer
 
-        return Packer(self.tree)
+        return Packer(self.files)
 
     def _holds(self, path: str, blob: str) -> bool:
         return self.tree.is_file(path) and hash_bytes(self.tree.read(path)) == blob
@@ -195,7 +227,7 @@ class Store:
         entries, damage = [], []
         for path in self.record_paths(goal):
             try:
-                entry = index.load(self.tree, path)
+                entry = index.load(self.files, path)
             except NotFetchedError:
                 raise
             except EvhError as error:
