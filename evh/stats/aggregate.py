@@ -1,9 +1,8 @@
 """The interface of an aggregate: how a measure's items become one number, with its uncertainty."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import fsum
-from operator import sub
 from typing import Any, ClassVar, Literal, NamedTuple
 
 ClassPairs = tuple[tuple[str, str], ...]
@@ -93,6 +92,8 @@ class Aggregate(ABC):
         """
         return self.numbers(observations)
 
-    def rank_differences(self, a: Sequence[Any], b: Sequence[Any]) -> Sequence[float]:
-        """What each item adds to a's lead over b."""
-        return list(map(sub, self.numbers(a), self.numbers(b)))
+    def rank_differences(
+        self, arms: Sequence[Sequence[Any]]
+    ) -> Callable[[int, int], Sequence[float]]:
+        """For two of the arms, what each item adds to the first one's lead. A gap is `()`."""
+        raise NotImplementedError

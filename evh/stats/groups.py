@@ -5,7 +5,8 @@ group's weight over its group's size, and only the spread within groups makes th
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import compress
 from math import dist, fsum, inf, sqrt
 from operator import mul
 from typing import Any, ClassVar
@@ -93,8 +94,16 @@ class GroupMean(Aggregate):
         whole = len(observations) == sum(self.sizes.values())
         return self._contributions(observations) if whole else None
 
-    def rank_differences(self, a: Sequence[Any], b: Sequence[Any]) -> Sequence[float]:
-        return self._contributions(_differences(a, b))
+    def rank_differences(
+        self, arms: Sequence[Sequence[Any]]
+    ) -> Callable[[int, int], Sequence[float]]:
+        def differences(one: int, other: int) -> Sequence[float]:
+            is_shared = list(map(all, zip(arms[one], arms[other], strict=True)))
+            a, b = (list(compress(arms[each], is_shared)) for each in (one, other))
+            found = iter(self._contributions(_differences(a, b)))
+            return [next(found) if each else 0.0 for each in is_shared]
+
+        return differences
 
     def fitted(self, columns: Sequence[Mapping[str, Member]]) -> list[float] | None:
         """Each arm's value with its gaps filled by the fit of score = arm + item, group by group.

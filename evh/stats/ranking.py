@@ -134,7 +134,7 @@ def _pair_test(
     for column in columns:
         scores = aggregate.rank_scores(list(column.values()))
         if scores is None:
-            return lambda i, j: _test_by_differences(aggregate, columns[i], columns[j], clusters)
+            return _test_by_differences(aggregate, columns, items, clusters)
         if not same_order:
             by_item = dict(zip(column, scores, strict=True))
             scores = [by_item.get(item, nan) for item in items]
@@ -182,11 +182,15 @@ def _test_by_sums(rows: Sequence[tuple[float, ...]], labels: Sequence[str] | Non
 
 
 def _test_by_differences(
-    aggregate: Aggregate, one: Column, other: Column, clusters: Mapping[str, str] | None
-) -> Lead:
-    shared = [item for item in one if item in other]
-    differences = aggregate.rank_differences([one[i] for i in shared], [other[i] for i in shared])
-    return _sign_flip(differences, [clusters[item] for item in shared] if clusters else None)
+    aggregate: Aggregate,
+    columns: Sequence[Column],
+    items: Sequence[str],
+    clusters: Mapping[str, str] | None,
+) -> PairTest:
+    rows = [list(map(column.get, items, repeat(()))) for column in columns]
+    differences = aggregate.rank_differences(rows)
+    labels = [clusters[item] for item in items] if clusters else None
+    return lambda i, j: _sign_flip(differences(i, j), labels)
 
 
 def _sign_flip(differences: Sequence[float], labels: Sequence[str] | None) -> Lead:

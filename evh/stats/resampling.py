@@ -7,25 +7,25 @@ on the sorted counts of distinct units, so the items' order cannot change a resu
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import accumulate, groupby, product
-from math import exp, fsum, hypot, lgamma, log, prod, sqrt
-from operator import sub
-from random import Random
-from typing import Any, TypeVar
+from itertools import chain, product
+from math import fsum, hypot, prod, sqrt
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from evh.stats.aggregate import Aggregate, Clusters, Interval, Paired
 from evh.stats.clusters import degrees_of_freedom, grouped
 from evh.stats.distributions import ALPHA, Z, heads_chance, normal_p, t_critical
 from evh.stats.significance import gains_and_losses, minus
 
-SEED = 0
+if TYPE_CHECKING:
+    from evh.stats.draws import Counts
+
 MOST_DRAWS, FEWEST_DRAWS = 1999, 199
 MOST_STEPS = 1_500_000
 """Draws times the steps of one draw: where there are many of these, fewer draws are made."""
 
 T = TypeVar("T")
-Weighted = Callable[[Sequence[int]], float | None]
-"""From how often each unit counts to the aggregate, or None where it is undefined."""
+Weighted = Callable[["Counts"], list[float | None]]
+"""From how often each unit counts to the aggregate of each draw, or None where it is undefined."""
 
 
 class Resampled(Aggregate):
@@ -34,6 +34,10 @@ class Resampled(Aggregate):
     @abstractmethod
     def weighted(self, units: Sequence[Any]) -> Weighted:
         """Resampling changes only the counts, so whatever can be prepared is prepared here."""
+
+    @abstractmethod
+    def of_units(self, units: Sequence[Any]) -> float | None:
+        """The value, with each unit counting once."""
 
     @abstractmethod
     def pooled(self, units: Sequence[Any]) -> Any:
@@ -52,11 +56,11 @@ class Resampled(Aggregate):
         return a, b
 
     def steps(self, units: Sequence[Any]) -> int:
-        """What one call of `weighted`'s function costs."""
+        """What one draw costs `weighted`'s function."""
         return len(units)
 
     def value(self, observations: Sequence[Any]) -> float | None:
-        return self._of_units(self.units(observations)) if observations else None
+        return self.of_units(self.units(observations)) if observations else None
 
     def interval(self, observations: Sequence[Any], clusters: Clusters = None) -> Interval | None:
         units = self._independent(self.units(observations), clusters)
@@ -64,7 +68,7 @@ class Resampled(Aggregate):
             return None
         distinct, counts = _counted(self.merged(units))
         draws = map(self.weighted(distinct), _resamples(counts, self.steps(distinct)))
-        return _percentiles(draws, clusters)
+        return _percentiles(chain.from_iterable(draws), clusters)
 
     def paired(self, a: Sequence[Any], b: Sequence[Any], clusters: Clusters = None) -> Paired:
         n, (higher, lower) = len(a), map(len, gains_and_losses(self.numbers(a), self.numbers(b)))
@@ -80,10 +84,6 @@ class Resampled(Aggregate):
     ) -> float | None:
         ci = self._paired_interval(self.units(a), self.units(b), clusters)
         return len(a) * ((ci[1] - ci[0]) / 2 / Z) ** 2 if ci else None
-
-    def _of_units(self, units: Iterable[Any]) -> float | None:
-        distinct, counts = _counted(units)
-        return self.weighted(distinct)(counts)
 
     def _independent(self, units: Sequence[Any], clusters: Clusters) -> Sequence[Any]:
         return list(map(self.pooled, grouped(units, clusters))) if clusters else units
@@ -101,7 +101,8 @@ class Resampled(Aggregate):
         sides = list(zip(*pairs, strict=True))
         first, second = map(self.weighted, sides)
         draws = _resamples(counts, max(map(self.steps, sides)))
-        ci = _percentiles((_gap(first(drawn), second(drawn)) for drawn in draws), clusters)
+        gaps = (gap for drawn in draws for gap in map(_gap, first(drawn), second(drawn)))
+        ci = _percentiles(gaps, clusters)
         if ci is None:
             return None
         low, high = ci
@@ -111,9 +112,11 @@ class Resampled(Aggregate):
 
     def _p(self, a: Sequence[Any], b: Sequence[Any], clusters: Clusters, observed: float) -> float:
         """How often swapping the arms' results, unit by unit, gives a gap as large as this."""
+        import numpy as np
+
         even_a, even_b = map(list, zip(*map(self.swappable, a, b), strict=True))
         if even_a != list(a) or even_b != list(b):
-            even = _gap(self._of_units(even_a), self._of_units(even_b)) or 0.0
+            even = _gap(self.of_units(even_a), self.of_units(even_b)) or 0.0
             observed = even if even * observed > 0 else 0.0
         if observed == 0:
             return 1.0
@@ -125,9 +128,11 @@ class Resampled(Aggregate):
         differing = [x for x, _ in pairs] + [y for _, y in pairs]
         aggregate = self.weighted(differing + alike)
 
-        def gap(swapped: Sequence[int]) -> float | None:
-            kept = list(map(sub, counts, swapped))
-            return _gap(aggregate([*kept, *swapped, *fixed]), aggregate([*swapped, *kept, *fixed]))
+        def gap(swapped: "Counts") -> list[float | None]:
+            kept = np.array(counts, np.int32)[:, None] - swapped
+            same = np.array(fixed, np.int32)[:, None].repeat(swapped.shape[1], axis=1)
+            sides = (np.concatenate([*each, same]) for each in ((kept, swapped), (swapped, kept)))
+            return list(map(_gap, *map(aggregate, sides)))
 
         if len(counts) < MOST_DRAWS.bit_length() and prod(c + 1 for c in counts) <= MOST_DRAWS:
             return _exact_p(gap, counts, observed)
@@ -144,19 +149,23 @@ def quantile(at: Callable[[int], float], n: int, share: float) -> float | None:
 
 
 def _exact_p(gap: Weighted, counts: Sequence[int], observed: float) -> float:
+    import numpy as np
+
+    swaps = list(product(*(range(count + 1) for count in counts)))
     outcomes = [
         (found, prod(map(heads_chance, counts, swapped)))
-        for swapped in product(*(range(count + 1) for count in counts))
-        if (found := gap(swapped)) is not None
+        for swapped, found in zip(swaps, gap(np.array(swaps, np.int32).T), strict=True)
+        if found is not None
     ]
     extreme = fsum(chance for found, chance in outcomes if _reaches(found, observed))
     return extreme / fsum(chance for _, chance in outcomes)
 
 
 def _drawn_p(gap: Weighted, counts: Sequence[int], observed: float, steps: int) -> float:
-    coins = Random(SEED).getrandbits
-    swaps = ([coins(c).bit_count() for c in counts] for _ in range(_draws(steps)))
-    gaps = [found for found in map(gap, swaps) if found is not None]
+    from evh.stats.draws import heads
+
+    swaps = heads(counts, _draws(steps), steps)
+    gaps = [found for swapped in swaps for found in gap(swapped) if found is not None]
     hits = sum(_reaches(found, observed) for found in gaps)
     p = (hits + 1) / (len(gaps) + 1)
     if hits:
@@ -172,7 +181,7 @@ def _reaches(found: float, observed: float) -> bool:
 
 def _counted(items: Iterable[T]) -> tuple[list[T], list[int]]:
     counts = Counter(items)
-    distinct = sorted(counts, key=lambda item: (counts[item], item))
+    distinct = sorted(sorted(counts), key=counts.__getitem__)  # type: ignore[type-var]
     return distinct, [counts[item] for item in distinct]
 
 
@@ -184,21 +193,10 @@ def _gap(a: float | None, b: float | None) -> float | None:
     return None if a is None or b is None else minus(a, b)
 
 
-def _resamples(counts: Sequence[int], steps: int) -> Iterator[list[int]]:
-    """The Poisson bootstrap: a thousand equal items take one random number, not a thousand."""
-    choices = Random(SEED).choices
-    runs = [(*_poisson(count), len(list(run))) for count, run in groupby(counts)]
-    for _ in range(_draws(steps)):
-        drawn: list[int] = []
-        for outcomes, cumulative, length in runs:
-            drawn += choices(outcomes, cum_weights=cumulative, k=length)
-        yield drawn
+def _resamples(counts: Sequence[int], steps: int) -> Iterator["Counts"]:
+    from evh.stats.draws import resamples
 
-
-def _poisson(mean: int) -> tuple[list[int], list[float]]:
-    reach = int(7 * sqrt(mean)) + 5
-    outcomes = list(range(max(0, mean - reach), mean + reach))
-    return outcomes, list(accumulate(exp(k * log(mean) - mean - lgamma(k + 1)) for k in outcomes))
+    return resamples(counts, _draws(steps), steps)
 
 
 def _percentiles(draws: Iterable[float | None], clusters: Clusters) -> Interval | None:

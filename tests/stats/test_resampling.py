@@ -1,12 +1,14 @@
 import random
 from functools import partial
+from random import Random
 
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.stats import poisson
 from sklearn import metrics
 
-from evh.stats import Paired, aggregate_named, smallest_gap
+from evh.stats import Paired, aggregate_named, draws, smallest_gap
 
 QUANTILES = [("median", 0.5), ("p95", 0.95)]
 SCIKIT = {
@@ -96,10 +98,22 @@ def test_a_weighted_quantile_counts_each_unit_so_often(size):
     rng, p95 = np.random.default_rng(size), aggregate_named("p95")
     data = rng.integers(0, 40, (6, size))
     weighted = p95.weighted(list(map(p95.observed, data.tolist())))
-    for counts in rng.integers(1, 4, (20, 6)) * [1, 0, 1, 1, 1, 1]:
-        expected = np.quantile(np.repeat(data, counts, axis=0), 0.95)
-        assert weighted(counts.tolist()) == pytest.approx(expected)
-    assert weighted([0] * 6) is None
+    drawn = rng.integers(1, 4, (20, 6)) * [1, 0, 1, 1, 1, 1]
+    expected = [np.quantile(np.repeat(data, counts, axis=0), 0.95) for counts in drawn]
+    assert weighted(drawn.T.astype(np.int32)) == pytest.approx(expected)
+    assert weighted(np.zeros((6, 1), np.int32)) == [None]
+
+
+@pytest.mark.parametrize("steps", [1, 1_000_000])
+def test_draws_are_those_of_pythons_own_generator(steps):
+    counts = [1, 1, 2, 32, 33, 100, 5000]
+    coins = Random(draws.SEED).getrandbits
+    tossed = np.hstack(list(draws.heads(counts, 500, steps))).T
+    assert tossed.tolist() == [[coins(n).bit_count() for n in counts] for _ in range(500)]
+    uniform = Random(draws.SEED).random
+    shares = [[uniform() for _ in counts] for _ in range(500)]
+    drawn = np.hstack(list(draws.resamples(counts, 500, steps))).T
+    assert (drawn == poisson.ppf(shares, counts)).all()
 
 
 @pytest.mark.parametrize(("aggregate", "fewest"), [("median", 6), ("p95", 72)])

@@ -4,11 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import chain
 from math import fsum
-from operator import itemgetter
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from evh.stats.aggregate import ClassPairs
 from evh.stats.resampling import Resampled, Weighted
+
+if TYPE_CHECKING:
+    from evh.stats.draws import Counts
 
 Tally = tuple[tuple[str, float, float], ...]
 """What one item adds to the numerator and the denominator of each class that it touches."""
@@ -53,30 +55,29 @@ class ClassRatio(Resampled):
             totals[name] = so_far[0] + count * hits, so_far[1] + count * chances
         return tuple((name, *total) for name, total in totals.items())
 
+    def of_units(self, units: Sequence[Tally]) -> float | None:
+        ratios = [hits / chances for _, hits, chances in self.pooled(units)]
+        return fsum(ratios) / len(ratios) if ratios else None
+
     def weighted(self, units: Sequence[Tally]) -> Weighted:
-        # Items that add the same to a class are put side by side, to be summed in one call.
+        import numpy as np
+
+        # Units that add the same to a class are counted together.
         alike: dict[tuple[str, float, float], list[int]] = defaultdict(list)
         for index, tally in enumerate(units):
             for entry in tally:
                 alike[entry].append(index)
-        order: list[int] = []
-        classes: dict[str, list[tuple[slice, float, float]]] = defaultdict(list)
-        for (name, hits, chances), indexes in sorted(alike.items()):
-            classes[name].append((slice(len(order), len(order) + len(indexes)), hits, chances))
-            order += indexes
-        arrange = itemgetter(*order, 0, 0)  # With fewer than two indexes it gives no tuple.
+        rows = {name: row for row, name in enumerate({name for name, _, _ in alike})}
 
-        def ratio(counts: Sequence[int]) -> float | None:
-            arranged, ratios = arrange(counts), []
-            for runs in classes.values():
-                numerator = denominator = 0.0
-                for run, hits, chances in runs:
-                    count = sum(arranged[run])
-                    numerator += count * hits
-                    denominator += count * chances
-                if denominator:
-                    ratios.append(numerator / denominator)
-            return fsum(ratios) / len(ratios) if ratios else None
+        def ratio(counts: "Counts") -> list[float | None]:
+            above, below = np.zeros((2, len(rows), counts.shape[1]))
+            for (name, hits, chances), indexes in sorted(alike.items()):
+                count = counts[indexes].sum(axis=0, dtype=np.int32)
+                above[rows[name]] += count * hits
+                below[rows[name]] += count * chances
+            ratios = (above / np.where(below, below, 1)).T.tolist()
+            classes = np.count_nonzero(below, axis=0).tolist()
+            return [fsum(each) / n if n else None for each, n in zip(ratios, classes, strict=True)]
 
         return ratio
 
