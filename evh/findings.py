@@ -329,6 +329,14 @@ NEEDS_RESCORE = declare(
 BAD_CLUSTER = declare(
     "bad-cluster", "Some items have no single value for the goal's `cluster` field."
 )
+BAD_GROUP = declare(
+    "bad-group",
+    "Some items have no single value for `average_over`, or `weights` names a group with no item.",
+)
+EMPTY_GROUP = declare(
+    "empty-group", "An arm has no score in a group of `average_over`, and so no value."
+)
+NO_MATCH = declare("no-match", "A goal's `where` asks for values that no item has.")
 NO_PLAN = declare(
     "no-plan", "The two arms' scores are too few, or too alike, for `--detect` to work from."
 )

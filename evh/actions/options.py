@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from evh.actions.transaction import Options
-from evh.analysis.clusters import goal_clusters
+from evh.analysis.groups import check_groups
 from evh.project.goals import Goal
 from evh.project.project import Project
 from evh.scoring.executors import executor_for
@@ -38,7 +38,7 @@ class CallOptions(ScoringOptions):
 
     @contextmanager
     def scoring(self, project: Project, goal: Goal) -> Iterator[Scoring]:
-        goal_clusters(project, goal)  # A bad `cluster` is refused before anything is paid for.
+        check_groups(project, goal)  # A bad field is refused before anything is paid for.
         with super().scoring(project, goal) as scoring:
             yield scoring
 

@@ -12,8 +12,8 @@ from evh.actions import measuring
 from evh.actions.aside import aside_folder
 from evh.actions.options import CallOptions
 from evh.actions.transaction import Transaction
-from evh.analysis.clusters import goal_clusters
 from evh.analysis.goal_choice import choose_goal
+from evh.analysis.groups import check_groups
 from evh.analysis.leaderboard import leaderboard_of
 from evh.analysis.reader import Reader
 from evh.analysis.rounds import round_to_write_in
@@ -98,7 +98,7 @@ def run_arms(project: Project, options: RunOptions) -> RunResult:
         raise EvhError(findings.USAGE, message, "drop --out")
     transaction, arm = Transaction(project, options), next(iter(options.arms), None)
     goal = choose_goal(project, options.goal, arm=arm, round_name=options.round, needs="arms")
-    goal_clusters(project, goal)  # A bad `cluster` is refused before any call is paid for.
+    check_groups(project, goal)  # A bad field is refused before any call is paid for.
     with options.scoring(project, options.paced(goal)) as scoring:
         passes = _Passes(ArmCaller(scoring, Budget(options.budget)), transaction, options)
         result = passes.run()

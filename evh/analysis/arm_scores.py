@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -97,6 +97,8 @@ class ArmScores:
     """Items that the other arms answered with another input, or that their dataset lacks."""
     clusters: Mapping[str, str] | None = None
     """Each item's cluster, where the goal names a `cluster`."""
+    groups: Callable[[str], Mapping[str, str]] = lambda _: {}
+    """From the field of an `average_over` to each item's group."""
     labels: GoalLabels | None = None
     """What people have said of the goal's outputs."""
     warnings: dict[str, list[MeasureWarning]] = field(default_factory=dict)

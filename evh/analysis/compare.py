@@ -45,9 +45,10 @@ class MeasureComparison(Struct, kw_only=True):
     a: Measure
     b: Measure
     test: Versus
+    """a against b."""
     corrected: bool = False
     """Whether the test is of the corrected values, on the items that both arms have labels for."""
-    """a against b."""
+    average_over: str | None = None
 
 
 class Detection(Struct, kw_only=True):
@@ -151,6 +152,7 @@ def _compared(
         b=matrix.measure(b, axis),
         test=versus(matrix.paired(a, b, axis), axis),
         corrected=axis.corrected,
+        average_over=axis.average_over,
     )
 
 

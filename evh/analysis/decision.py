@@ -11,6 +11,7 @@ from evh.analysis.score_matrix import ScoreMatrix, found_worse, versus, within_m
 from evh.analysis.view import ArmView, Decision, Unsettled
 from evh.project.goals import Axis, Goal
 from evh.stats import ranking
+from evh.stats.groups import GroupMean
 
 
 def decide(
@@ -76,13 +77,16 @@ def _merits_despite_gaps(
     aggregate: stats.Aggregate, columns: Mapping[str, ranking.Column]
 ) -> dict[str, float]:
     """What to rank arms on whose own values are over different items, and so cannot be compared."""
-    if not aggregate.is_mean:
-        merits = ranking.net_wins(aggregate, list(columns.values()))
+    every = list(columns.values())
+    if isinstance(aggregate, GroupMean):
+        merits = aggregate.fitted(every) or ranking.net_wins(aggregate, every)
+    elif not aggregate.is_mean:
+        merits = ranking.net_wins(aggregate, every)
     else:
         merits = ranking.fitted_means(
             [
                 dict(zip(column, aggregate.numbers(list(column.values())), strict=True))
-                for column in columns.values()
+                for column in every
             ]
         )
     return dict(zip(columns, merits, strict=True))

@@ -5,7 +5,7 @@ import math
 from evh.analysis.arm_scores import ArmScores
 from evh.analysis.score_matrix import ScoreMatrix, found_worse, versus, within_margin
 from evh.analysis.view import ArmView, LimitCheck, Measure
-from evh.phrases import counted
+from evh.phrases import counted, listed
 from evh.project.goals import Axis, Goal
 
 
@@ -19,7 +19,11 @@ def keeps_number(value: float | None, axis: Axis, limit: float) -> bool:
 
 
 def is_covered(measure: Measure, goal: Goal) -> bool:
-    return measure.coverage > goal.min_coverage or same_value(measure.coverage, goal.min_coverage)
+    return _is_enough(measure.coverage, goal)
+
+
+def _is_enough(coverage: float, goal: Goal) -> bool:
+    return coverage > goal.min_coverage or same_value(coverage, goal.min_coverage)
 
 
 def limit_words(axis: Axis, baseline: str | None) -> str | None:
@@ -67,11 +71,15 @@ def judge_eligibility(
         if measure.labels_needed:
             arm.labels_needed += measure.labels_needed
             arm.ruled_out.append(f"{axis.key} needs {counted(measure.labels_needed, 'more label')}")
+        elif value is None and measure.n and (empty := matrix.empty_groups(arm_scores, axis)):
+            arm.ruled_out.append(f"{axis.key} has no score in {axis.average_over} {listed(empty)}")
         elif value is None:
             arm.ruled_out.append(f"no {'corrected ' * axis.corrected}value for {axis.key}")
         elif not is_covered(measure, goal):
             total = measure.n + measure.unscored
             arm.ruled_out.append(f"{axis.key} is scored on only {measure.n:,} of {total:,}")
+        elif not _is_enough(share := matrix.weighted_coverage(arm_scores, axis), goal):
+            arm.ruled_out.append(f"{axis.key} is scored on only {share:.1%} of its weight")
         if check:
             arm.limits.append(check)
             if not check.within and value is not None:

@@ -178,4 +178,6 @@ def _axis_view(axis: Axis, baseline: str | None) -> AxisView:
         margin=axis.margin,
         limit_words=limit_words(axis, baseline),
         corrected=axis.corrected,
+        average_over=axis.average_over,
+        weights=axis.weights,
     )

@@ -1,11 +1,12 @@
 """Loads a goal's stored scores, and checks them against the project's datasets as they are now."""
 
 from copy import copy
+from dataclasses import replace
 from functools import cache, cached_property, partial
 
 from evh import findings
 from evh.analysis.arm_scores import ArmScores, Calls, Pass
-from evh.analysis.clusters import clusters_in, goal_clusters
+from evh.analysis.groups import check_groups
 from evh.analysis.labels import GoalLabels
 from evh.analysis.selection import repeats_of, scores_of
 from evh.errors import EvhError
@@ -38,7 +39,8 @@ class Reader:
         self._calls: dict[str, Calls] = {}
         self._calls_by_blobs: dict[tuple[str, ...], Calls] = {}
         self._passes: dict[str, Pass] = {}
-        self._clusters: dict[tuple[str, str, str], dict[str, str]] = {}
+        self._groups: dict[tuple[str, str, str], dict[str, str]] = {}
+        self._checked: Goal | None = None
         self._references: list[tuple[dict[str, str], Reference]] = []
 
     def using(self, *, ledger: Ledger | None = None, goal: Goal | None = None) -> "Reader":
@@ -62,7 +64,7 @@ class Reader:
         return self._given_labels()[1]
 
     def arm_scores(self, passes: list[Pass]) -> ArmScores:
-        return ArmScores(passes, clusters=self.clusters(passes[0].run), labels=self.given_labels)
+        return self.grouped(ArmScores(passes, labels=self.given_labels))
 
     def read(self, run: Entry[Run]) -> ArmScores:
         arm_scores = self.arm_scores([self.pass_of(run)])
@@ -74,19 +76,23 @@ class Reader:
                 arm_scores.left_out.append(repeat)
         return arm_scores
 
-    def clusters(self, run: Entry[Run]) -> dict[str, str] | None:
-        """Each item's cluster, or None where the goal has no `cluster`."""
-        field, name = self.goal.cluster, run.record.dataset
-        if field is None:
-            return None
+    def grouped(self, arm_scores: ArmScores) -> ArmScores:
+        """With the clusters and the groups that this reader's goal and datasets give its items."""
+        goal = self.goal
+        if goal.group_fields and goal is not self._checked:
+            check_groups(self.project, goal)
+            self._checked = goal
+        groups = partial(self._groups_of, arm_scores.run.record.dataset)
+        clusters = groups(goal.cluster) if goal.cluster else None
+        return replace(arm_scores, clusters=clusters, groups=groups)
+
+    def _groups_of(self, name: str, field: str) -> dict[str, str]:
+        """An earlier dataset may lack the field, and is past being corrected."""
         key = field, self.goal.dataset, name
-        if key not in self._clusters:
-            found = goal_clusters(self.project, self.goal)
-            # An earlier dataset may lack the field, and is past being corrected.
-            if name != self.goal.dataset and (earlier := self.dataset(name)):
-                found |= clusters_in(earlier, field)
-            self._clusters[key] = found
-        return self._clusters[key]
+        if key not in self._groups:
+            datasets = filter(None, map(self.dataset, dict.fromkeys([self.goal.dataset, name])))
+            self._groups[key] = {i: g for each in datasets for i, g in each.groups(field).items()}
+        return self._groups[key]
 
     def pass_of(self, run: Entry[Run], scored: Entry[Scored] | None = None) -> Pass:
         scored = scored or scores_of(self.ledger, run)

@@ -4,18 +4,21 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from copy import copy
 from functools import cached_property
+from typing import Any
 
-from evh import stats
+from evh import findings, stats
 from evh.analysis import correction
 from evh.analysis.arm_scores import ArmScores, Pass
-from evh.analysis.view import Measure, Versus
+from evh.analysis.view import Measure, MeasureWarning, Versus
 from evh.analysis.warnings.measures import warned
+from evh.phrases import counted
 from evh.project.datasets import Dataset
 from evh.project.goals import Axis
 from evh.records.rows import USAGE_MEASURES
 from evh.stats import ALPHA
+from evh.stats.groups import GroupMean, Member
 
-Column = Mapping[str, stats.Observation]
+Column = Mapping[str, stats.Observation | Member]
 
 
 class ScoreMatrix:
@@ -36,6 +39,8 @@ class ScoreMatrix:
         self.clusters = _agreed_clusters([*native, *arms], self.inputs)
         """Each item's cluster. None where the goal has no `cluster`."""
         self._only: Collection[str] | None = None
+        self._groups: dict[str, dict[str, str]] = {}
+        self._sizes: dict[tuple[str, str], Counter[str]] = {}
         self._items: dict[str, Collection[str]] = {}
         self._samples: dict[tuple[Pass, str], correction.Sample] = {}
         self._scales: dict[str, stats.Scale] = {}
@@ -44,7 +49,7 @@ class ScoreMatrix:
     def only(self, items: Collection[str]) -> "ScoreMatrix":
         """Some of the items, measured as the whole is."""
         part = copy(self)
-        part._only, part._samples = items, {}
+        part._only, part._samples, part._sizes = items, {}, {}
         return part
 
     @cached_property
@@ -60,14 +65,40 @@ class ScoreMatrix:
         every = self._items[measure]
         return every if self._only is None else [item for item in self._only if item in every]
 
+    def groups(self, axis: Axis) -> Mapping[str, str]:
+        """Each item's group in `average_over`: the first arm's, where arms differ.
+
+        An item that no dataset has any more is in none, and does not count.
+        """
+        field = axis.average_over
+        if field is None:
+            return {}
+        if field not in self._groups:
+            self._groups[field] = _agreed([each.groups(field) for each in self.arms])
+        return self._groups[field]
+
+    def group_mean(self, axis: Axis) -> GroupMean | None:
+        """The groups of `average_over`, with their sizes and weights. None for any other axis."""
+        if axis.average_over is None:
+            return None
+        key, groups = (axis.measure, axis.average_over), self.groups(axis)
+        if key not in self._sizes:
+            self._sizes[key] = Counter(groups[i] for i in self.items(axis.measure) if i in groups)
+        return GroupMean(self.item_aggregate(axis).scale, self._sizes[key], axis.weights)
+
     def aggregate(self, axis: Axis) -> stats.Aggregate:
+        """What reads the axis's `column`."""
+        return self.group_mean(axis) or self.item_aggregate(axis)
+
+    def item_aggregate(self, axis: Axis) -> stats.Aggregate:
+        """The one that the axis names. With `average_over`, it gives each item its number."""
         if axis.measure not in self._scales:
             self._scales[axis.measure] = self._scale(axis.measure)
         return stats.aggregate_named(axis.aggregate, self._scales[axis.measure], axis.positive)
 
     def is_share(self, axis: Axis) -> bool:
         """Whether the axis's value lies from 0 to 1."""
-        aggregate = self.aggregate(axis)
+        aggregate = self.item_aggregate(axis)
         return aggregate.is_share or aggregate.scale in ("binary", "share")
 
     def value_range(self, axis: Axis) -> stats.Interval | None:
@@ -76,29 +107,43 @@ class ScoreMatrix:
 
     def column(self, arm_scores: ArmScores, axis: Axis) -> Column:
         """The items that count toward the arm's value, in the form that the aggregate reads."""
-        aggregate = self.aggregate(axis)
-        if aggregate.needs_binary and aggregate.scale != "binary":
-            return {}
-        column = arm_scores.column(axis.measure, aggregate)
-        return column if self._only is None else {i: column[i] for i in self._only if i in column}
+        return self._in_groups(self._ungrouped_column(arm_scores, axis), axis)
+
+    def empty_groups(self, arm_scores: ArmScores, axis: Axis) -> list[str]:
+        """The groups of `average_over` in which the arm has no score."""
+        return [group for group, share in self._shares_scored(arm_scores, axis) if not share]
+
+    def weighted_coverage(self, arm_scores: ArmScores, axis: Axis) -> float:
+        """The share of the groups' weight that is on scored items. 1 where there are no groups."""
+        mean = self.group_mean(axis)
+        return (mean.value(self._shares_scored(arm_scores, axis)) or 0) if mean else 1
 
     def measure(self, arm_scores: ArmScores, axis: Axis) -> Measure:
         column, aggregate = self.column(arm_scores, axis), self.aggregate(axis)
-        observations = list(column.values())
+        observations, mean = list(column.values()), self.group_mean(axis)
+        every = len(self.items(axis.measure))
+        counting = sum(mean.sizes.values()) if mean else every
         found = Measure(
             hits=aggregate.hits(observations),
             value=aggregate.value(observations),
             n=len(column),
-            unscored=len(self.items(axis.measure)) - len(column),
+            unscored=counting - len(column),
             ci=aggregate.interval(observations, self._clusters_of(column)),
             partial=sum(item in column for item in arm_scores.missed_passes(axis.measure)),
         )
         if found.value is not None and (found.unscored or found.partial):
-            found.bounds = self._bounds(arm_scores, axis, column, found.unscored)
+            found.bounds = self._bounds(arm_scores, axis)
         if axis.can_be_corrected and (sample := self.sample(arm_scores, axis)):
             found.corrected = sample.corrected()
             found.labels_needed = sample.needed if axis.corrected and not sample.unfit else None
-        return warned(found, arm_scores, axis.measure, column)
+        warned(found, arm_scores, axis.measure, column)
+        if mean and column and found.value is None:
+            empty = counted(len(self.empty_groups(arm_scores, axis)), "group")
+            found.warnings.append(MeasureWarning(findings.EMPTY_GROUP, f"{empty} with no score"))
+        if counting < every:
+            left_out = f"{every - counting:,} with no {axis.average_over} left out"
+            found.warnings.append(MeasureWarning(findings.ITEMS_LEFT_OUT, left_out))
+        return found
 
     def sample(self, arm_scores: ArmScores, axis: Axis) -> correction.Sample | None:
         """The arm's randomly drawn labels. None where it has none, and the axis asks for none."""
@@ -108,11 +153,10 @@ class ScoreMatrix:
         return None
 
     def value_on(
-        self, arm_scores: ArmScores, axis: Axis, items: Iterable[str] | None = None
+        self, arm_scores: ArmScores, axis: Axis, items: Collection[str] | None = None
     ) -> float | None:
-        column = self.column(arm_scores, axis)
-        scored = column if items is None else (item for item in items if item in column)
-        return self.aggregate(axis).value([column[item] for item in scored])
+        part = self if items is None else self.only(items)
+        return part.aggregate(axis).value(list(part.column(arm_scores, axis).values()))
 
     def item_values(self, arm_scores: ArmScores, axis: Axis) -> dict[str, float]:
         """One number for each item, which says which of two arms did better on it."""
@@ -126,6 +170,8 @@ class ScoreMatrix:
         if axis.corrected:
             return correction.paired(*(self._sample(each, axis.measure) for each in (one, other)))
         items, a, b = self._side_by_side(one, other, axis)
+        if axis.average_over and self._gaps_hide_a_group(one, other, axis, items):
+            items, a, b = [], [], []
         return self.aggregate(axis).paired(a, b, self._clusters_of(items))
 
     def cluster_sizes(self, items: Iterable[str]) -> list[int]:
@@ -162,12 +208,42 @@ class ScoreMatrix:
             return None
         passes, noise = 2 / sum(1 / len(each.passes) for each in (one, other)), None
         within = [each.pass_variance(axis.measure, items) for each in (one, other)]
-        if aggregate.reads == "average" and (known := [v for v in within if v is not None]):
+        known = [v for v in within if v is not None]
+        if known and self.item_aggregate(axis).reads == "average":
             # An arm that was run once is taken to be as noisy as the other.
             noise = min(variance, 2 * sum(known) / len(known) / passes)
         return stats.Spread(
             len(items), variance, passes, noise, stepwise, self.cluster_sizes(items)
         )
+
+    def _ungrouped_column(self, arm_scores: ArmScores, axis: Axis) -> Column:
+        aggregate = self.item_aggregate(axis)
+        if aggregate.needs_binary and aggregate.scale != "binary":
+            return {}
+        column = arm_scores.column(axis.measure, aggregate)
+        return column if self._only is None else {i: column[i] for i in self._only if i in column}
+
+    def _in_groups(self, column: Column, axis: Axis) -> Column:
+        if axis.average_over is None:
+            return column
+        groups, numbers = self.groups(axis), self.item_aggregate(axis).numbers([*column.values()])
+        return {i: (groups[i], x) for i, x in zip(column, numbers, strict=True) if i in groups}
+
+    def _shares_scored(self, arm_scores: ArmScores, axis: Axis) -> list[tuple[str, float]]:
+        if (mean := self.group_mean(axis)) is None:
+            return []
+        scored = Counter(map(self.groups(axis).get, self._ungrouped_column(arm_scores, axis)))
+        return [(group, scored[group] / size) for group, size in mean.sizes.items()]
+
+    def _gaps_hide_a_group(
+        self, one: ArmScores, other: ArmScores, axis: Axis, shared: Collection[str]
+    ) -> bool:
+        """Whether both ran a group and share no score in it. The rest would flatter one of them."""
+        every, groups = self.items(axis.measure), self.groups(axis)
+        if len(shared) == len(every):
+            return False
+        ran = {groups[i] for i in every if i in groups and i in one.inputs and i in other.inputs}
+        return not ran.issubset(map(groups.__getitem__, shared))
 
     def _sample(self, arm_scores: ArmScores, measure: str) -> correction.Sample:
         key, axis = (arm_scores.passes[0], measure), Axis(measure=measure)
@@ -179,7 +255,7 @@ class ScoreMatrix:
 
     def _side_by_side(
         self, one: ArmScores, other: ArmScores, axis: Axis
-    ) -> tuple[list[str], list[stats.Observation], list[stats.Observation]]:
+    ) -> tuple[list[str], Sequence[Any], Sequence[Any]]:
         a, b = self.column(one, axis), self.column(other, axis)
         items = self._in_all([a, b])
         return items, list(map(a.__getitem__, items)), list(map(b.__getitem__, items))
@@ -194,23 +270,22 @@ class ScoreMatrix:
     def _clusters_of(self, items: Iterable[str]) -> stats.Clusters:
         return None if self.clusters is None else list(map(self.clusters.__getitem__, items))
 
-    def _bounds(
-        self, arm_scores: ArmScores, axis: Axis, column: Column, unscored: int
-    ) -> stats.Interval | None:
+    def _bounds(self, arm_scores: ArmScores, axis: Axis) -> stats.Interval | None:
         """The value with every gap, of an item or of one pass, filled with each extreme."""
-        aggregate, extremes = self.aggregate(axis), self._range(axis.measure)
+        aggregate, extremes = self.item_aggregate(axis), self._range(axis.measure)
         if aggregate.reads == "classes" or extremes is None:
             return None
+        column = self._ungrouped_column(arm_scores, axis)
         missed = {i: n for i, n in arm_scores.missed_passes(axis.measure).items() if i in column}
-        whole = [observation for item, observation in column.items() if item not in missed]
 
         def filled(extreme: float) -> float | None:
-            partial = (
-                aggregate.observed([*arm_scores.by_pass[axis.measure][item], *[extreme] * count])
-                for item, count in missed.items()
-            )
+            partial = {
+                item: aggregate.observed([*arm_scores.by_pass[axis.measure][item], *[extreme] * n])
+                for item, n in missed.items()
+            }
             gap = aggregate.observed([extreme] * len(arm_scores.passes))
-            return aggregate.value([*whole, *partial, *[gap] * unscored])
+            every = {**dict.fromkeys(self.items(axis.measure), gap), **column, **partial}
+            return self.aggregate(axis).value(list(self._in_groups(every, axis).values()))
 
         low, high = map(filled, (0, 1) if self.is_share(axis) else extremes)
         return None if low is None or high is None else (low, high)
@@ -298,9 +373,15 @@ def _agreed_inputs(arms: Sequence[ArmScores], dataset: Dataset | None) -> dict[s
 
 def _agreed_clusters(arms: Sequence[ArmScores], items: Iterable[str]) -> dict[str, str] | None:
     """The first arm's, where arms differ. An item that no dataset has any more stands alone."""
-    distinct = {id(each.clusters): each.clusters for each in arms if each.clusters is not None}
-    if not distinct:
+    named = [each.clusters for each in arms if each.clusters is not None]
+    if not named:
         return None
-    known = {i: c for clusters in reversed(distinct.values()) for i, c in clusters.items()}
+    known = _agreed(named)
     # No cluster's name begins with a space.
     return {item: known.get(item) or f" {item}" for item in items}
+
+
+def _agreed(mappings: Sequence[Mapping[str, str]]) -> dict[str, str]:
+    """Each item's value in the first of these that has one. Most are one and the same."""
+    distinct = {id(each): each for each in mappings}
+    return {item: value for each in reversed(distinct.values()) for item, value in each.items()}

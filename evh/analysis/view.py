@@ -148,6 +148,8 @@ class AxisView(Struct, kw_only=True):
     margin: float | None
     limit_words: str | None
     corrected: bool = False
+    average_over: str | None = None
+    weights: dict[str, float] = {}
 
 
 class Unsettled(Struct, kw_only=True):

@@ -62,7 +62,7 @@ class Attribution:
             return old
         runs = [now.ledger.get(each.run.id, Run) for each in old.passes]
         passes = [scored_like(now, run, new.passes[0]) if run else None for run in runs]
-        return ArmScores(list(filter(None, passes))) if all(passes) else None
+        return now.arm_scores(list(filter(None, passes))) if all(passes) else None
 
     def _same_labels(self, then: Reader, now: Reader) -> bool:
         if self._old.scored.record.reference == self._new.scored.record.reference:

@@ -46,6 +46,8 @@ def _rules(goal: Goal) -> dict[str, float | str | None]:
     }
     for axis in goal.axes:
         stated = asdict(axis) | {"better": axis.direction, "corrected": str(axis.corrected).lower()}
+        del stated["weights"]
+        stated |= {f"weights.{group}": w for group, w in axis.weights.items() if w != 1}
         usual = {
             "measure": axis.key,
             "name": axis.name,

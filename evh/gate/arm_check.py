@@ -1,12 +1,10 @@
 """One arm against its reference: on today's terms, and then, if it passes, on the base's."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 from evh import findings
 from evh.analysis.arm_scores import ArmScores
 from evh.analysis.leaderboard import Leaderboard
-from evh.analysis.reader import Reader
 from evh.analysis.selection import baseline_of
 from evh.findings import Finding
 from evh.gate import blockers
@@ -99,13 +97,12 @@ class ArmGate:
         return self._sides.pooled if goal.gate.rule == "evidence" else self._sides.candidate
 
     def _comparison(self, candidate: ArmScores, goal: Goal) -> Comparison:
-        """On today's items and scores, with the clusters and the baseline of either side."""
+        """On today's items and scores, with the groups and the baseline of either side."""
         base, reference = self._base, self._sides.reference
         is_base = goal is not self._goal
         baseline = self._baseline(baseline_of(base.ledger if is_base else self._reader.ledger))
-        if goal.cluster != self._goal.cluster:
-            clusters = self._clusters(goal)
-            candidate, reference = (replace(s, clusters=clusters) for s in (candidate, reference))
+        if is_base:
+            candidate, reference = map(base.grouped, (candidate, reference))
         return Comparison(
             candidate,
             reference,
@@ -114,15 +111,6 @@ class ArmGate:
             gone=base.items.gone if base.revision else (),
             unchanged=self._sides.answered_alike,
         )
-
-    def _clusters(self, goal: Goal) -> dict[str, str] | None:
-        """The base's own dataset has the base's clusters, whatever became of the field since."""
-        reader = (
-            Reader(self._base.project, goal)
-            if self._base.project and self._base.dataset
-            else self._reader.using(goal=goal)
-        )
-        return reader.clusters(self._sides.reference.run)
 
     def _baseline(self, run: Entry[Run] | None) -> ArmScores | None:
         """Repeats that came after the base are no part of the bar that it set."""

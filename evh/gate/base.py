@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
+from evh.analysis.arm_scores import ArmScores
 from evh.analysis.reader import Reader
 from evh.analysis.selection import baseline_of, lineage, repeats_of
 from evh.changes.goal_file import RuleChange, rule_changes
@@ -70,6 +71,22 @@ class Base:
         kept = (e for e in now.entries if e.id in self.ledger.by_id or type(e.record) is not Run)
         return self.now.using(ledger=Ledger(now.goal, kept, now.damage))
 
+    def grouped(self, arm: ArmScores) -> ArmScores:
+        """With the base's clusters and groups, whatever became of their fields since.
+
+        Where Git lacks the base's dataset, the items that have left today's are one more group.
+        """
+        if self.dataset:
+            return self._own_reader.grouped(arm)
+        today = self._own_reader.grouped(arm)
+        return replace(today, groups=lambda f: {**dict.fromkeys(arm.inputs, ""), **today.groups(f)})
+
+    @cached_property
+    def _own_reader(self) -> Reader:
+        if self.project and self.dataset:
+            return Reader(self.project, self.goal)
+        return self.now.using(goal=self.goal)
+
     @cached_property
     def items(self) -> ItemChanges:
         old, new = self.dataset, self.now.dataset(self.now.goal.dataset)
@@ -89,12 +106,24 @@ class Base:
     @cached_property
     def rule_changes(self) -> list[RuleChange]:
         """The baseline is a rule too, where an axis is limited by it."""
-        changes = rule_changes(self.goal, self.now.goal)
+        changes = [*rule_changes(self.goal, self.now.goal), *self._regroupings()]
         if any(axis.limit == "baseline" for axis in self.goal.axes):
             runs = [baseline_of(ledger) for ledger in (self.ledger, self.now.ledger)]
             before, after = (f"{r.record.arm} ({short(r.id)})" if r else None for r in runs)
             changes += [RuleChange("baseline", before, after)] if before != after else []
         return changes
+
+    def _regroupings(self) -> Iterator[RuleChange]:
+        """Moving items to another cluster or group changes what they count for."""
+        weighed = {group for axis in self.goal.axes for group in axis.weights}
+        for field in self.goal.group_fields:
+            if self.dataset and (today := self.now.dataset(self.now.goal.dataset)):
+                old, new = self.dataset.groups(field), today.groups(field)
+                moves = {(old[item], new[item]) for item in old.keys() & new.keys()}
+                # A group that only got another name is the same, unless its weight goes by that.
+                is_one_to_one = all(len({*side}) == len(moves) for side in zip(*moves, strict=True))
+                if not is_one_to_one or any(a != b and weighed & {a, b} for a, b in moves):
+                    yield RuleChange(f"meta.{field}", "as it was", "items regrouped")
 
     @contextmanager
     def _naming_the_base(self) -> Iterator[None]:

@@ -75,8 +75,8 @@ class BaseTerms:
         ]
         promoted = baseline_of(self._base.ledger) if axis.limit == "baseline" else None
         return Comparison(
-            replace(self._candidate, passes=passes, dropped=()),
-            replace(self._reference, passes=references),
+            self._base.grouped(replace(self._candidate, passes=passes, dropped=())),
+            self._base.grouped(replace(self._reference, passes=references)),
             self._as_scored_then(self._base.reader.read(promoted)) if promoted else None,
             gone=self._then.inputs.keys() - inputs.keys(),
             unchanged=self._sides.answered_alike,

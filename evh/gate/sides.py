@@ -45,7 +45,7 @@ class Sides:
             new = [r for r in with_repeats(reader.ledger, [run]) if self._is_new(r, known)]
             if new:
                 passes = [reader.pass_of(each) for each in new]
-                found.append(ArmScores(passes, clusters=self.arm.clusters))
+                found.append(reader.grouped(ArmScores(passes)))
         return found
 
     @cached_property

@@ -18,8 +18,9 @@ from evh.findings import Finding
 from evh.phrases import listed
 from evh.project.goldens import Goldens
 from evh.project.items import DerivedIds, Item
+from evh.project.meta import meta_value
 from evh.project.spool import Spool
-from evh.records.ids import digest
+from evh.records.ids import as_text, digest
 from evh.records.rows import OutputHead
 from evh.records.runs import Reference, Run
 from evh.store.cache import hashed
@@ -46,6 +47,7 @@ class Dataset:
         self.spool = spool
         self.positions = spool.positions
         self._inputs = spool.inputs
+        self._groups: dict[str, dict[str, str]] = {}
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -58,6 +60,18 @@ class Dataset:
 
     def __getitem__(self, item_id: str) -> Item:
         return _decode(self.spool.lines([self.positions[item_id]]))
+
+    def groups(self, field: str) -> dict[str, str]:
+        """For each item that has one value for the `meta` field, that value as text."""
+        if field not in self._groups:
+            values = ((item.id, meta_value(item.meta, field)) for item in self)
+            self._groups[field] = {
+                item: text
+                for item, value in values
+                if value is not None and not isinstance(value, list | dict)
+                if (text := as_text(value).strip())
+            }
+        return self._groups[field]
 
     def input_digest(self, item_id: str) -> str | None:
         position = self.positions.get(item_id)

@@ -17,6 +17,8 @@ from evh.stats import DEFAULT_AGGREGATE, aggregate_named
 
 NAME_RULE = "use up to 48 letters, digits, dots, dashes and underscores"
 Amount = Annotated[float, Meta(ge=0)]
+MetaField = Annotated[str, Meta(min_length=1)]
+Weight = Annotated[float, Meta(ge=1e-9, le=1e9)]
 
 
 class Axis(Section, frozen=True, kw_only=True):
@@ -40,9 +42,21 @@ class Axis(Section, frozen=True, kw_only=True):
     """The class that precision, recall and f1 are about."""
     corrected: bool = False
     """Decide on the estimate that randomly drawn labels correct."""
+    average_over: MetaField | None = None
+    """A `meta` field. The value is the mean of each of its groups' means."""
+    weights: dict[str, Weight] = {}
+    """What a group counts for in that mean. Left out: 1."""
 
     def __post_init__(self) -> None:
-        aggregate_named(self.aggregate)
+        is_mean = aggregate_named(self.aggregate).is_mean
+        if self.average_over and not is_mean:
+            raise ValueError(
+                f"`average_over` needs the aggregate mean, pass@k or pass^k, not {self.aggregate}"
+            )
+        if self.weights and not self.average_over:
+            raise ValueError("`weights` needs `average_over`, the field whose values they weigh")
+        if self.corrected and self.average_over:
+            raise ValueError("`corrected` needs items that count alike, so not `average_over`")
         if self.corrected and not self.can_be_corrected:
             raise ValueError("`corrected` needs the mean of a measure that the scorer gives")
         for key in ("limit", "margin", "threshold"):
@@ -56,7 +70,8 @@ class Axis(Section, frozen=True, kw_only=True):
 
     @property
     def can_be_corrected(self) -> bool:
-        return self.aggregate == DEFAULT_AGGREGATE and self.measure not in USAGE_MEASURES
+        is_plain_mean = self.aggregate == DEFAULT_AGGREGATE and not self.average_over
+        return is_plain_mean and self.measure not in USAGE_MEASURES
 
     @property
     def direction(self) -> Literal["higher", "lower"]:
@@ -91,7 +106,7 @@ class GoalFile(ArmsFile, frozen=True, kw_only=True):
     fields: Fields = Fields()
     min_coverage: Annotated[float, Meta(ge=0, le=1)] = 0.95
     """The share of an axis's items that must be scored for an arm to count."""
-    cluster: Annotated[str, Meta(min_length=1)] | None = None
+    cluster: MetaField | None = None
     """A `meta` field. Items that share its value are not independent."""
     gate: GateSettings = GateSettings()
     axis: tuple[Axis, ...] = ()
@@ -124,6 +139,17 @@ class Goal(GoalFile, frozen=True, kw_only=True):
     @property
     def deciding(self) -> Axis:
         return self.axes[0]
+
+    @property
+    def meta_fields(self) -> list[str]:
+        """The `meta` fields that the goal's numbers depend on."""
+        return self.group_fields
+
+    @property
+    def group_fields(self) -> list[str]:
+        """The `meta` fields of `cluster` and `average_over`."""
+        named = (self.cluster, *(axis.average_over for axis in self.axis))
+        return list(dict.fromkeys(filter(None, named)))
 
     @property
     def secret_variables(self) -> list[str]:

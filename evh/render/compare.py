@@ -19,6 +19,9 @@ def draw_comparison(reply: Comparison) -> Doc:
     a_ahead = ((test.difference or 0) > 0) == (deciding.better == "higher")
     if test.n == 0 and deciding.corrected:
         verdict = f"The two have too few labels to be compared on {reply.decides}."
+    elif deciding.average_over and None in (deciding.a.value, deciding.b.value):
+        lacking = reply.a if deciding.a.value is None else reply.b
+        verdict = f"{lacking} has no score in some {deciding.average_over}, so neither is better."
     elif test.n == 0:
         verdict = f"The two share no item that is scored on {reply.decides}."
     elif test.p < ALPHA:
@@ -66,7 +69,7 @@ def _detection_sentences(detect: Detection, deciding: MeasureComparison) -> Iter
 
 def _compared(each: MeasureComparison) -> Row:
     size = words.scale_of(each.a, each.b)
-    how = "" if each.aggregate == DEFAULT_AGGREGATE else f" {each.aggregate}"
+    how = words.how_summed(each.aggregate, each.average_over)
     return Row(
         [
             each.measure + (" corrected" if each.corrected else how),

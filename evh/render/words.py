@@ -146,8 +146,14 @@ def shows_ranks(view: View) -> bool:
 
 
 def axis_name(axis: AxisView) -> str:
-    is_plain = axis.aggregate == DEFAULT_AGGREGATE or axis.name != axis.measure
-    return axis.name if is_plain else f"{axis.name} {axis.aggregate}"
+    is_named = axis.name != axis.measure
+    return axis.name if is_named else axis.name + how_summed(axis.aggregate, axis.average_over)
+
+
+def how_summed(aggregate: str, average_over: str | None) -> str:
+    """What follows a measure's name, unless it stands for the plain mean."""
+    how = "" if aggregate == DEFAULT_AGGREGATE else f" {aggregate}"
+    return f"{how} over {average_over}" if average_over else how
 
 
 def standing(arm: ArmView) -> str:

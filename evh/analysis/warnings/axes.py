@@ -34,7 +34,7 @@ def about_aggregate(
     """Why the axis's aggregate gives no value for these arms on the scores that they have."""
     if axis.measure not in matrix.measures:
         return
-    aggregate, needs = matrix.aggregate(axis), f"{goal.name}: {axis.aggregate} needs"
+    aggregate, needs = matrix.item_aggregate(axis), f"{goal.name}: {axis.aggregate} needs"
     if aggregate.reads == "classes" and all(axis.measure not in a.classes for a in matrix.arms):
         message = f"{needs} classes, and `{axis.measure}` is a number"
         yield Finding(findings.WRONG_AGGREGATE, message, "return evh.Classes(predicted, actual)")
