@@ -313,6 +313,7 @@ class RescorePlan:
             summary=scores.summary,
             evaluation_error=scores.evaluation_error,
             blobs=hashes_of(scores.blobs),
+            dropped=run.record.dropped,
             derived=Derivation(run=run.id, scorer=source.id),
             before=Before(
                 record=read.id,

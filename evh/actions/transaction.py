@@ -84,16 +84,17 @@ class Transaction:
 
 
 def _newer_format_notes(store: Store) -> Iterator[Finding]:
-    """For each goal of a format 1 project that has just got its first transcript or reason."""
+    """For each goal of a format 1 project that has just got its first record in format 2."""
     added = {entry.id for entry in store.added}
     scored = (entry.record for entry in store.added if isinstance(entry.record, Scored))
     for goal in dict.fromkeys(each.goal for each in scored if each.format > store.format):
         if all(
             each.record.format == 1 or each.id in added for each in store.ledger(goal).of(Scored)
         ):
+            raced = any(each.record.dropped for each in store.ledger(goal).of(Scored))
             message = (
-                f"{goal} now holds transcripts or reasons, which are stored in format 2: "
-                "teammates need an evh that reads it"
+                f"{goal} now holds {'dropped arms' if raced else 'transcripts or reasons'}, which "
+                "are stored in format 2: teammates need an evh that reads it"
             )
             fix = "have them upgrade evh, then set format = 2 in the project's settings"
             yield Finding(findings.NEEDS_FORMAT_2, message, fix)

@@ -96,6 +96,19 @@ class TextBlobs(Part, frozen=True, kw_only=True):
     replies: tuple[Id, ...] = ()
 
 
+class Drop(Part, frozen=True, kw_only=True):
+    """Why a run holds only some of the items: a race showed that its arm is not the best."""
+
+    by: str
+    """The arm that gave the most evidence."""
+    measure: str
+    better: Literal["higher", "lower"]
+    of: int
+    """How many items the dataset had."""
+    suite: Name | None = None
+    """The suite on whose score the race was run."""
+
+
 class Scored(Record, frozen=True, kw_only=True):
     arm: str
     role: Role
@@ -111,6 +124,8 @@ class Scored(Record, frozen=True, kw_only=True):
     blobs: Blobs
     text: TextBlobs | None = None
     """In format 2, whose `blobs` hold no text. None in format 1."""
+    dropped: Drop | None = None
+    """It needs format 2. A re-score has that of its run."""
 
     @property
     def scorer_id(self) -> str | None:

@@ -22,6 +22,7 @@ from evh.store.entry import Entry
 from evh.store.ledger import Ledger
 
 Action = Literal["measure", "top-up", "skip"]
+_STALE_CODE = "stale: its code changed; --stale measures it"
 
 
 @dataclass
@@ -33,6 +34,7 @@ class Request:
     stale: bool = False
     passes: int = 1
     role: Role = "result"
+    race: bool = False
     finished: Collection[str] = ()
     """The ids of the runs that an interrupted `--again` has already stored."""
 
@@ -105,16 +107,20 @@ class Planner:
         changes = self._changes_since(current)
         if self.round and (job := self._in_round(self.round, current, changes)):
             return job
+        if current.record.dropped and not (changes or request.names_arms or request.race):
+            return Job("skip", "dropped from a race; --arm finishes it", left_alone=True)
         if request.again and (changes or current.id not in request.finished):
             return self._measure("--again", current)
         if set(changes) - {"code"} or (changes and request.wants_current_code):
             return self._measure(f"{' and '.join(changes)} changed", current)
+        if current.record.dropped and changes:
+            return Job("skip", _STALE_CODE, left_alone=True)
         job = self._top_up(current, traced_rows(current))
         job.is_stale = bool(changes)
         if job.action == "top-up":
             self._reuse(job, self._reusable_runs)
         elif job.is_stale:
-            job.why = "stale: its code changed; --stale measures it"
+            job.why = _STALE_CODE
         return job
 
     def repeats(self, first: Job, stored: Entry[Run] | None) -> Iterator[Job]:
@@ -167,6 +173,8 @@ class Planner:
         tried = sum(not each.row.uncalled for each in kept)
         new, failed = len(self.wanted) - tried, tried - len(reused)
         needs = [counted(n, noun) for n, noun in ((new, "new item"), (failed, "failed item")) if n]
+        if run.record.dropped:
+            needs = ["dropped earlier"]
         why = " and ".join(needs) or "up to date"
         return Job("top-up" if needs else "skip", why, run.record.pass_number, run, run, reused)
 

@@ -125,7 +125,7 @@ class Store:
         folder = aside or f"{self.folder}/{layout.folder_of(record, source)}"
         if not isinstance(record, Scored):
             return draft(record, folder)
-        if self.format > 1 or any(needs_format_2(*each) for each in blobs.items()):
+        if self.format > 1 or record.dropped or any(needs_format_2(*b) for b in blobs.items()):
             return self._packer.draft(record, blobs, folder, ledger)
         whole = replace(record, format=1, subject=None, blobs=hashes_of(blobs), text=None)
         return draft(whole, folder, blobs)

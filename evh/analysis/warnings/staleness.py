@@ -85,7 +85,7 @@ class Staleness:
         dataset = self._reader.dataset(arm_scores.run.record.dataset)
         if arm_scores.arm not in self._reader.goal.arms or dataset is None:
             return None
-        if _covers(arm_scores.passes[0].calls.inputs, dataset):
+        if arm_scores.run.record.dropped or _covers(arm_scores.passes[0].calls.inputs, dataset):
             return None
         return f"not run on the new or changed items of {dataset.name}", _RUN
 
