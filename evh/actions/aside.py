@@ -8,7 +8,7 @@ from evh.project.project import Project
 from evh.records.runs import Scored
 from evh.store import layout
 from evh.store.entry import Entry, load
-from evh.store.tree import WorkTree
+from evh.store.tree import Tree, WorkTree
 
 
 def aside_folder(project: Project, out: Path) -> str:
@@ -21,13 +21,18 @@ def aside_folder(project: Project, out: Path) -> str:
             raise EvhError(
                 findings.BAD_OUT, message, f"use a folder such as --out {store}/runs-trial"
             )
+    elif project.store.private and project.git.would_commit(out.resolve() / "g/blobs/text.jsonl"):
+        message = f"--out {folder} would hold text where Git commits it, and blob_store is set"
+        raise EvhError(findings.TEXT_IN_GIT, message, f"use --out {store}/runs-trial")
     return folder
 
 
 def set_aside_in(project: Project, folder: str) -> list[Entry[Scored]]:
-    tree = WorkTree(project.root / folder)
+    tree: Tree = project.store.files
+    if not folder.startswith(f"{project.store.folder}/"):
+        tree, folder = WorkTree(project.root / folder), ""
     # The folder is the user's, and may hold other JSON files too.
-    entries = [load(tree, path) for path in tree.walk("") if layout.short_id_in(path)]
+    entries = [load(tree, path) for path in tree.walk(folder) if layout.short_id_in(path)]
     found = [
         Entry(each.id, each.path, each.record, tree)
         for each in entries

@@ -87,6 +87,7 @@ def _remove_files(store: Store, ledger: Ledger, run_id: str) -> None:
     # What a record lists is never a path to follow: only files found in the store are removed.
     tops = filter(layout.is_runs_folder, store.tree.listing(store.folder).folders)
     found = [path for top in tops for path in store.tree.walk(f"{store.folder}/{top}")]
+    found += store.text_paths() if store.private else ()
     for path in sorted(unwanted.intersection(found), key=layout.is_blob_path):
         store.remove(path)
 

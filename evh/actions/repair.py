@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 from evh import findings
 from evh.actions.options import ScoringOptions
@@ -13,6 +14,7 @@ from evh.analysis.selection import scores_of
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.integrity.audit import Audit
+from evh.integrity.blob_store import TextAudit
 from evh.integrity.validate import Validation, deleted_since, half_deleted, validate
 from evh.phrases import command
 from evh.progress import SILENT
@@ -25,6 +27,7 @@ from evh.records.subjects import needs
 from evh.scoring.pipeline import Scoring
 from evh.store import layout
 from evh.store.entry import parse
+from evh.store.private_text import is_named_for
 
 
 @dataclass(kw_only=True)
@@ -41,6 +44,7 @@ def repair(project: Project, options: RepairOptions) -> Validation:
     if options.fix:
         with transaction.lock_store():
             restored = _restore(project, options.base)
+            restored += _repair_text(project)
     result = validate(project, options.base, options.progress)
     result.restored = restored
     for name in project.goal_names() if options.recompute and not result.errors else ():
@@ -63,6 +67,25 @@ def _restore(project: Project, base: str | None) -> list[str]:
             project.store.write(path, data)
             restored.append(path)
     return restored
+
+
+def _repair_text(project: Project) -> list[str]:
+    """Give the blob store what lies in the work tree, and what it lacks of the cache or of Git's
+    history. Returns the places that were written.
+    """
+    store, private = project.store, project.store.private
+    if private is None:
+        return []
+    text, written = TextAudit(private, Audit(project, SILENT), SILENT), []
+    for path in [*text.in_git, *text.bad]:
+        here = [project.tree.read(path)] if path in text.in_git else [private.cached(path)]
+        versions = filter(None, chain(here, project.git.versions(path)))
+        if data := next((each for each in versions if is_named_for(path, each)), None):
+            private.write(path, data)
+            written.append(private.place_of(path))
+            if path in text.in_git:
+                store.remove_from_tree(path)
+    return written
 
 
 def _recompute(scoring: Scoring) -> tuple[int, list[Finding]]:
@@ -102,7 +125,8 @@ def _originals(project: Project, base: str | None) -> Iterator[tuple[str, bytes]
     by_name = defaultdict(list)
     for path in audit.files:
         by_name[path.rpartition("/")[2]].append(path)
-    for path in dict.fromkeys(wanted):
+    private = project.store.private
+    for path in (each for each in dict.fromkeys(wanted) if not (private and private.takes(each))):
         versions = _versions(project, path, by_name[path.rpartition("/")[2]])
         is_sound = _test_for(project, path, blobs)
         if (data := next(filter(is_sound, versions), None)) is not None:

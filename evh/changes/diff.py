@@ -186,12 +186,14 @@ def _change(name: str, before: Leaderboard, after: Leaderboard) -> ArmChange:
     flipped = [
         flip for flip in flips(was, now) if old.inputs.get(flip.id) == new.inputs.get(flip.id)
     ]
+    if after.reader.project.store.private is None:  # A diff is for sharing.
+        flipped = with_reasons(flipped, old, new, axes[0].measure)
     return ArmChange(
         arm=name,
         status="changed",
         measures=measures,
         others=other_changes(name, before, after),
-        flipped=with_reasons(flipped, old, new, axes[0].measure),
+        flipped=flipped,
         needs_rescore=why.needs_rescore,
     )
 

@@ -7,6 +7,7 @@ from evh.phrases import counted, listed
 from evh.records.base import Record
 from evh.records.ids import short
 from evh.records.labels import Labels
+from evh.records.outlines import Outline
 from evh.records.runs import Rescore, Run, Scored
 from evh.records.steps import (
     Calibration,
@@ -53,7 +54,7 @@ def scorers_of(record: Record) -> list[str]:
 
 def _lead(records: Sequence[Record]) -> Record:
     """The record that says most about what a command did."""
-    steps = [record for record in records if not isinstance(record, Scored)]
+    steps = [record for record in records if not isinstance(record, Scored | Outline)]
     runs = [record for record in records if isinstance(record, Run)]
     return (steps or runs or records)[0]
 
@@ -84,6 +85,8 @@ def _what_happened(lead: Record, records: Sequence[Record]) -> str:
             return f"resolve a divergence, keeping {short(lead.keep)}"
         case Calibration():
             return f"calibrate {lead.measure}{with_scorer}"
+        case Outline():
+            return f"outline the dataset {lead.dataset}"
         case Labels():
             return _labelling([each for each in records if isinstance(each, Labels)])
     raise AssertionError(lead)

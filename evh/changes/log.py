@@ -24,6 +24,7 @@ from evh.project.project import Project
 from evh.records.base import Record
 from evh.records.codec import kind_of
 from evh.records.labels import Labels
+from evh.records.outlines import Outline
 from evh.records.runs import Rescore, Run, Scored
 from evh.records.steps import RoundScoring
 from evh.records.subjects import comes_after
@@ -139,7 +140,7 @@ def in_causal_order(ledger: Ledger) -> Iterator[Entry[Record]]:
 def _is_event(record: Record) -> bool:
     if isinstance(record, Scored):
         return isinstance(record, Rescore) and record.role == "result"
-    return True
+    return not isinstance(record, Outline)
 
 
 def _event(

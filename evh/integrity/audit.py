@@ -12,6 +12,7 @@ from evh.project.project import Project
 from evh.records.base import Record
 from evh.records.ids import short
 from evh.records.labels import Label
+from evh.records.outlines import OutlineRow
 from evh.records.rows import OutputRow, ReplyRow, ScoreRow
 from evh.records.runs import BlobKind, Rescore, Run, Scored
 from evh.records.steps import Purge
@@ -57,10 +58,10 @@ class Audit:
             progress.advance()
         self._purges = [entry.record for entry in self.entries if isinstance(entry.record, Purge)]
         gone = {record for purge in self._purges for record in purge.records}
-        self._live = [entry for entry in self.entries if entry.id not in gone]
+        self.live = [entry for entry in self.entries if entry.id not in gone]
         self.purged = {path for purge in self._purges for path in self._files_of(purge)}
         """The files that a purge accounts for: never one that a live record names."""
-        self.purged -= {path for entry in self._live for path in (entry.path, *entry.blob_files)}
+        self.purged -= {path for entry in self.live for path in (entry.path, *entry.blob_files)}
         self._accounted = gone.union(entry.id for entry in self.entries)
         self.bad = {path: found for path, found in self.bad.items() if path not in self.purged}
 
@@ -86,7 +87,7 @@ class Audit:
         left = self.purged.intersection(self.files)
         for purge in self._purges:
             # A merged branch may have re-scored the run.
-            rescores = (e.path for e in self._live if _is_rescore_of(e.record, purge.run))
+            rescores = (e.path for e in self.live if _is_rescore_of(e.record, purge.run))
             if remains := sorted({*left.intersection(self._files_of(purge)), *rescores}):
                 message = f"files of a purged run are still here: {listed(remains, 3)}"
                 fix = command("retire", "--run", short(purge.run), "--purge")
@@ -127,8 +128,9 @@ class Audit:
             for kind, row_type in _ROW_TYPES.items()
             for blob in layout.blob_files(entry.record, entry.id, entry.folder, kind)
         } | dict.fromkeys(layout.label_files(entry.record, entry.folder), Label)
+        row_types |= dict.fromkeys(layout.outline_files(entry.record, entry.folder), OutlineRow)
         for blob, expected in entry.blob_files.items():
-            if blob not in self._checked:
+            if blob not in self._checked and not self._project.store.keeps_outside(blob):
                 self._checked.add(blob)
                 try:
                     entry.decode(entry.read_blob(blob, expected), row_types.get(blob, TextRow))
@@ -160,7 +162,7 @@ class Audit:
         blobs = [
             self._absolute(path)
             for path in entry.blob_files
-            if path not in self.bad and path.rpartition("/")[2] in lacking
+            if path in self.files and path not in self.bad and path.rpartition("/")[2] in lacking
         ]
         target = self._absolute(folder)
         steps = [["mkdir", "-p", target], ["mv", *map(self._absolute, (entry.path, proper))]]

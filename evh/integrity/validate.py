@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import filterfalse
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from evh import findings
 from evh.analysis.leaderboard import leaderboard_of
@@ -14,6 +15,7 @@ from evh.analysis.warnings.divergence import divergence
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.integrity.audit import Audit, ignored_store
+from evh.integrity.blob_store import TextAudit, TextCheck
 from evh.phrases import command
 from evh.progress import SILENT, Progress
 from evh.project.project import Project
@@ -33,6 +35,7 @@ class Validation(Struct, kw_only=True):
     restored: list[str] = []
     recomputed: int = 0
     commit: str | None = None
+    blob_store: TextCheck | UnsetType = UNSET
 
 
 def validate(project: Project, base: str | None = None, progress: Progress = SILENT) -> Validation:
@@ -52,6 +55,9 @@ def validate(project: Project, base: str | None = None, progress: Progress = SIL
             for path in deleted_since(project, audit, base)
         ]
     found = [*audit.notes(), *(() if errors else audit.orphan_note())]
+    if text := project.store.private and TextAudit(project.store.private, audit, progress):
+        errors += text.errors()
+        found += text.notes()
     for name in project.goal_names():
         try:
             found += _goal_notes(Reader(project, project.goal(name)))
@@ -66,6 +72,7 @@ def validate(project: Project, base: str | None = None, progress: Progress = SIL
         records=len(records),
         blobs=sum(map(layout.is_blob_path, audit.files)),
         uncommitted=None if pending is None else [path for path in records if path in pending],
+        blob_store=text.summary if text else UNSET,
     )
 
 
@@ -89,7 +96,7 @@ def deleted_since(project: Project, audit: Audit, base: str) -> list[str]:
     old, new = then.store.folder, project.store.folder
     here = {*audit.files, *audit.purged, *audit.bad, *layout.newer_files(project.tree, new)}
     files = [*layout.kept_files(then.tree, old), *layout.newer_files(then.tree, old)]
-    moved = (new + path.removeprefix(old) for path in files)
+    moved = filterfalse(project.store.keeps_outside, (new + p.removeprefix(old) for p in files))
     return [path for path in moved if path.endswith((".json", ".jsonl")) and path not in here]
 
 

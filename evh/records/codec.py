@@ -9,6 +9,7 @@ from evh import findings
 from evh.errors import EvhError
 from evh.records.base import NEWEST_FORMAT, Record
 from evh.records.labels import Labels
+from evh.records.outlines import Outline
 from evh.records.runs import Rescore, Run
 from evh.records.steps import (
     Calibration,
@@ -33,6 +34,7 @@ AnyRecord = (
     | Resolution
     | Calibration
     | Labels
+    | Outline
 )
 BLOB_BYTES = 4_000_000
 

@@ -3,14 +3,15 @@
 A head is the row with its text left out, and with that text's digest in its place.
 """
 
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Collection, Iterable
 from typing import Any, NamedTuple
 
 import msgspec
 from blake3 import blake3
 from msgspec import UNSET, Raw, Struct
 
-from evh.records.rows import FLAGS, Fact, Gap, OutputRow, ReplyRow, ScoreRow
+from evh.records.rows import FLAGS, Classes, Fact, Gap, OutputRow, ReplyRow, ScoreRow
 from evh.records.runs import BlobKind, TextKind
 
 PutText = Callable[[TextKind, str, bytes | Raw], str]
@@ -21,6 +22,8 @@ GetText = Callable[[TextKind, str, str], Raw | None]
 DIGITS = 16
 _CODE_FACTS = ("grade", "judge_skip_code")
 """The diagnostics that are one of a few words, and so are no text."""
+_CLASS_NAME = re.compile(r"\s*([A-Za-z_-]{0,20}|[-.0-9]{1,4}|#[0-9a-f]{16})\s*")
+"""A word, a small number, or a digest that stands for a class."""
 _ABSENT: Any = UNSET
 _encode = msgspec.json.Encoder(order="deterministic").encode
 
@@ -65,6 +68,7 @@ class _Reasons(Struct, omit_defaults=True, gc=False):
     why: dict[str, str] | None = None
     reasoning: str | None = None
     reply: str = ""
+    predicted: dict[str, str] = {}
 
 
 _reasons = msgspec.json.Decoder(_Reasons).decode
@@ -87,6 +91,22 @@ def split(kind: BlobKind, blob: bytes, put: PutText) -> list[bytes]:
     form = _FORMS[kind]
     heads = [form.split(row, put) for row in form.decoder.decode_lines(blob)]
     return msgspec.json.Encoder(order="deterministic").encode_lines(heads).splitlines()
+
+
+def split_private_scores(blobs: Collection[bytes], put: PutText) -> list[bytes]:
+    """Like `split`, for a store whose text is private.
+
+    A scorer often gives the output itself as the predicted class. Where that is neither a true
+    class nor a word, it is text, and its digest takes its place.
+    """
+    rows = [row for blob in blobs for row in _FORMS["scores"].decoder.decode_lines(blob)]
+    true = {v.actual for row in rows for v in row.measures.values() if isinstance(v, Classes)}
+    heads = [_split_score(row, put, true) for row in rows]
+    return msgspec.json.Encoder(order="deterministic").encode_lines(heads).splitlines()
+
+
+def class_digest(name: str) -> str:
+    return f"#{text_digest(name.encode())}"
 
 
 def join(kind: BlobKind, heads: bytes, get: GetText) -> bytes:
@@ -123,7 +143,7 @@ def may_have_reasons(scores: bytes) -> bool:
 
 def values_of(row: StoredScore) -> StoredScore:
     """The row with no text, which is what decides whether two scores are the same."""
-    head = _split_score(row, lambda *_: "")
+    head = _split_score(row, lambda *_: "", true_classes=())
     head.reasons_digest = None
     return head
 
@@ -160,15 +180,19 @@ def _join_output(row: StoredOutput, get: GetText) -> StoredOutput:
     return row
 
 
-def _split_score(row: StoredScore, put: PutText) -> StoredScore:
+def _split_score(
+    row: StoredScore, put: PutText, true_classes: Collection[str] | None = None
+) -> StoredScore:
     facts, gaps = row.diagnostics or {}, row.gaps or {}
+    predicted = {} if true_classes is None else _take_predictions(row, true_classes)
     texts = {k: v for k, v in facts.items() if isinstance(v, str) and k not in _CODE_FACTS}
-    if row.gap or gaps or texts or row.why:
+    if row.gap or gaps or texts or row.why or predicted:
         reasons = _Reasons(
             gap=row.gap.reason if row.gap else "",
             gaps={name: gap.reason for name, gap in gaps.items()},
             facts=texts,
             why=row.why,
+            predicted=predicted,
         )
         row.reasons_digest = put("reasons", row.id, _encode(reasons))
         row.gap, row.why = _with_reason(row.gap, ""), None
@@ -178,12 +202,26 @@ def _split_score(row: StoredScore, put: PutText) -> StoredScore:
     return row
 
 
+def _take_predictions(row: StoredScore, true_classes: Collection[str]) -> dict[str, str]:
+    """By measure, the predicted classes that are text. The row is left with their digests."""
+    taken = {}
+    for name, value in row.measures.items():
+        if not isinstance(value, Classes) or (said := value.predicted) == value.actual:
+            continue
+        if said not in true_classes and not _CLASS_NAME.fullmatch(said):
+            taken[name], row.measures[name] = said, Classes(class_digest(said), value.actual)
+    return taken
+
+
 def _join_score(row: StoredScore, get: GetText) -> StoredScore:
     if row.reasons_digest and (text := get("reasons", row.id, row.reasons_digest)):
         reasons, gaps = _reasons(text), row.gaps or {}
         row.gap, row.why = _with_reason(row.gap, reasons.gap), reasons.why
         row.gaps = {n: Gap(gap.code, reasons.gaps.get(n, "")) for n, gap in gaps.items()} or None
         row.diagnostics = dict(sorted(((row.diagnostics or {}) | reasons.facts).items())) or None
+        for name, said in reasons.predicted.items():
+            if isinstance(value := row.measures.get(name), Classes):
+                row.measures[name] = Classes(said, value.actual)
     row.reasons_digest = None
     return row
 

@@ -90,6 +90,12 @@ def draw_validation(reply: Validation) -> Doc:
     checked += f", recomputed {counted(reply.recomputed, 'run')}" if reply.recomputed else ""
     found = f"{counted(len(reply.errors), 'error')}, {counted(len(reply.notes), 'note')}"
     doc.line(f"Checked {checked}: {found}.", "bad" if reply.errors else "good")
+    if text := reply.blob_store:
+        files = f"{counted(text.files, 'file')} of text in {text.place}"
+        if text.files:
+            doc.line(f"Checked {files}." if text.checked else f"Not checked from here: {files}.")
+        if old := text.format_1_records:
+            doc.line(f"The text of {counted(old, 'record')} of format 1 is in Git.")
     if reply.uncommitted:
         doc.line(f"{counted(len(reply.uncommitted), 'record')} uncommitted.")
     return doc.line(f"Committed as {short(reply.commit)}.") if reply.commit else doc

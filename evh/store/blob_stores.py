@@ -10,9 +10,10 @@ from threading import Thread
 from typing import Any, TypeVar
 
 from evh import findings
-from evh.errors import EvhError, missing_extra
+from evh.errors import missing_extra
 from evh.phrases import one_line
 from evh.store import atomic
+from evh.store.entry import BlobStoreError
 from evh.store.git import Git
 from evh.store.tree import WorkTree
 
@@ -34,6 +35,10 @@ class BlobStore:
 
     def __init__(self, name: str) -> None:
         self.name = name
+
+    def is_at_hand(self) -> bool:
+        """Whether this checkout is meant to reach it. Nothing is opened to tell."""
+        raise NotImplementedError
 
     def check(self) -> None:
         """Raise now what would stop a write later, as far as that can be known."""
@@ -72,13 +77,16 @@ class FolderStore(BlobStore):
     def _tree(self) -> WorkTree:
         return WorkTree(self._root / Path(self.name).expanduser())
 
+    def is_at_hand(self) -> bool:
+        return self._tree.root.is_dir()
+
     def check(self) -> None:
         if self._checked:
             return
         if Git(self._root).would_commit(self._tree.root / "runs/g/blobs/text.jsonl"):
             message = f"blob_store is {self.name}, a folder that Git would commit"
             fix = "name a folder outside the repository, or add this one to .gitignore"
-            raise EvhError(findings.TEXT_IN_GIT, message, fix)
+            raise BlobStoreError(findings.TEXT_IN_GIT, message, fix)
         self._attempt(lambda: atomic.make_folder(self._tree.root))
         self._checked = True
 
@@ -114,6 +122,9 @@ class RemoteStore(BlobStore):
     def __init__(self, name: str, root: Path) -> None:
         super().__init__(name)
         self._root = root
+
+    def is_at_hand(self) -> bool:
+        return self.name in (each.rstrip("/") for each in Git(self._root).settings(ALLOW_KEY))
 
     def check(self) -> None:
         _ = self._opened
@@ -156,10 +167,9 @@ class RemoteStore(BlobStore):
     @cached_property
     def _opened(self) -> tuple[Any, str]:
         """The file system and the store's place in it, once the server has answered."""
-        git = Git(self._root)
-        if self.name not in (each.rstrip("/") for each in git.settings(ALLOW_KEY)):
-            scope = ["--global"] if git.prefix is None else []
-            raise EvhError(
+        if not self.is_at_hand():
+            scope = ["--global"] if Git(self._root).prefix is None else []
+            raise BlobStoreError(
                 findings.BLOB_STORE_NOT_ALLOWED,
                 f"this checkout has not allowed evh to connect to the blob_store {self.name}",
                 shlex.join(["git", "config", *scope, "--add", ALLOW_KEY, self.name]),
@@ -167,7 +177,8 @@ class RemoteStore(BlobStore):
         try:
             from fsspec import url_to_fs
         except ImportError:
-            raise missing_extra("remote", f"the blob_store {self.name}") from None
+            cause = missing_extra("remote", f"the blob_store {self.name}")
+            raise BlobStoreError.of(cause.finding) from None
 
         def connect() -> tuple[Any, str]:
             files, top = url_to_fs(self.name, use_listings_cache=False)
@@ -195,14 +206,14 @@ class RemoteStore(BlobStore):
             driver = _DRIVERS.get(self.name.partition(":")[0])
             message = f"the blob_store {self.name} needs a driver: {one_line(str(error))}"
             fix = f"pip install {driver}" if driver else "install it"
-            raise EvhError(findings.MISSING_EXTRA, message, fix) from None
+            raise BlobStoreError(findings.MISSING_EXTRA, message, fix) from None
         except Exception as error:  # Each driver has errors of its own.
             cause = one_line(str(error)) if outcome.done() else f"no answer in {seconds:g} seconds"
             raise _failed(self.name, cause or type(error).__name__) from None
 
 
-def _failed(name: str, cause: str) -> EvhError:
-    return EvhError(
+def _failed(name: str, cause: str) -> BlobStoreError:
+    return BlobStoreError(
         findings.BLOB_STORE_FAILED,
         f"the blob_store {name} cannot be used: {cause}",
         "check that it exists and that you have access, then run the same command again",

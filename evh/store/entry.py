@@ -32,8 +32,12 @@ class DamagedError(EvhError):
     """A file of the store is not what its hash says."""
 
 
-class TextAbsentError(EvhError):
-    """The blob store lacks a file of text. That is no damage: a clone need not have any."""
+class BlobStoreError(EvhError):
+    """The blob store cannot be used. That is no damage: a clone need not have any text."""
+
+
+class TextAbsentError(BlobStoreError):
+    """It can be asked, and lacks a file."""
 
 
 @dataclass(eq=False, slots=True)

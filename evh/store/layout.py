@@ -8,6 +8,7 @@ from evh.records.base import Record
 from evh.records.codec import kind_of
 from evh.records.ids import short, slug
 from evh.records.labels import Labels
+from evh.records.outlines import Outline
 from evh.records.runs import BLOB_KINDS, TEXT_KINDS, BlobKind, Rescore, Run, Scored, TextKind
 from evh.records.steps import Purge, RoundClose, RoundOpen, RoundScoring
 from evh.store.tree import Tree
@@ -110,6 +111,12 @@ def note_files(record: Record, folder: str) -> dict[str, str]:
     return {f"{folder}/blobs/text-notes-{short(blob)}.jsonl": blob for blob in hashes}
 
 
+def outline_files(record: Record, folder: str) -> dict[str, str]:
+    """The same for the rows of a dataset's outline."""
+    hashes = record.rows if isinstance(record, Outline) else ()
+    return {f"{folder}/blobs/outline-{short(blob)}.jsonl": blob for blob in hashes}
+
+
 def all_blob_files(record: Record, record_id: str, folder: str) -> dict[str, str]:
     """Text goes first, as that is the order in which the files must be written."""
     kinds = [
@@ -117,6 +124,7 @@ def all_blob_files(record: Record, record_id: str, folder: str) -> dict[str, str
         *(blob_files(record, record_id, folder, kind) for kind in BLOB_KINDS),
         note_files(record, folder),
         label_files(record, folder),
+        outline_files(record, folder),
     ]
     return {path: blob for files in kinds for path, blob in files.items()}
 

@@ -6,6 +6,7 @@ from the record that the new one follows, if all its rows are still wanted.
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import chain
 from typing import TypeVar
 
@@ -16,10 +17,10 @@ from msgspec.structs import replace
 from evh.records import codec, text
 from evh.records.ids import hash_bytes
 from evh.records.rows import REDACTED, Gap
-from evh.records.runs import BLOB_KINDS, Run, Scored, TextBlobs, TextKind
+from evh.records.runs import BLOB_KINDS, BlobKind, Run, Scored, TextBlobs, TextKind
 from evh.records.subjects import subject_of
 from evh.store import layout
-from evh.store.entry import BlobData, Entry, draft, hashes_of
+from evh.store.entry import BlobData, Entry, TextAbsentError, draft, hashes_of
 from evh.store.ledger import Ledger
 from evh.store.tree import MemoryTree, Tree
 
@@ -38,6 +39,7 @@ class Packer:
     def __init__(self, tree: Tree) -> None:
         self.unwritten = MemoryTree({}, beneath=tree)
         """The text files of drafts."""
+        self._is_private = tree.has_private_text
         self._pools: dict[tuple[str, TextKind], _TextPool] = {}
 
     def draft(self, record: S, blobs: BlobData, folder: str, ledger: Ledger) -> Entry[S]:
@@ -48,10 +50,15 @@ class Packer:
                 writers[kind] = _TextWriter(self._pool(record, folder, kind, ledger))
             return writers[kind].put(item, encoded)
 
+        def split(kind: BlobKind) -> list[bytes]:
+            if kind == "scores" and self._is_private:
+                return text.split_private_scores(blobs.get(kind, ()), put)
+            return [line for blob in blobs.get(kind, ()) for line in text.split(kind, blob, put)]
+
         earlier = _predecessors(record, folder, ledger)
         heads = {
-            kind: _sharing_blobs(
-                [line for blob in blobs.get(kind, ()) for line in text.split(kind, blob, put)],
+            kind: sharing_blobs(
+                split(kind),
                 chain.from_iterable(each.heads(kind) for each in earlier),
             )
             for kind in BLOB_KINDS
@@ -90,7 +97,9 @@ class _TextPool:
     def learn(self, entry: Entry[Scored]) -> None:
         for path, blob in layout.text_files(entry.record, entry.folder, self._kind).items():
             if blob not in self._read:
-                self._enter(entry.read_blob(path, blob), blob)
+                self._read.add(blob)
+                with suppress(TextAbsentError):  # What the blob store lacks is stored afresh.
+                    self._enter(entry.read_blob(path, blob), blob)
 
     def add(self, lines: Iterable[bytes]) -> None:
         for data in codec.split_blobs(lines):
@@ -135,7 +144,7 @@ class _TextWriter:
         )
 
 
-def _sharing_blobs(lines: Sequence[bytes], earlier: Iterable[bytes]) -> list[bytes]:
+def sharing_blobs(lines: Sequence[bytes], earlier: Iterable[bytes]) -> list[bytes]:
     """Blobs that hold just these lines, in the order of their first lines."""
     places = {line: number for number, line in enumerate(lines)}
     unplaced, shared = set(places), {}

@@ -19,10 +19,13 @@ _CACHED = "text"
 class PrivateText(Tree):
     """A store's tree, with the text that it lacks read from the cache or the blob store."""
 
+    has_private_text = True
+
     def __init__(self, store: "Store", setting: str) -> None:
         self._store = store
         self._tree = store.tree
         self.blob_store = blob_store_at(setting, store.root)
+        self._ensured: set[str] = set()
 
     def takes(self, path: str) -> bool:
         """Whether a file belongs in the blob store."""
@@ -46,7 +49,7 @@ class PrivateText(Tree):
             message = f"this needs text that is not in Git, and should be at {self.place_of(path)}"
             fix = "get the blob_store from whoever made the run, or correct the setting"
             raise TextAbsentError(findings.TEXT_ABSENT, message, fix) from None
-        if not _is_whole(path, data):
+        if not is_named_for(path, data):
             message = f"{self.place_of(path)} was changed: its content does not give its hash"
             raise DamagedError(findings.CHANGED_BLOB, message, RESTORE)
         return data
@@ -54,17 +57,22 @@ class PrivateText(Tree):
     def cached(self, path: str) -> bytes | None:
         file = self._store.cache_file(f"{_CACHED}/{self._key(path)}")
         with suppress(OSError):
-            if file and _is_whole(path, data := file.read_bytes()):
+            if file and is_named_for(path, data := file.read_bytes()):
                 return data
         return None
 
     def write(self, path: str, data: bytes) -> None:
-        """Afterwards the blob store itself has it, whatever the cache holds."""
-        if not self.blob_store.holds(self._key(path), data):
-            self.blob_store.write(self._key(path), data)
-            self._cache(path, data)
+        self.blob_store.write(self._key(path), data)
+        self._cache(path, data)
+
+    def ensure(self, path: str, data: bytes) -> None:
+        """Afterwards the blob store itself has it, whatever the cache or the work tree holds."""
+        if path not in self._ensured and not self.blob_store.holds(self._key(path), data):
+            self.write(path, data)
+        self._ensured.add(path)
 
     def remove(self, path: str) -> None:
+        self._ensured.discard(path)
         if file := self._store.cache_file(f"{_CACHED}/{self._key(path)}"):
             file.unlink(missing_ok=True)
         self.blob_store.remove(self._key(path))
@@ -99,5 +107,5 @@ class PrivateText(Tree):
                 atomic.write_file(file, data, atomic.make_ignored_folder(top))
 
 
-def _is_whole(path: str, data: bytes) -> bool:
+def is_named_for(path: str, data: bytes) -> bool:
     return short(hash_bytes(data)) == layout.text_hash_in(path)

@@ -135,7 +135,7 @@ class Store:
         self.protect_records()
         for path, blob in entry.blob_files.items():
             if self.private and self.private.takes(path):
-                self.private.write(path, entry.read_blob(path, blob))
+                self.private.ensure(path, entry.read_blob(path, blob))
             elif entry.record.format == 1 or not self._holds(path, blob):
                 self.write(path, entry.read_blob(path, blob))
         self.write(entry.path, codec.encode(entry.record))
@@ -155,6 +155,10 @@ class Store:
         if wanted.splitlines()[1] not in present:
             # They go first, since later lines win, and those may be the user's own.
             self.write(path, wanted + present.removeprefix(BOM_UTF8))
+
+    def keeps_outside(self, path: str) -> bool:
+        """Whether a file is the blob store's to have, and the tree has no copy."""
+        return bool(self.private and self.private.takes(path)) and not self.tree.is_file(path)
 
     def text_paths(self) -> list[str]:
         """Every file of text in the tree, the blob store or the cache, named or not."""
@@ -179,6 +183,9 @@ class Store:
         """Every copy goes: the work tree's, the blob store's and the cache's."""
         if self.private and self.private.takes(path):
             self.private.remove(path)
+        self.remove_from_tree(path)
+
+    def remove_from_tree(self, path: str) -> None:
         self._writable(path).unlink(missing_ok=True)
         self.touched.append(path)
         self._ledgers.clear()

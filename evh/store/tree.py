@@ -31,6 +31,9 @@ class Stamp(NamedTuple):
 class Tree:
     """Files under a root, by relative paths with `/`. A missing file is FileNotFoundError."""
 
+    has_private_text = False
+    """Whether reading text opens a blob store, which no view of numbers does."""
+
     def read(self, path: str) -> bytes:
         raise NotImplementedError
 
