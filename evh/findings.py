@@ -60,7 +60,11 @@ FILE_ERROR = declare("file-error", "The system refused to read or write a file."
 FILE_EXISTS = declare("file-exists", "A page would replace a file that evh did not write.")
 MISSING_EXTRA = declare("missing-extra", "An optional part of evh is not installed.")
 NO_BROWSER = declare("no-browser", "No browser could be started.")
-SET_VARIABLE = declare("set-variable", "The workflow needs a repository variable.")
+SET_VARIABLE = declare("set-variable", "The workflow has no address to install evh from.")
+INCLUDE_JOB = declare("include-job", "`.gitlab-ci.yml` does not include evh's job yet.")
+OLD_WORKFLOW = declare(
+    "old-workflow", "The GitHub workflow is an earlier one that can pass wrongly."
+)
 BAD_OUT = declare("bad-out", "`--out` names a folder that the store uses itself.")
 AMBIGUOUS_GOAL = declare("ambiguous-goal", "`--goal` is left out, and several goals fit, or none.")
 AMBIGUOUS_ID = declare("ambiguous-id", "Several records' ids begin with these digits.")
@@ -358,6 +362,10 @@ UNREADABLE_REPLIES = declare(
 )
 
 # The gate
+FIRST_RESULTS = declare("first-results", "The base has no results, and `--allow-first` is given.")
+MOVED_PROJECT = declare(
+    "moved-project", "The base has no results here, and may have some elsewhere."
+)
 NO_AXIS = declare("no-axis", "No axis of the goal gates.")
 MISSING_GOAL = declare("missing-goal", "A goal's file is gone, and its arms are not retired.")
 MISSING_RUN = declare("missing-run", "One side has no run of an arm.")
@@ -437,5 +445,13 @@ SHALLOW_CLONE = declare(
     "shallow-clone", "The clone is too shallow to say which commit brought a record."
 )
 MISSING_OBJECT = declare("missing-object", "A partial clone lacks a file's content.")
+MISSING_SUBMODULE = declare(
+    "missing-submodule", "The clone lacks a submodule, or one of its commits."
+)
+SUBMODULE_BEHIND = declare(
+    "submodule-behind", "A submodule is checked out without the commit that the branch has for it."
+)
+PUSH_SUBMODULE = declare("push-submodule", "A commit was made in a submodule too.")
+UNKEPT_FILE = declare("unkept-file", "Results rest on a file that no commit would hold.")
 GIT_FAILED = declare("git-failed", "A Git command failed.")
 COMMIT_FAILED = declare("commit-failed", "The records are written, but Git refused the commit.")

@@ -85,7 +85,7 @@ def runs_to_rescore(
         runs = _on_dataset(project, goal, dataset)
     else:
         selection = select(ledger, goal.dataset, chosen)
-        earlier = _results_at(project, goal, base) if base else []
+        earlier = _results_at(project, goal, base) if base is not None else []
         runs = with_repeats(ledger, selection.first_passes + earlier)
     known = {run.record.arm for run in runs}
     for arm in arms:
@@ -96,7 +96,7 @@ def runs_to_rescore(
 
 def _results_at(project: Project, goal: Goal, base: str) -> list[Entry[Run]]:
     """The runs that were the arms' results where this branch left the base, as stored now."""
-    then = project.at(project.git.merge_base(base, project.revision or "HEAD"))
+    then = project.at_merge_base(base)
     runs = results_of(then, goal.name, goal.dataset).values()
     ledger = project.store.ledger(goal.name)
     return [now for run in runs if (now := ledger.get(run.id, Run))]

@@ -11,6 +11,7 @@ from evh.findings import Finding
 from evh.identity.instruments import Instruments
 from evh.identity.origins import origins_of
 from evh.progress import SILENT, Progress
+from evh.project.checkout import submodules_to_push, unkept_files, with_link_targets
 from evh.project.goals import Goal
 from evh.project.project import Project
 from evh.project.settings import settings_file
@@ -72,11 +73,11 @@ class Transaction:
 
     def finish(self, result: R, subject: str = "") -> R:
         """Commit if that was asked for. `subject` is for an action that adds no record."""
-        if notes := list(_newer_format_notes(self._project.store)):
-            getattr(result, "notes", []).extend(notes)
+        notes: list[Finding] = getattr(result, "notes", [])
+        notes += _newer_format_notes(self._project.store)
         if self._options.commit:
             with self._lock("commit"):
-                result.commit = _commit(self._project, subject)
+                result.commit = _commit(self._project, subject, notes)
         return result
 
     def _lock(self, name: str) -> AbstractContextManager[None]:
@@ -100,8 +101,8 @@ def _newer_format_notes(store: Store) -> Iterator[Finding]:
             yield Finding(findings.NEEDS_FORMAT_2, message, fix)
 
 
-def _commit(project: Project, subject: str) -> str | None:
-    """Returns the commit's id, or None where Git has nothing to keep."""
+def _commit(project: Project, subject: str, notes: list[Finding]) -> str | None:
+    """Returns the commit's id, or None where Git has nothing to keep. It adds to `notes`."""
     store, git = project.store, project.git
     unkept = tuple(f"{store.folder}/{prefix}" for prefix in layout.UNKEPT_PREFIXES)
     written = [path for path in store.touched if not path.startswith(unkept) and git.holds(path)]
@@ -109,12 +110,14 @@ def _commit(project: Project, subject: str) -> str | None:
     if not written:
         return None
     pending = git.uncommitted("../" * (git.prefix or "").count("/") or ".", ignored=False)
-    wanted = list(dict.fromkeys([*written, *_dependencies(project, added, pending)]))
+    wanted = [*written, *_dependencies(project, added, pending)]
     ignored = git.ignored(written)
     if lost := next((path for path in written if path in ignored), None):
         message = f"{lost} is written, but Git ignores it, because of {ignored[lost]}"
         raise EvhError(findings.IGNORED_STORE, message, "evh validate")
-    paths = [path for path in wanted if path in pending]
+    paths = [path for path in with_link_targets(project, wanted) if path in pending]
+    notes += unkept_files(project, (path for path in wanted if path not in pending))
+    notes += submodules_to_push(project, paths)
     return git.commit(paths, _message(project) or subject) if paths else None
 
 

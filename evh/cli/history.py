@@ -47,11 +47,11 @@ def diff(
     as_json: AsJson = False,
 ) -> int:
     """Show what a branch changes in the results, and why each number moved."""
-    if head and at:
+    if head is not None and at is not None:
         raise EvhError(
             findings.USAGE, "HEAD and --at both say which commit to read", "give one of them"
         )
-    project = session.project(head or at)
+    project = session.project(at if head is None else head)
     reply = diffing.diff(project, base, goal_name)
     notes = [note for goal in reply.goals for note in goal.notes]
     if as_json or form == "text":

@@ -15,6 +15,7 @@ from evh.gate.calibration import calibration_findings
 from evh.gate.rules import gating_axes
 from evh.gate.sides import Sides
 from evh.phrases import command, counted, listed
+from evh.project.checkout import submodules_behind
 from evh.project.goals import Goal
 from evh.project.project import Project
 from evh.records import subjects
@@ -32,6 +33,7 @@ _UNSOUND = {
 
 def of_checkout(project: Project, goal: str | None) -> Iterator[Finding]:
     """With the newest run off the disk, an older one would read as the arm's result."""
+    yield from submodules_behind(project)
     folder = project.store.folder
     absent = [] if project.revision else project.git.outside_sparse_checkout(folder)
     absent = [

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from evh import findings
 from evh.errors import EvhError
 from evh.phrases import hint, listed
+from evh.project.checkout import require_submodules
 from evh.project.datasets import Dataset, cached_dataset
 from evh.project.goals import Fields, Goal, read_goal
 from evh.project.settings import Settings, find_root, read_settings
@@ -60,20 +61,27 @@ class Project:
         root = find_root(start)
         tree = WorkTree(root)
         project = cls(root, tree, read_settings(tree) or Settings(), keeps_index=keeps_index)
-        return project if revision is None else project.at(revision)
+        if revision is not None:
+            return project.at(revision)
+        require_submodules(project)
+        return project
 
     def at(self, revision: str) -> "Project":
         """The project as a commit has it. From before the project began, it is empty."""
         from evh.store.git_tree import GitTree
 
         commit_id = self.git.resolve(revision)
-        tree = GitTree(self.root, self.git.prefix or "", commit_id)
+        tree = GitTree(self.git, commit_id)
         settings = read_settings(tree) or self.settings
         # Text lies where the project keeps it now, wherever it lay then.
         settings = replace(settings, blob_store=self.settings.blob_store or settings.blob_store)
         return Project(
             self.root, tree, settings, revision=commit_id, keeps_index=self.store.keeps_index
         )
+
+    def at_merge_base(self, base: str) -> "Project":
+        """The project where this branch left a revision."""
+        return self.at(self.git.merge_base(base, self.revision or "HEAD"))
 
     def goal_path(self, name: str) -> str:
         return f"{self.store.folder}/goals/{name}.toml"

@@ -5,16 +5,18 @@ import posixpath
 import re
 import shlex
 import subprocess
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from evh import findings
 from evh.errors import EvhError
+from evh.store import lfs
+from evh.store.git_program import NOT_INSTALLED, OFFLINE, joined, last_line, run_git, split
 
 _PATHS_IN_A_LINE = 200
-_NOT_INSTALLED = b"git is not installed"
+_SUBMODULE_MODE = "160000"
 _STEPS_BACK = re.compile(r"([~^:]|@\{).*", re.DOTALL)
 
 
@@ -24,8 +26,30 @@ class Commit(NamedTuple):
     subject: str
 
 
+class Submodule(NamedTuple):
+    path: str
+    recorded: str
+    """The commit that the outer repository's index has for it."""
+    git: "Git"
+
+    @property
+    def is_checked_out(self) -> bool:
+        return (self.git.root / ".git").exists()
+
+    def overlaps(self, path: str) -> bool:
+        """Whether it holds the path, or lies under it."""
+        return is_under(path, self.path) or is_under(self.path, path)
+
+    def inner(self, path: str) -> str:
+        """An overlapping path, as the submodule's own Git knows it."""
+        return posixpath.relpath(path, self.path) if is_under(path, self.path) else "."
+
+
 class Git:
-    """Paths, given and returned, are relative to `root`, which may lie below the repository's."""
+    """Paths, given and returned, are relative to `root`, which may lie below the repository's.
+
+    They may lead into submodules.
+    """
 
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -46,16 +70,50 @@ class Git:
         folder = self._place("--absolute-git-dir")
         return Path(folder) if folder else None
 
+    @cached_property
+    def lfs_storage(self) -> Path:
+        named = self.settings("lfs.storage") or ["lfs"]
+        return self.inner_path("objects").parent / named[-1]
+
+    @cached_property
+    def submodules(self) -> list[Submodule]:
+        """Where the repository has none, Git is not started."""
+        if not any((each / ".gitmodules").exists() for each in (self.root, *self.root.parents)):
+            return []
+        listed = self._run("ls-files", "-sz", "--", ":/").stdout
+        entries = (each.partition("\t") for each in split(listed))
+        return [
+            Submodule(path, about.split()[1], Git(self.root / path))
+            for about, _, path in entries
+            if about.startswith(_SUBMODULE_MODE) and path != "./"
+        ]
+
+    def inner_path(self, name: str) -> Path:
+        """Where Git keeps a part of its own folder, such as `objects`."""
+        return self.root / os.fsdecode(self._output("rev-parse", "--git-path", name)).rstrip("\n")
+
+    def remote(self) -> str:
+        """The one to name in a fetch."""
+        remotes = self._remotes()
+        return "origin" if "origin" in remotes or not remotes else remotes[0]
+
+    def has(self, commit_id: str) -> bool:
+        return not run_git(self.root, "cat-file", "-e", commit_id, env=OFFLINE).returncode
+
+    def builds_on(self, commit_id: str) -> bool:
+        """Whether a commit is the one that is checked out, or one before it."""
+        return not self._run("merge-base", "--is-ancestor", commit_id, "HEAD").returncode
+
     def require(self, needed_for: str) -> None:
         if self.prefix is not None:
             return
         said = self._run("rev-parse").stderr
         cause = said.decode(errors="replace").partition("\n")[0]
         fix = shlex.join(["git", "init", str(self.root)])
-        if said == _NOT_INSTALLED:
+        if said == NOT_INSTALLED:
             fix = "install Git"
         elif b"safe.directory" in said:  # Another user owns it, as in many containers.
-            fix = _last_line(said).strip()
+            fix = last_line(said).strip()
         message = f"{needed_for} needs a Git repository ({cause})"
         raise EvhError(findings.NO_REPOSITORY, message, fix)
 
@@ -69,9 +127,12 @@ class Git:
 
     def settings(self, key: str) -> list[str]:
         """Every value of a key of Git's configuration, which no branch can write to."""
-        return _split(self._run("config", "-z", "--get-all", key).stdout)
+        return split(self._run("config", "-z", "--get-all", key).stdout)
 
     def resolve(self, revision: str) -> str:
+        if not revision.strip():
+            fix = "name a branch, a tag or a commit; if a variable gives it, see that it is set"
+            raise EvhError(findings.USAGE, "the revision is empty", fix)
         self.require(f"reading {revision!r}")
         if found := self._commit_id(revision):
             return found
@@ -84,13 +145,12 @@ class Git:
 
     def _fetch_of(self, revision: str) -> str:
         """The fetch that brings a revision, where one can. A clone for CI follows one branch."""
-        remotes = self._output("remote").decode(errors="replace").split()
+        remotes = self._remotes()
         name = _STEPS_BACK.sub("", revision) or "HEAD"
         is_here = self._commit_id(name) is not None
         if not remotes or name.startswith("-") or (is_here and not self._is_shallow()):
             return "name a branch, a tag or a commit that `git log --all` shows"
-        usual = "origin" if "origin" in remotes else remotes[0]
-        remote = next((each for each in remotes if name.startswith(f"{each}/")), usual)
+        remote = next((each for each in remotes if name.startswith(f"{each}/")), self.remote())
         fetch = ["git", "fetch", *["--unshallow"] * self._is_shallow()]
         return shlex.join(fetch if is_here else [*fetch, remote, *_refspec(name, remote)])
 
@@ -108,13 +168,27 @@ class Git:
 
     def ignored(self, paths: Iterable[str]) -> dict[str, str]:
         """Those of the paths that Git would not keep, each with the rule that says so."""
-        done = self._run("check-ignore", "--no-index", "-vz", "--stdin", stdin=_joined(paths))
-        fields = _split(done.stdout)
+        own, inner = self._by_repository(paths)
+        done = self._run("check-ignore", "--no-index", "-vz", "--stdin", stdin=joined(own))
+        fields = split(done.stdout)
         rules = zip(fields[::4], fields[1::4], fields[2::4], fields[3::4], strict=True)
         return {
             path: f"`{pattern}` in {source} line {line}"
             for source, line, pattern, path in rules
             if not pattern.startswith("!")
+        } | {
+            f"{submodule.path}/{path}": f"{rule} of the submodule {submodule.path}"
+            for submodule, its_paths in inner.items()
+            for path, rule in submodule.git.ignored(its_paths).items()
+        }
+
+    def unkept(self, paths: Iterable[str]) -> set[str]:
+        """Those of the files that no commit would hold, here or in a submodule."""
+        own, inner = self._by_repository(paths)
+        return (set(own) - self.kept(own)) | {
+            f"{submodule.path}/{path}"
+            for submodule, its_paths in inner.items()
+            for path in submodule.git.unkept(its_paths)
         }
 
     def kept(self, paths: Iterable[str]) -> set[str]:
@@ -124,7 +198,7 @@ class Git:
             return set(asked)
         listing = ("--literal-pathspecs", "ls-files", "-z", "-c", "-o", "--exclude-standard", "--")
         for start in range(0, len(asked), _PATHS_IN_A_LINE):
-            found.update(_split(self._output(*listing, *asked[start : start + _PATHS_IN_A_LINE])))
+            found.update(split(self._output(*listing, *asked[start : start + _PATHS_IN_A_LINE])))
         return found.intersection(asked)
 
     def would_commit(self, file: Path) -> bool:
@@ -144,16 +218,36 @@ class Git:
             *("--untracked-files=all", f"--ignored={'traditional' if ignored else 'no'}"),
             *("--", folder),
         )
-        return {posixpath.relpath(f"/{entry[3:]}", f"/{self.prefix}") for entry in _split(listed)}
+        found = {posixpath.relpath(f"/{entry[3:]}", f"/{self.prefix}") for entry in split(listed)}
+        for submodule in self._submodules_at(folder):
+            inner, git = submodule.inner(folder), submodule.git
+            paths = git.uncommitted(inner, ignored=ignored)
+            # A commit there counts once a commit here names it.
+            recorded = self._run("rev-parse", "--verify", f"HEAD:./{submodule.path}").stdout
+            paths.update(git._changed(recorded.decode().strip(), "HEAD", inner))
+            found.update(f"{submodule.path}/{path}" for path in paths)
+        return found
+
+    def removed(self, before: str, after: str | None) -> list[str]:
+        """All that the whole repository lost since a commit, by paths from its top.
+
+        A submodule's ends in `/`. Without `after`, the work tree counts.
+        """
+        listing = ("diff", "--raw", "-z", "--no-renames", "--no-relative", "--diff-filter=D")
+        fields = split(self._output(*listing, before, *filter(None, [after]), "--"))
+        return [
+            path + "/" * about.startswith(f":{_SUBMODULE_MODE}")
+            for about, path in zip(fields[::2], fields[1::2], strict=True)
+        ]
 
     def outside_sparse_checkout(self, folder: str) -> list[str]:
         """The committed files under a folder that a sparse checkout has left off the disk."""
         listed = self._run("--literal-pathspecs", "ls-files", "-tz", "--", folder).stdout
-        paths = (entry[2:] for entry in _split(listed) if entry.startswith("S "))
+        paths = (entry[2:] for entry in split(listed) if entry.startswith("S "))
         return [path for path in paths if not (self.root / path).exists()]
 
     def additions(self, revision: str, folder: str) -> dict[str, Commit]:
-        """For each file under a folder, the latest commit that added it."""
+        """For each file under a folder, the latest commit of this repository that added it."""
         listed = self._output(
             *("--literal-pathspecs", "log", "-z", "--format=%x00%H %aN%n%s", "--name-only"),
             *("--diff-filter=A", "--no-renames", "--relative", "--no-show-signature"),
@@ -166,7 +260,28 @@ class Git:
             commit_id, _, author = who.partition(" ")
             for path in paths:
                 added.setdefault(path.lstrip("\n"), Commit(commit_id, author, subject))
+        for submodule in self._submodules_at(folder):
+            for commit, before, after in self._moves_of(submodule, revision):
+                for path in submodule.git._changed(before, after, submodule.inner(folder), "A"):
+                    added.setdefault(f"{submodule.path}/{path}", commit)
         return added
+
+    def _moves_of(self, submodule: Submodule, revision: str) -> Iterator[tuple[Commit, str, str]]:
+        """The commits that pointed a submodule elsewhere, each with from where and to where."""
+        listed = self._output(
+            *("--literal-pathspecs", "log", "--format=%x00%H %aN%n%s", "--raw", "--no-abbrev"),
+            *("--no-renames", "--no-show-signature", "--full-history", revision),
+            *("--", submodule.path),
+        )
+        move = rf"\0(\w+) (.*)\n(.*)\n+:\d+ {_SUBMODULE_MODE} (\w+) (\w+) "
+        for *commit, before, after in re.findall(move, os.fsdecode(listed)):
+            yield Commit(*commit), before if before.strip("0") else "", after
+
+    def _changed(self, before: str, after: str, folder: str, kinds: str = "ADMT") -> list[str]:
+        """The files under a folder that differ between two commits. With no `before`, all."""
+        listing = ["diff-tree", f"--diff-filter={kinds}", before] if before else ["ls-tree"]
+        line = ("--literal-pathspecs", *listing, "-r", "-z", "--name-only", after, "--", folder)
+        return split(self._run(*line).stdout)
 
     def shallow_ends(self) -> set[str]:
         """The commits at which a shallow clone's history is cut. They seem to add every file."""
@@ -176,24 +291,34 @@ class Git:
 
     def versions(self, path: str) -> Iterable[bytes]:
         """Every content that a file has had, on any branch, the latest first."""
+        for submodule in self._submodules_at(path):
+            yield from submodule.git.versions(submodule.inner(path))
         log = ("--literal-pathspecs", "rev-list", "--all", "--full-history", "--", path)
         for commit_id in self._run(*log).stdout.decode().split():
             shown = self._run("cat-file", "blob", f"{commit_id}:./{path}")
-            if shown.returncode == 0:
+            if sha256 := lfs.pointed_at(shown.stdout):
+                yield from filter(None, [lfs.fetched_content(self.lfs_storage, sha256)])
+            elif shown.returncode == 0:
                 yield shown.stdout
 
     def commit(self, paths: Sequence[str], message: str) -> str:
-        """Commit just these paths. Whatever else is staged stays staged."""
+        """Commit just these paths, in a submodule first. Whatever else is staged stays staged."""
+        own, inner = self._by_repository(paths)
+        paths = [*own, *(submodule.path for submodule in inner)]
+        for submodule, its_paths in inner.items():
+            pending = submodule.git.uncommitted(".", ignored=False)
+            if its_paths := [path for path in its_paths if path in pending]:
+                submodule.git.commit(its_paths, message)
         just_these = ("--pathspec-from-file=-", "--pathspec-file-nul")
         # Hooks inherit `--literal-pathspecs`, which would break their own patterns.
-        specs = _joined(f":(literal){path}" for path in paths)
+        specs = joined(f":(literal){path}" for path in paths)
         for step in (("add",), ("commit", "--only", "--cleanup=whitespace", "-m", message)):
             done = self._run(*step, *just_these, stdin=specs)
             if done.returncode:
                 said = done.stdout + done.stderr
                 raise EvhError(
                     findings.COMMIT_FAILED,
-                    f"the records are written, but `git {step[0]}` failed: {_last_line(said)}",
+                    f"the records are written, but `git {step[0]}` failed: {last_line(said)}",
                     f"fix what Git names, then: {self._saved_commit(specs, message)}",
                     said.decode(errors="replace"),
                 )
@@ -210,6 +335,23 @@ class Git:
         steps = (["add"], ["commit", "-F", str(message_file)])
         return " && ".join(shlex.join([*git, *step, *paths]) for step in steps)
 
+    def _submodules_at(self, path: str) -> list[Submodule]:
+        return [each for each in self.submodules if each.overlaps(path) and each.is_checked_out]
+
+    def _by_repository(self, paths: Iterable[str]) -> tuple[list[str], dict[Submodule, list[str]]]:
+        """This repository's own files, and each submodule's."""
+        own: list[str] = []
+        inner: dict[Submodule, list[str]] = {}
+        for path in paths:
+            if holders := self._submodules_at(path):
+                inner.setdefault(holders[0], []).append(holders[0].inner(path))
+            else:
+                own.append(path)
+        return own, inner
+
+    def _remotes(self) -> list[str]:
+        return self._output("remote").decode(errors="replace").split()
+
     def _place(self, option: str) -> str | None:
         done = self._run("rev-parse", option)
         return None if done.returncode else os.fsdecode(done.stdout).rstrip("\n")
@@ -225,16 +367,17 @@ class Git:
         done = self._run(*arguments)
         if done.returncode:
             raise EvhError(
-                findings.GIT_FAILED, f"git failed: {_last_line(done.stderr)}", "git status"
+                findings.GIT_FAILED, f"git failed: {last_line(done.stderr)}", "git status"
             )
         return done.stdout
 
     def _run(self, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-        line = ["git", "--no-optional-locks", *arguments]
-        try:
-            return subprocess.run(line, cwd=self.root, input=stdin, capture_output=True)
-        except FileNotFoundError:
-            return subprocess.CompletedProcess(line, 127, b"", _NOT_INSTALLED)
+        return run_git(self.root, *arguments, stdin=stdin)
+
+
+def is_under(path: str, folder: str) -> bool:
+    """A folder is under itself, and everything is under the root and the folders above it."""
+    return not folder.strip("./") or f"{path}/".startswith(f"{folder}/")
 
 
 def _refspec(name: str, remote: str) -> list[str]:
@@ -247,15 +390,3 @@ def _refspec(name: str, remote: str) -> list[str]:
     if name.startswith(f"{remote}/"):
         return [f"{name.removeprefix(f'{remote}/')}:refs/remotes/{name}"]
     return [f"{name}:{name if name.startswith('refs/') else f'refs/heads/{name}'}"]
-
-
-def _joined(paths: Iterable[str]) -> bytes:
-    return b"".join(os.fsencode(path) + b"\0" for path in paths)
-
-
-def _split(listed: bytes) -> list[str]:
-    return os.fsdecode(listed).split("\0")[:-1]
-
-
-def _last_line(said: bytes) -> str:
-    return said.decode(errors="replace").strip().rpartition("\n")[2] or "it gave no reason"
