@@ -1,5 +1,6 @@
 """Making a project that runs as it is. Nothing that exists is overwritten."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
@@ -7,10 +8,12 @@ from pathlib import Path
 from msgspec import Struct
 
 from evh import findings
+from evh.actions.ci.files import Host, Workflow
 from evh.actions.transaction import Options, Transaction
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.integrity.audit import ignored_store
+from evh.project.checkout import require_submodules
 from evh.project.config import toml_string
 from evh.project.project import Project
 from evh.project.settings import Settings, read_settings, settings_file
@@ -21,7 +24,8 @@ from evh.store.tree import WorkTree
 @dataclass(kw_only=True)
 class InitOptions(Options):
     store: str | None = None
-    github: bool = False
+    hosts: Sequence[Host] = ()
+    """Those that are to check each proposed merge."""
 
 
 class InitResult(Struct, kw_only=True):
@@ -34,6 +38,7 @@ class InitResult(Struct, kw_only=True):
 
 def init(folder: Path, options: InitOptions) -> InitResult:
     project = _project_in(folder, options.store)
+    require_submodules(project)
     transaction = Transaction(project, options)
     store, tree = project.store, project.tree
     files = {}
@@ -46,8 +51,9 @@ def init(folder: Path, options: InitOptions) -> InitResult:
             f"{store.folder}/datasets/starter.jsonl": _template("dataset.jsonl"),
             f"{store.folder}/goals/starter.toml": _template("goal.toml"),
         }
-    if options.github:
-        files |= _workflow(project)
+    workflows = [Workflow(project, host) for host in options.hosts]
+    for workflow in workflows:
+        files |= workflow.files()
     kept = [path for path in files if (project.root / path).exists()]
     for path, text in files.items():
         if path not in kept:
@@ -57,10 +63,7 @@ def init(folder: Path, options: InitOptions) -> InitResult:
     _append_missing(project, f"{store.folder}/.gitattributes", layout.GITATTRIBUTES.splitlines())
     store.protect_records()
     notes = list(filter(None, [ignored_store(project, [])]))
-    if options.github:
-        message = "the workflow installs evh from the repository variable EVH_REQUIREMENT"
-        fix = "gh variable set EVH_REQUIREMENT --body git+https://HOST/PATH/evh.git@COMMIT"
-        notes.append(Finding(findings.SET_VARIABLE, message, fix))
+    notes += (note for workflow in workflows for note in workflow.notes())
     result = InitResult(written=list(dict.fromkeys(store.touched)), kept=kept, notes=notes)
     return transaction.finish(result, "Set up evh")
 
@@ -73,14 +76,6 @@ def _project_in(folder: Path, store: str | None) -> Project:
         message = f"{file} already puts the store in {settings.store}"
         raise EvhError(findings.USAGE, message, f"drop --store, or edit `store` in {file}")
     return Project(tree.root, tree, settings)
-
-
-def _workflow(project: Project) -> dict[str, str]:
-    """Workflows lie at the repository's top, which need not be the project's root."""
-    project.git.require("--github")
-    prefix = project.git.prefix or ""
-    text = _template("workflow.yml").replace('"PROJECT"', toml_string(prefix.rstrip("/") or "."))
-    return {"../" * prefix.count("/") + ".github/workflows/evh.yml": text}
 
 
 def _append_missing(project: Project, path: str, lines: list[str]) -> None:

@@ -10,6 +10,7 @@ from evh.cli.options import AsJson, At, Commit, Jobs, Scheduler
 from evh.cli.progress import progress_bar
 from evh.errors import EvhError
 from evh.integrity.validate import validate as check_store
+from evh.project.workflows import old_workflows
 from evh.render.listings import draw_validation
 
 
@@ -57,5 +58,6 @@ def validate(
             result = repair(project, options)
         else:
             result = check_store(project, base, progress)
-    output.answer(result, draw_validation, as_json)
+    # The workflow is no part of the store, so --strict does not fail on it.
+    output.answer(result, draw_validation, as_json, old_workflows(project))
     return int(bool(result.errors or (strict and result.notes)))

@@ -27,6 +27,9 @@ def gate(
         str | None,
         Option(metavar="REV", help="Hold each arm against its own result at this revision."),
     ] = None,
+    allow_first: Annotated[
+        bool, Option("--allow-first", help="Pass where --base has no results at all yet.")
+    ] = False,
     goal_name: GoalName = None,
     junit_file: Annotated[
         Path | None, Option("--junit", metavar="FILE", help="Also write JUnit XML.")
@@ -38,28 +41,35 @@ def gate(
     as_json: AsJson = False,
 ) -> int:
     """Check for regressions. Exit 0: pass; 1: regression; 2: undecided, which is never approval."""
+    as_markdown = form == "markdown" and not as_json
     try:
-        reply = _answer(arm, base, goal_name, at)
+        reply = _answer(arm, base, goal_name, at, allow_first)
     except EvhError as error:
         # A report left over from an earlier pass must not speak for this one.
-        _report(refused(base, error.finding), junit_file)
+        _report(reply := refused(base, error.finding), junit_file)
+        if as_markdown:
+            output.write(markdown(draw_gate(reply)))
         raise
     _report(reply, junit_file)
-    if form == "markdown" and not as_json:
+    if as_markdown:
         output.write(markdown(draw_gate(reply, with_notes=True)))
     else:
         output.answer(reply, draw_gate, as_json, reply.notes)
     return _EXIT_CODES[reply.verdict]
 
 
-def _answer(arm: str | None, base: str | None, goal_name: str | None, at: str | None) -> Gate:
+def _answer(
+    arm: str | None, base: str | None, goal_name: str | None, at: str | None, allow_first: bool
+) -> Gate:
     if arm is None and base is None:
         fix = "add --arm ARM for the promoted baseline, or --base REV for each arm's earlier run"
         raise EvhError(findings.USAGE, "nothing says what to compare with", fix)
+    if allow_first and base is None:
+        raise EvhError(findings.USAGE, "--allow-first is about a revision", "add --base REV")
     project = session.project(at)
     every_goal = arm is None and goal_name is None
     goal = None if every_goal else choose_goal(project, goal_name, arm=arm).name
-    return run_gate(project, goal, arm, base)
+    return run_gate(project, goal, arm, base, allow_first=allow_first)
 
 
 def _report(reply: Gate, file: Path | None) -> None:

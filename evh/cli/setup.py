@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from evh.actions import init as action
+from evh.actions.ci.files import Host
 from evh.cli import session
 from evh.cli.options import AsJson, Commit
 from evh.render.doc import Doc
@@ -18,11 +19,16 @@ def init(
     github: Annotated[
         bool, Option("--github", help="Also write a workflow that checks pull requests.")
     ] = False,
+    gitlab: Annotated[
+        bool, Option("--gitlab", help="Also write a job that checks merge requests.")
+    ] = False,
     commit: Commit = False,
     as_json: AsJson = False,
 ) -> None:
     """Make a project here, with a small starter goal. Nothing is overwritten."""
-    result = action.init(Path.cwd(), action.InitOptions(store=store, github=github, commit=commit))
+    asked: dict[Host, bool] = {"github": github, "gitlab": gitlab}
+    hosts = [host for host, is_asked in asked.items() if is_asked]
+    result = action.init(Path.cwd(), action.InitOptions(store=store, hosts=hosts, commit=commit))
     session.show(result, _draw, as_json)
 
 

@@ -12,21 +12,30 @@ from evh.gate.account import give_account, left_out_of, replaced_baseline
 from evh.gate.arm_check import ArmGate
 from evh.gate.base import Base, base_at_promotion, base_at_revision
 from evh.gate.calibration import calibration_findings
+from evh.gate.first import has_runs, left_behind
 from evh.gate.pairing import Pair, Pairing
 from evh.gate.result import BASELINE, ArmCheck, AxisCheck, Gate
 from evh.gate.rules import correct, gating_axes, may_be_noise, verdict_on
 from evh.identity.instruments import no_file_note, rests_on_no_file
 from evh.phrases import command, counted, listed
 from evh.project.project import Project
+from evh.project.workflows import old_workflows
 from evh.records import subjects
 from evh.records.steps import Promotion
 
 _USE_EVIDENCE = 'for a noisy system, set rule = "evidence" under [gate] in the goal file'
 
 
-def gate(project: Project, goal: str | None, arm: str | None, base: str | None) -> Gate:
-    """With no goal named, all are gated."""
-    then = project.at(project.git.merge_base(base, project.revision or "HEAD")) if base else None
+def gate(
+    project: Project,
+    goal: str | None,
+    arm: str | None,
+    base: str | None,
+    *,
+    allow_first: bool = False,
+) -> Gate:
+    """With no goal named, all are gated. `allow_first` passes where the base has no results."""
+    then = None if base is None else project.at_merge_base(base)
     reply = Gate(against=base or BASELINE, refusals=list(blockers.of_checkout(project, goal)))
     if not reply.refusals:
         if then and goal is None:
@@ -36,11 +45,20 @@ def gate(project: Project, goal: str | None, arm: str | None, base: str | None) 
                 _gate_goal(reply, leaderboard_of(Reader(project, project.goal(name))), then, arm)
             except EvhError as error:
                 reply.refusals.append(error.finding)
-    if not reply.checks and not reply.refusals:
+    is_first = allow_first and then is not None and not has_runs(then)
+    if then and is_first:
+        reply.refusals += filter(None, [left_behind(project, then)])
+    elif not reply.checks and not reply.refusals:
         message = f"no arm has a run both at {base} and now, so there is nothing to compare"
         fix = "commit results on the base branch"
         reply.refusals.append(Finding(findings.NO_BASELINE, message, fix))
     _decide(reply, project)
+    if is_first and not reply.refusals:
+        reply.verdict = "pass"
+        message = f"{base} has no results yet, so nothing was compared"
+        reply.notes.insert(0, Finding(findings.FIRST_RESULTS, message, "none is needed"))
+        reply.not_compared.insert(0, "everything: these are the project's first results")
+    reply.notes += old_workflows(project)
     give_account(reply)
     return reply
 

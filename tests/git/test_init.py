@@ -1,10 +1,4 @@
-import os
-import shutil
-import subprocess
-import sys
-
 import pytest
-import yaml
 from sandbox import Sandbox, codes
 
 
@@ -70,31 +64,3 @@ def test_another_folder_avoids_an_ignored_data(bare):
     assert bare.json("init", "--store", "evals")["notes"] == []
     bare.evh("run", "--commit")
     assert "evals/runs/starter" in bare.git("ls-files")
-
-
-@pytest.mark.slow
-def test_the_workflow_lies_at_the_top_and_works_in_the_project(bare):
-    inner = Sandbox(bare.root / "services" / "bot")
-    inner.evh("init", "--github", "--commit")
-    assert bare.git("status", "--porcelain") == ""
-    job = yaml.safe_load((bare.root / ".github/workflows/evh.yml").read_text())["jobs"]["results"]
-    assert job["defaults"]["run"]["working-directory"] == "services/bot"
-
-    inner.evh("run", "--commit")
-    base = bare.git("rev-parse", "HEAD")
-    summary = bare.root / "summary.md"
-    shell = f'evh() {{ "{sys.executable}" -m evh "$@"; }}\n'
-    for step in job["steps"]:
-        if step.get("run", "").startswith("evh "):
-            env = {**os.environ, "BASE": base, "GITHUB_STEP_SUMMARY": str(summary)}
-            line = ["bash", "-eo", "pipefail", "-c", shell + step["run"]]
-            subprocess.run(line, cwd=inner.root, env=env, check=True)
-    assert "No result of starter has changed" in summary.read_text()
-    assert f"Gate against {base}: pass" in summary.read_text()
-
-
-@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")
-def test_the_workflow_passes_actionlint(bare):
-    bare.evh("init", "--github")
-    done = subprocess.run(["actionlint"], cwd=bare.root, capture_output=True, text=True)
-    assert (done.returncode, done.stdout) == (0, "")

@@ -1,0 +1,1 @@
+"""The files that have GitHub or GitLab check each proposed merge."""
