@@ -208,6 +208,10 @@ SENT_AS_TEXT = declare(
 UNDECLARED_FILES = declare(
     "undeclared-files", "A Python adapter read files that its arm does not declare."
 )
+CANNOT_RACE = declare(
+    "cannot-race",
+    "A race needs a mean from 0 to 1 on the deciding axis, and limits that it can check.",
+)
 RESUMED = declare("resumed", "A pass goes on from outputs that wait in the journal.")
 REDIRECTED = declare("redirected", "The server points to another address.")
 RATE_LIMITED = declare(
@@ -305,6 +309,15 @@ MIXED_REFERENCES = declare(
 STALE = declare(
     "stale",
     "The scorer, expected values, items or arm have changed since the scores were stored.",
+    IN_VALIDATE,
+)
+DROPPED = declare(
+    "dropped", "A race dropped the arm, so its run holds only some of the items.", PROVISIONAL
+)
+DROP_IN_DOUBT = declare(
+    "drop-in-doubt",
+    "What a race rested on has changed, so an arm that it dropped could be the best.",
+    PROVISIONAL,
     IN_VALIDATE,
 )
 UNKNOWN_MEASURE = declare("unknown-measure", "No arm has a measure that is named.", STOPS_GATE)

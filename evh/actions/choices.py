@@ -10,6 +10,7 @@ from evh.actions.transaction import Options, Transaction
 from evh.analysis.goal_choice import choose_goal
 from evh.analysis.lookup import round_named
 from evh.analysis.selection import baseline_of, is_retired, scores_of, select, with_repeats
+from evh.analysis.warnings.drops import not_whole
 from evh.changes.headlines import headline
 from evh.errors import EvhError
 from evh.findings import Finding
@@ -47,6 +48,8 @@ def promote(project: Project, arm: str, options: ChoiceOptions) -> ChoiceResult:
         ledger = store.ledger(goal.name).sound()
         selection = select(ledger, goal.dataset, round_named(ledger, options.round))
         run = selection.run_of(arm, goal.name)
+        for cause in not_whole([run.record], "it cannot be a baseline"):
+            raise EvhError.of(cause)
         # The gate reads a baseline as it was promoted, so later repeats and scores need a record.
         earlier = ledger.current(subjects.BASELINE, Promotion)
         latest = max(scores_of(ledger, each).record.at for each in with_repeats(ledger, [run]))

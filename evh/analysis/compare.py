@@ -12,6 +12,7 @@ from evh.analysis.selection import Selection
 from evh.analysis.view import Measure, Versus
 from evh.analysis.warnings.arms import check_arms
 from evh.analysis.warnings.axes import about_aggregate
+from evh.analysis.warnings.drops import not_whole
 from evh.analysis.warnings.labels import about_labels
 from evh.analysis.warnings.uncertainty import about_axis
 from evh.analysis.warnings.unreadable import unreadable_replies
@@ -113,6 +114,9 @@ def compare(
     matrix = ScoreMatrix([reader.read(run) for run in everyone], reader.dataset(dataset))
     one, other = (matrix.arms[everyone.index(run)] for run in runs)
     notes = check_arms(reader, selection, [one, other]).notes
+    notes += not_whole(
+        (run.record for run in runs), "a test on those overstates how far it is behind"
+    )
     notes += unreadable_replies(goal, selection, [one, other])
     notes += [*reader.damaged_labels, *about_labels(goal, matrix, [one, other])]
     axes = {axis.key: axis for axis in goal.axes}

@@ -34,6 +34,8 @@ def decide(
         return not arm.eligible, _worseness(merit, axis), tie_break, arm.arm
 
     arms.sort(key=order)
+    # Dropped arms saw different items, so their values give no order: the last to leave is first.
+    arms.sort(key=lambda arm: (bool(arm.dropped), -arm.dropped.items if arm.dropped else 0))
     for arm in eligible:
         arm.standing = "not-contender"
     candidates = arms[: len(eligible)] if comparable else []

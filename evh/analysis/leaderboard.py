@@ -15,6 +15,7 @@ from evh.analysis.selection import Selection, select
 from evh.analysis.view import ArmView, AxisView, Decision, View
 from evh.analysis.warnings.arms import check_arms
 from evh.analysis.warnings.axes import about_axes
+from evh.analysis.warnings.drops import drops_in_doubt, mark_dropped
 from evh.analysis.warnings.gaps import about_gaps
 from evh.analysis.warnings.labels import about_labels, waiting_labels
 from evh.analysis.warnings.scorer_faults import scorer_faults
@@ -72,7 +73,9 @@ def build_leaderboard(reader: Reader, selection: Selection) -> Leaderboard:
         arm.is_baseline = each is baseline
         arm.carried = bool(selection.round and each.run.record.round_id != selection.round.id)
         arm.stale = checks.stale[each.run.id]
-        if is_candidate:
+        if is_candidate and (drop := each.run.record.dropped):
+            mark_dropped(arm, each, drop)
+        elif is_candidate:
             judge_eligibility(arm, each, matrix, goal, baseline)
         else:
             arm.standing, arm.carried = "baseline", False
@@ -90,7 +93,8 @@ def build_leaderboard(reader: Reader, selection: Selection) -> Leaderboard:
         *about_gaps(goal.name, selection, list(views.values())),
         *about_labels(goal, matrix, _needing_labels(goal, scored_arms, baseline)),
         *waiting_labels(reader.project, goal),
-        *about_uncertainty(goal, selection, matrix, arms),
+        *about_uncertainty(goal, selection, matrix, [arm for arm in arms if not arm.dropped]),
+        *drops_in_doubt(goal, selection, matrix, scored_arms, arms),
     ]
     decision.provisional = bool(findings.having(findings.PROVISIONAL, notes))
     promoted = selection.baseline.record.arm if selection.baseline else None
@@ -134,7 +138,8 @@ def _needing_labels(
     """An earlier run that is the baseline counts only where a corrected limit rests on it."""
     limits = any(axis.corrected and axis.limit == "baseline" for axis in goal.axes)
     earlier = baseline is not None and arms.get(baseline.arm) is not baseline
-    return [*arms.values(), *([baseline] if baseline and limits and earlier else [])]
+    whole = (each for each in arms.values() if not each.run.record.dropped)
+    return [*whole, *([baseline] if baseline and limits and earlier else [])]
 
 
 def _undecided(arms: list[ArmView]) -> Decision:

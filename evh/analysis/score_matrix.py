@@ -32,7 +32,9 @@ class ScoreMatrix:
     ) -> None:
         # A baseline from an earlier dataset is compared where it can be, and adds no items.
         native = [each for each in arms if dataset and each.run.record.dataset == dataset.name]
-        self.inputs = _agreed_inputs(native or arms, dataset)
+        # Nor does an arm that a race dropped, as it is not run on later items.
+        whole = [each for each in native or arms if not each.run.record.dropped]
+        self.inputs = _agreed_inputs(whole or native or arms, dataset)
         if less:
             self.inputs = {item: known for item, known in self.inputs.items() if item not in less}
         self.arms = [each.without(self._strays(each)) for each in arms]

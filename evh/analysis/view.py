@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from evh.findings import Finding
 
 Interval = tuple[float, float]
-Standing = Literal["leader", "contender", "not-contender", "ineligible", "baseline"]
+Standing = Literal["leader", "contender", "not-contender", "ineligible", "baseline", "dropped"]
 
 
 class MeasureWarning(Struct, frozen=True):
@@ -92,6 +92,20 @@ class LimitCheck(Struct, kw_only=True):
     vs_baseline: Versus | None = None
 
 
+class DropView(Struct, kw_only=True):
+    """Where an arm left a race."""
+
+    by: str
+    """The arm that gave the most evidence against it."""
+    items: int
+    """How many it saw."""
+    of: int
+    suite: str | None = None
+    """The suite on whose score it lost. It may be the best on this part."""
+    holds: bool = True
+    """False where something has changed that the race rested on."""
+
+
 class ArmView(Struct, kw_only=True):
     """One arm in a view: its measures, its standing and where its scores come from."""
 
@@ -103,6 +117,7 @@ class ArmView(Struct, kw_only=True):
     scorer: str | None
     read_from: Literal["measured", "rescored"]
     standing: Standing = "ineligible"
+    dropped: DropView | None = None
     rank: tuple[int, int] | None = None
     """The best and the worst place among the eligible arms that the tests leave open."""
     eligible: bool = False

@@ -9,6 +9,7 @@ from evh.analysis.reader import Reader
 from evh.analysis.selection import is_retired, with_repeats
 from evh.analysis.view import cause_names
 from evh.analysis.warnings.divergence import divergence
+from evh.analysis.warnings.drops import not_whole
 from evh.findings import Finding
 from evh.gate.base import Base
 from evh.gate.calibration import calibration_findings
@@ -130,6 +131,7 @@ def of_reference(reference: Entry[Run], base: Base) -> Iterator[Finding]:
 def of_pair(leaderboard: Leaderboard, sides: Sides, base: Base) -> Iterator[Finding]:
     reader, name = leaderboard.reader, leaderboard.reader.goal.name
     arm, candidate, reference = sides.arm.arm, sides.arm, sides.reference
+    yield from not_whole([candidate.run.record], "the gate cannot tell whether it got worse")
     yield from filter(None, [_unlike_scores(leaderboard, sides, base)])
     if (
         reader.goal.gate.rule == "evidence"

@@ -39,8 +39,13 @@ class Pairing:
         self.refusals: list[Finding] = []
         self.unrun: list[str] = []
         """Arms that have something to be held against, and no run."""
+        self._dropped = [arm for arm, run in self._earlier.items() if run.record.dropped]
+        """Arms that have no whole run at the base, since a race dropped them."""
         self.pairs = [
-            pair for pair in self._pairs() if only in (None, pair.arm, pair.reference.record.arm)
+            pair
+            for pair in self._pairs()
+            if only in (None, pair.arm, pair.reference.record.arm)
+            if not pair.reference.record.dropped
         ]
 
     def unpaired(self) -> dict[str, list[str]]:
@@ -50,6 +55,9 @@ class Pairing:
         unrun = (a for a in self._goal.arms if a not in self._runs and not self._is_retired(a))
         reasons = {
             "new, with no earlier run": self._new,
+            "dropped from a race at the base, so with no whole run to be held against": [
+                arm for arm in self._dropped if arm in self._runs and arm not in paired
+            ],
             "never run": [arm for arm in unrun if arm not in self.unrun],
             "no longer in the goal file": [a for a in self._left if a not in (*paired, *retired)],
             "retired by this change": [arm for arm in retired if not self._was_run(arm)],
@@ -72,7 +80,7 @@ class Pairing:
 
     def _pairs(self) -> list[Pair]:
         kept = [arm for arm in self._earlier if not self._is_retired(arm)]
-        self._require_runs([arm for arm in kept if arm not in self._left])
+        self._require_runs([arm for arm in kept if arm not in (*self._left, *self._dropped)])
         pairs = [Pair(arm, self._earlier[arm], "itself") for arm in kept if arm in self._runs]
         if successors := list(self._successors()):
             # An arm that came or left has nothing to show against itself, unless it was run.

@@ -12,7 +12,7 @@ from evh.records.steps import Verdict
 from evh.render import words
 from evh.render.doc import Doc, Row, Tone
 
-_TONES: dict[str, Tone] = {"leader": "good", "ineligible": "faint"}
+_TONES: dict[str, Tone] = {"leader": "good", "ineligible": "faint", "dropped": "faint"}
 _MOST_NAMES = 12
 
 
@@ -86,6 +86,8 @@ def _draw_scorers(doc: Doc, view: View) -> None:
 def _draw_eligibility(doc: Doc, view: View) -> None:
     if view.retired:
         doc.line(f"Retired: {listed(view.retired)}.", "faint")
+    for sentence in words.drop_sentences(view):
+        doc.line(sentence, "faint")
     if view.baseline_run:
         doc.line(f"Baseline: {view.baseline}, run {short(view.baseline_run.run)}.")
     ruled_out = defaultdict(list)

@@ -248,6 +248,19 @@ def _what_would_settle(unsettled: Unsettled, axis: AxisView) -> str:
     return f"{said}."
 
 
+def drop_sentences(view: View) -> list[str]:
+    """Which arms have no rank because a race dropped them."""
+    by_suite: dict[str | None, list[str]] = {}
+    for arm in view.arms:
+        if arm.dropped:
+            by_suite.setdefault(arm.dropped.suite, []).append(arm.arm)
+    return [
+        f"Dropped from a race as not the best{f' on the suite {suite}' if suite else ''}, and not "
+        f"ranked: {listed(arms, 3)}. To finish one: evh run --arm ARM"
+        for suite, arms in by_suite.items()
+    ]
+
+
 def provisional_sentence(view: View) -> str | None:
     if not view.decision.provisional:
         return None

@@ -25,7 +25,8 @@ def about_axes(reader: Reader, selection: Selection, matrix: ScoreMatrix) -> Ite
             message = f"{goal.name}: no arm has the measure `{axis.measure}` that {goal.path} names"
             yield Finding(findings.UNKNOWN_MEASURE, message, hint(axis.measure, matrix.measures))
         elif scored:
-            yield from about_aggregate(goal, axis, matrix, matrix.arms)
+            whole = [each for each in matrix.arms if not each.run.record.dropped]
+            yield from about_aggregate(goal, axis, matrix, whole)
 
 
 def about_aggregate(

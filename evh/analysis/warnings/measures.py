@@ -23,6 +23,8 @@ _SCORER_WARNING = MeasureWarning(findings.SCORER_WARNING, "scorer warning")
 def warned(found: Measure, arm: ArmScores, measure: str, items: Collection[str]) -> Measure:
     """`found`, with its warnings. `items` are those that its value was taken over."""
     found.warnings = [*_about_gaps(found)]
+    if arm.scored.record.dropped:  # The items that it never saw are no gaps.
+        found.warnings, found.bounds = _about_items(arm.scored.record, measure), None
     if found.value is not None:
         if measure not in USAGE_MEASURES:
             found.warnings += [*_about_flags(arm, items), *_about_scoring(arm)]
@@ -59,8 +61,7 @@ class ItemWarnings:
 
 def summary_warnings(scored: Scored, measure: str) -> list[MeasureWarning]:
     """The warnings on one pass's mean, from its record alone."""
-    tally = scored.summary.measures.get(measure)
-    found = [gaps_warning(tally.unscored)] if tally and tally.unscored else []
+    found = _about_items(scored, measure)
     if measure not in USAGE_MEASURES:
         found += (flag_warning(flag, count) for flag, count in scored.summary.flags.items())
         found += [_SCORER_WARNING] if scored.scorer and scored.scorer.warnings else []
@@ -97,6 +98,13 @@ def flag_warning(flag: str, count: int) -> MeasureWarning:
 
 def gaps_warning(count: int) -> MeasureWarning:
     return MeasureWarning(findings.GAPS, counted(count, "gap"))
+
+
+def _about_items(scored: Scored, measure: str) -> list[MeasureWarning]:
+    tally = scored.summary.measures.get(measure)
+    seen = f"dropped after {counted(scored.summary.items, 'item')}"
+    found = [MeasureWarning(findings.DROPPED, seen)] if scored.dropped else []
+    return [*found, gaps_warning(tally.unscored)] if tally and tally.unscored else found
 
 
 def _about_gaps(found: Measure) -> Iterator[MeasureWarning]:

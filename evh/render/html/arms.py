@@ -127,7 +127,7 @@ def _about_labels(view: View, arm: ArmView) -> Iterator[Alert]:
 
 
 def _about_coverage(view: View, arm: ArmView) -> Iterator[Alert]:
-    for axis in view.axes:
+    for axis in () if arm.dropped else view.axes:
         measure = arm.measures[axis.name]
         decides = axis.name == view.decides
         if (decides or axis.limit is not None) and not view.covers(measure):
@@ -149,7 +149,8 @@ def coverage(measure: Measure) -> str:
     if not measure.unscored:
         return "100%" if measure.n else words.NONE
     tenths = 1000 * measure.n // (measure.n + measure.unscored)
-    return f"{tenths / 10:g}% ({counted(measure.unscored, 'gap')})"
+    is_dropped = any(each.code == findings.DROPPED for each in measure.warnings)
+    return f"{tenths / 10:g}% ({'dropped' if is_dropped else counted(measure.unscored, 'gap')})"
 
 
 def by_movement(changes: Sequence[ArmChange], axis: AxisView) -> list[ArmChange]:
