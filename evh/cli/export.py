@@ -81,6 +81,7 @@ def export(
     if out:
         reply.count, reply.written = write_rows(exported, kind, out), [str(out)]
         doc.line(f"Wrote {counted(reply.count, 'row')} to {out}.")
+        reply.notes = [*reply.notes, *(() if summary else project.store.exposed(out))]
     elif as_json:
         reply.rows = list(exported.rows)
         reply.count = len(reply.rows)

@@ -44,7 +44,9 @@ def report(
     reports, errors = each_goal(project, goal_name, lambda reader: [goal_report(reader, by)])
     views = [each.leaderboard.view for each in reports]
     refuse_unused(views, by or ())
-    pages = {out / name: text for name, text in site.site(reports, errors, project.revision)}
+    without_text: list[Finding] = []
+    drawn = site.site(reports, errors, project.revision, without_text)
+    pages = {out / name: text for name, text in drawn}
     for path in pages:
         files.check_free(path, "--out")
     # What an earlier report held of an item, a round or a goal must not outlive it.
@@ -64,6 +66,7 @@ def report(
         findings.INCOMPLETE, (note for view in of_rounds for note in view.notes)
     )
     notes = list(dict.fromkeys([*(note for view in views for note in view.notes), *damage]))
+    notes += dict.fromkeys(without_text) or project.store.exposed(index)
     if open_it:
         notes += _open(index)
     reply = Reported(index=str(index), written=list(map(str, pages)), notes=notes, errors=errors)

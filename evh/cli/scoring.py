@@ -40,12 +40,13 @@ def score_preview(
             scheduler=scheduler,
             progress=progress,
         )
-        previewed = preview(session.project(keeps_index=False), options)
+        previewed = preview(project := session.project(keeps_index=False), options)
     reply = previewed.preview
     drawn = draw_preview(reply)
     if html:
         write_page(html, preview_page(previewed))
         drawn.line(f"This preview as a page: {html}")
+        reply.notes += project.store.exposed(html)
     output.answer(reply, lambda _: drawn, as_json, [*reply.notes, *reply.after.notes])
 
 

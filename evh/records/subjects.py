@@ -1,6 +1,7 @@
 """What records compete for, and when two of them say the same."""
 
 from evh.records.base import Record
+from evh.records.outlines import Outline
 from evh.records.runs import Rescore, Run
 from evh.records.steps import (
     Calibration,
@@ -36,6 +37,10 @@ def calibration_of(scorer_id: str, measure: str) -> Subject:
     return ("calibration", scorer_id, measure)
 
 
+def outline_of(dataset: str) -> Subject:
+    return ("outline", dataset)
+
+
 def subject_of(record: Record) -> Subject | None:
     match record:
         case Rescore(role="result"):
@@ -44,6 +49,8 @@ def subject_of(record: Record) -> Subject | None:
             return first_pass(record.arm, record.dataset)
         case Promotion():
             return BASELINE
+        case Outline():
+            return outline_of(record.dataset)
         case Retirement():
             return retirement_of(record.arm)
         case RoundClose():
@@ -64,6 +71,8 @@ def content_of(record: Record) -> object:
             return record.run
         case Retirement():
             return record.retired
+        case Outline():
+            return (record.content, record.terms, tuple(record.groups.items()))
         case RoundClose():
             return (record.conclusion, record.decision, record.scorers)
         case Calibration():

@@ -19,6 +19,7 @@ from evh.records.runs import Scored
 from evh.records.text import needs_format_2
 from evh.store import atomic, layout
 from evh.store.entry import BlobData, Entry, R, draft, hashes_of
+from evh.store.git import Git
 from evh.store.index import Index
 from evh.store.ledger import Damage, Ledger
 from evh.store.tree import NotFetchedError, Tree, WorkTree
@@ -159,6 +160,13 @@ class Store:
     def keeps_outside(self, path: str) -> bool:
         """Whether a file is the blob store's to have, and the tree has no copy."""
         return bool(self.private and self.private.takes(path)) and not self.tree.is_file(path)
+
+    def exposed(self, file: Path) -> list[Finding]:
+        """A note for a file with items' text, if the project is private and Git would take it."""
+        if not (self.private and Git(self.root).would_commit(file.resolve())):
+            return []
+        message = f"{file} holds items' text, and Git would commit it although blob_store is set"
+        return [Finding(findings.TEXT_IN_GIT, message, "add it to .gitignore, or move it away")]
 
     def text_paths(self) -> list[str]:
         """Every file of text in the tree, the blob store or the cache, named or not."""

@@ -44,7 +44,7 @@ def draw_sheet(
     if file.exists() and not _may_replace(project, file):
         message = f"{file} exists, and holds something that is not stored"
         raise EvhError(findings.FILE_EXISTS, message, "give another name, or delete it")
-    outputs, notes = open_outputs(project, options), []
+    outputs, notes = open_outputs(project, options), project.store.exposed(file)
     question = outputs.question(options.measure)
     drawn = sheets.draw(outputs, question.measure, options.sample)
     if not drawn:

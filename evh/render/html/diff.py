@@ -27,6 +27,9 @@ def diff_page(reply: Diff, sides: dict[str, tuple[Leaderboard | None, Leaderboar
     """`sides` has the leaderboards before and after for each goal that changed."""
     changed: list[GoalDiff] = [goal for goal in reply.goals if goal.goal in sides]
     room = ROOM // max(len(changed), 1)
+    # A diff is for sharing, so it shows no item where the project keeps their text out of Git.
+    if any(side and side.reader.project.store.private for pair in sides.values() for side in pair):
+        room = 0
     drawn = [(goal, _sides(*sides[goal.goal], goal.arms, room)) for goal in changed]
     return page("diff.html", reply=reply, changed=drawn, revision=reply.head)
 
@@ -81,5 +84,5 @@ def _sides(
         if (change := arm.measures.get(measure)) and change.before and change.after
     ]
     outcomes = Outcomes(after, before)
-    explorer = single_file_explorer(outcomes, room) if outcomes.items else None
+    explorer = single_file_explorer(outcomes, room) if outcomes.items and room else None
     return Sides(before, after, arms, shifts, explorer)

@@ -7,20 +7,25 @@ from evh.analysis.items.outcomes import Outcomes
 from evh.analysis.leaderboard import Leaderboard
 from evh.analysis.report import GoalReport
 from evh.findings import Finding
-from evh.render.html.explorer import explorer
+from evh.render.html.explorer import Explorer, explorer
 from evh.render.html.files import TEXT_FILES, is_own
 from evh.render.html.page import page
+from evh.store.entry import BlobStoreError
 
 INDEX = "index.html"
 _ITEMS = "items.html"
 
 
 def site(
-    reports: Sequence[GoalReport], errors: Sequence[Finding], revision: str | None
+    reports: Sequence[GoalReport],
+    errors: Sequence[Finding],
+    revision: str | None,
+    without_text: list[Finding],
 ) -> Iterator[tuple[str, str]]:
+    """`without_text` is given the cause for each goal whose pages lack their items."""
     yield INDEX, page("index.html", reports=reports, errors=errors, revision=revision)
     for report in reports:
-        for name, text in _goal_pages(report, revision):
+        for name, text in _goal_pages(report, revision, without_text):
             yield f"{report.leaderboard.view.goal}/{name}", text
 
 
@@ -37,18 +42,30 @@ def earlier_files(folder: Path) -> Iterator[Path]:
         yield from filter(is_own, folder.glob(pattern))
 
 
-def _goal_pages(report: GoalReport, revision: str | None) -> Iterator[tuple[str, str]]:
+def _goal_pages(
+    report: GoalReport, revision: str | None, without_text: list[Finding]
+) -> Iterator[tuple[str, str]]:
     rounds = [each.round for each in report.rounds]
 
     def draw(template: str, leaderboard: Leaderboard, **context: object) -> str:
         shared = {"leaderboard": leaderboard, "view": leaderboard.view, "rounds": rounds}
         return page(template, revision=revision, **shared, **context)
 
+    causes: list[Finding] = []
+
+    def explore(leaderboard: Leaderboard) -> Explorer | None:
+        try:
+            return None if causes else explorer(Outcomes(leaderboard))
+        except BlobStoreError as error:
+            causes.append(error.finding)
+            without_text.append(error.finding)
+            return None
+
     whole = report.leaderboard
-    items = explorer(Outcomes(whole))
-    yield from items.files.items()
+    items = explore(whole)
+    yield from items.files.items() if items else ()
     yield INDEX, draw("goal.html", whole, explorer=items, items_page=_ITEMS)
-    yield _ITEMS, draw("items.html", whole, explorer=items)
+    yield _ITEMS, draw("items.html", whole, explorer=items, causes=causes)
     for each, leaderboard in report.rounds:
         same_runs = leaderboard.selection.runs == whole.selection.runs
         items_page = _ITEMS if same_runs else f"round-{each.round}-{_ITEMS}"
@@ -57,6 +74,6 @@ def _goal_pages(report: GoalReport, revision: str | None) -> Iterator[tuple[str,
             draw("round.html", leaderboard, round=each, items_page=items_page),
         )
         if not same_runs:
-            own = explorer(Outcomes(leaderboard))
-            yield from own.files.items()
-            yield items_page, draw("items.html", leaderboard, explorer=own)
+            own = explore(leaderboard)
+            yield from own.files.items() if own else ()
+            yield items_page, draw("items.html", leaderboard, explorer=own, causes=causes)
