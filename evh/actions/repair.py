@@ -115,7 +115,7 @@ def _originals(project: Project, base: str | None) -> Iterator[tuple[str, bytes]
     blobs = {path: blob for entry in audit.entries for path, blob in entry.blob_files.items()}
     damaged = [path for path, cause in audit.bad.items() if cause.code != findings.NEWER_FORMAT]
     wanted = [*damaged, *half_deleted(project, audit, uncommitted(project))]
-    wanted += deleted_since(project, audit, base) if base else []
+    wanted += deleted_since(project, audit, base) if base is not None else []
     missing = {short(i) for e in audit.entries for i in needs(e.record)} - {
         short(entry.id) for entry in audit.entries
     }

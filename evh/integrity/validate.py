@@ -18,8 +18,11 @@ from evh.integrity.audit import Audit, ignored_store
 from evh.integrity.blob_store import TextAudit, TextCheck
 from evh.phrases import command
 from evh.progress import SILENT, Progress
+from evh.project.checkout import submodules_behind, unkept_files
 from evh.project.project import Project
+from evh.project.settings import settings_file
 from evh.records.ids import short
+from evh.records.runs import Run, Scored
 from evh.store import layout
 from evh.store.entry import RESTORE, load
 from evh.store.tree import NotFetchedError
@@ -42,13 +45,14 @@ def validate(project: Project, base: str | None = None, progress: Progress = SIL
     audit = Audit(project, progress)
     pending = uncommitted(project)
     errors = [*audit.errors(), *filter(None, [ignored_store(project, audit.files)])]
+    errors += submodules_behind(project)
     errors += [
         Finding(
             findings.MISSING_RECORD, f"{path} is missing, and its blobs are still here", RESTORE
         )
         for path in half_deleted(project, audit, pending)
     ]
-    if base:
+    if base is not None:
         fix = command("validate", "--fix", "--base", base)
         errors += [
             Finding(findings.DELETED, f"{path} is in {base}, and was deleted since", fix)
@@ -58,6 +62,7 @@ def validate(project: Project, base: str | None = None, progress: Progress = SIL
     if text := project.store.private and TextAudit(project.store.private, audit, progress):
         errors += text.errors()
         found += text.notes()
+    found += () if errors else unkept_files(project, _sources(project, audit))
     for name in project.goal_names():
         try:
             found += _goal_notes(Reader(project, project.goal(name)))
@@ -92,12 +97,26 @@ def half_deleted(project: Project, audit: Audit, pending: set[str] | None) -> li
 
 def deleted_since(project: Project, audit: Audit, base: str) -> list[str]:
     """From the merge base: what the base gained since is not this branch's to have."""
-    then = project.at(project.git.merge_base(base, project.revision or "HEAD"))
+    then = project.at_merge_base(base)
     old, new = then.store.folder, project.store.folder
     here = {*audit.files, *audit.purged, *audit.bad, *layout.newer_files(project.tree, new)}
     files = [*layout.kept_files(then.tree, old), *layout.newer_files(then.tree, old)]
     moved = filterfalse(project.store.keeps_outside, (new + p.removeprefix(old) for p in files))
     return [path for path in moved if path.endswith((".json", ".jsonl")) and path not in here]
+
+
+def _sources(project: Project, audit: Audit) -> Iterator[str]:
+    """The files that people write, and that results rest on."""
+    yield from filter(None, [settings_file(project.tree)])
+    for goal in project.readable_goals():
+        yield goal.path
+        with suppress(EvhError):
+            yield from project.dataset(goal).files
+    for record in (entry.record for entry in audit.entries):
+        if isinstance(record, Scored) and record.scorer:
+            yield from record.scorer.files
+        if isinstance(record, Run) and record.instrument.kind != "import":
+            yield from record.instrument.files
 
 
 def _goal_notes(reader: Reader) -> Iterator[Finding]:

@@ -51,7 +51,7 @@ def submodules_to_push(project: "Project", committed: list[str]) -> Iterator[Fin
 def with_link_targets(project: "Project", paths: Iterable[str]) -> list[str]:
     """A symbolic link is of no use in a clone without the file that it leads to."""
     found = []
-    for path in paths:
+    for path in dict.fromkeys(paths):
         file = project.root / path
         if project.tree.real_path(path) == path:
             found.append(path)

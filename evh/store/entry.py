@@ -18,7 +18,8 @@ from evh.records.runs import BLOB_KINDS, TEXT_KINDS, BlobKind, Blobs, Scored, Te
 from evh.records.score_values import same_scores
 from evh.records.subjects import content_of
 from evh.store import layout
-from evh.store.tree import MemoryTree, Tree
+from evh.store.lfs import NotPulledError
+from evh.store.tree import MemoryTree, NotFetchedError, Tree
 
 R = TypeVar("R", bound=Record)
 R_co = TypeVar("R_co", bound=Record, covariant=True)
@@ -146,7 +147,10 @@ def read_in_place(tree: Tree, path: str) -> bytes:
     if tree.real_path(path) != path:
         message = f"{path} is reached through a symbolic link"
         raise DamagedError(findings.LINKED_FILE, message, "replace the link by the file itself")
-    return tree.read(path)
+    try:
+        return tree.read(path)
+    except NotPulledError as error:  # It is no damage, and no reason to read an older record.
+        raise NotFetchedError.of(error.finding) from None
 
 
 def load(tree: Tree, path: str) -> Entry[Record]:

@@ -13,6 +13,10 @@ _POINTER = re.compile(
 )
 
 
+class NotPulledError(EvhError):
+    """The work tree has a pointer in a file's place."""
+
+
 def pointed_at(data: bytes) -> str | None:
     """The SHA-256 of the content that a pointer stands for. None for any other file."""
     found = _POINTER.match(data) if len(data) < LONGEST_POINTER else None
@@ -27,10 +31,10 @@ def fetched_content(storage: Path, sha256: str) -> bytes | None:
     return data if hashlib.sha256(data).hexdigest() == sha256 else None
 
 
-def not_pulled(root: Path, path: str) -> EvhError:
+def not_pulled(root: Path, path: str) -> NotPulledError:
     """The fix runs in the file's folder, which may be in a submodule."""
     git = shlex.join(["git", "-C", str((root / path).resolve().parent)])
-    return EvhError(
+    return NotPulledError(
         findings.LFS_POINTER,
         f"{path} is a Git LFS pointer: the file's content has not been fetched",
         f"{git} lfs install --local --skip-repo && {git} lfs pull",

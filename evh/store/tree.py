@@ -10,10 +10,11 @@ from typing import BinaryIO, NamedTuple
 
 from evh import findings
 from evh.errors import EvhError
+from evh.store import lfs
 
 
 class NotFetchedError(EvhError):
-    """A partial clone lacks a file's content. That says nothing about the store."""
+    """The clone lacks a file's content, as a partial one may. That says nothing about the store."""
 
 
 class Listing(NamedTuple):
@@ -93,7 +94,11 @@ class WorkTree(Tree):
     def open(self, path: str) -> BinaryIO:
         if not self.is_file(path):
             raise FileNotFoundError(path)
-        return (self.root / path).open("rb")
+        file = (self.root / path).open("rb")
+        if lfs.pointed_at(file.peek(lfs.LONGEST_POINTER)):
+            file.close()
+            raise lfs.not_pulled(self.root, path)
+        return file
 
     def is_file(self, path: str) -> bool:
         return os.path.isfile(f"{self.root}/{path}")  # noqa: PTH113 (False for any bad name)
