@@ -102,6 +102,15 @@ AMBIGUOUS_DATASET = declare("ambiguous-dataset", "Several files could be the dat
 EMPTY_DATASET = declare("empty-dataset", "The dataset has no items.")
 UNRESOLVED_GOLDEN = declare("unresolved-golden", "An item's golden file cannot be used.")
 
+# Suites
+BAD_SUITE = declare("bad-suite", "A suite's file, or one of its parts, cannot make a score.")
+DIFFERENT_SCALES = declare("different-scales", "A suite's parts are not scored on one scale.")
+IS_A_SUITE = declare("is-a-suite", "A suite is named, and the command takes one goal.")
+NO_SUITE = declare("no-suite", "Several tasks were imported, and format 1 gets no suite of them.")
+PART_UNDECIDED = declare(
+    "part-undecided", "The gate cannot compare a part, and so not its suite's score."
+)
+
 # Tables
 UNKNOWN_FORMAT = declare("unknown-format", "The file's suffix is of no format that evh reads.")
 NOT_UTF8 = declare("not-utf8", "The file is not UTF-8 text.")
