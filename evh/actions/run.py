@@ -1,7 +1,7 @@
 """Measuring arms. Outputs are paid for, so they are stored whatever the scorer does."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import nullcontext
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from evh.actions.options import CallOptions
 from evh.actions.transaction import Transaction
 from evh.analysis.goal_choice import choose_goal
 from evh.analysis.groups import check_groups
-from evh.analysis.leaderboard import leaderboard_of
+from evh.analysis.leaderboard import Leaderboard, leaderboard_of
 from evh.analysis.reader import Reader
 from evh.analysis.rounds import round_to_write_in
 from evh.analysis.view import MeasureWarning, View
@@ -27,8 +27,8 @@ from evh.phrases import command, counted, listed
 from evh.project.project import Project
 from evh.records.ids import short
 from evh.records.rows import OutputRow
-from evh.records.runs import Instrument, Role, Run, Tally
-from evh.running.arm_caller import ArmCaller
+from evh.records.runs import Drop, Instrument, Role, Run, Tally
+from evh.running.arm_caller import ArmCaller, PassCalls
 from evh.running.budget import Budget
 from evh.running.origin_tracker import LiveArm
 from evh.running.output_rows import is_answered
@@ -100,71 +100,166 @@ def run_arms(project: Project, options: RunOptions) -> RunResult:
     goal = choose_goal(project, options.goal, arm=arm, round_name=options.round, needs="arms")
     check_groups(project, goal)  # A bad field is refused before any call is paid for.
     with options.scoring(project, options.paced(goal)) as scoring:
-        passes = _Passes(ArmCaller(scoring, Budget(options.budget)), transaction, options)
+        passes = Passes(ArmCaller(scoring, Budget(options.budget)), transaction, options)
         result = passes.run()
     if options.dry_run:
         return result
     if options.role == "result":
-        apart = passes.round if passes.round and passes.round.dataset != goal.dataset else None
-        result.view = leaderboard_of(Reader(project, goal), apart).view
+        result.view = passes.leaderboard().view
         result.notes += result.view.notes
     return transaction.finish(result)
 
 
-class _Passes:
+@dataclass
+class OpenPass:
+    """A pass that is planned, and not yet stored."""
+
+    arm: LiveArm
+    job: Job
+    step: Step
+    journal: PassJournal
+    calls: PassCalls
+    first: Entry[Run] | None
+    """The pass that a repeat repeats."""
+
+
+class Passes:
     """Takes each arm through its passes: plans them, makes the calls and stores the runs."""
 
     def __init__(self, caller: ArmCaller, transaction: Transaction, options: RunOptions) -> None:
         self._caller, self._transaction, self._options = caller, transaction, options
-        self._scoring = caller.scoring
-        self._project, self._goal = project, goal = self._scoring.project, self._scoring.goal
+        self.scoring = caller.scoring
+        self._project, self.goal = project, goal = self.scoring.project, self.scoring.goal
         self._aside = aside_folder(project, options.out) if options.out else None
         self._journals = Journals(project.store)
         self.round = round_to_write_in(project.store.ledger(goal.name).sound(), options.round)
-        self._dataset = project.dataset(goal, self.round.dataset if self.round else None)
-        ids = list(self._dataset.positions)[: options.smoke]
-        self._wanted = {item: self._dataset.input_digest(item) or "" for item in ids}
-        self._notes: list[Finding] = list(self._dataset.notes)
+        self.dataset = project.dataset(goal, self.round.dataset if self.round else None)
+        ids = list(self.dataset.positions)[: options.smoke]
+        self._wanted = {item: self.dataset.input_digest(item) or "" for item in ids}
+        self._steps: list[Step] = []
+        self._notes: list[Finding] = list(self.dataset.notes)
         self._errors: list[Finding] = []
         self._untracked: dict[str, None] = {}
         self._request = options.request
-        self._afresh: list[str] = []
+        self._afresh: set[str] = set()
         """The ids of the first passes that this `--again` has stored or kept."""
 
     def run(self) -> RunResult:
-        project, goal, options = self._project, self._goal, self._options
-        instruments, names = Instruments(project, goal), select_arms(goal, options.arms)
+        for arm in self.arms(select_arms(self.goal, self._options.arms)):
+            with self.lock(arm):
+                job = self.plan(arm)
+                self.repeat(arm, job, self._carry_out(arm, job, None))
+        return self.result()
+
+    def arms(self, names: Sequence[str]) -> list[LiveArm]:
+        project, goal, options = self._project, self.goal, self._options
+        instruments = Instruments(project, goal)
         arms = [LiveArm(project, goal, name, instruments.of(name)) for name in names]
         self._refuse_secret_names(names)
         if options.again and options.role == "result":
             self._request.finished = self._finished_before_interruption(arms)
-        steps: list[Step] = []
-        for arm in arms:
-            with nullcontext() if options.dry_run else self._transaction.lock_arm(goal, arm.name):
-                steps += self._passes(arm)
-        if self._untracked:
-            self._notes.append(no_file_note(goal, self._untracked))
-        self._notes += [*self._caller.notes, *self._scoring.executor.notes()]
+            self._afresh.update(self._request.finished)
+        return arms
+
+    def lock(self, arm: LiveArm) -> AbstractContextManager[None]:
+        if self._options.dry_run:
+            return nullcontext()
+        return self._transaction.lock_arm(self.goal, arm.name)
+
+    def plan(self, arm: LiveArm) -> Job:
+        """The arm's first pass."""
+        job = self._planner(arm).first_pass()
+        if not job.afresh and job.extends and job.extends.id in self._request.finished:
+            self._notes.append(self._finished_note(job.extends))
+        return job
+
+    def open(self, arm: LiveArm, job: Job, first: Entry[Run] | None = None) -> OpenPass | None:
+        """None where the job is to skip the pass."""
+        step = Step(arm=arm.name, pass_number=job.pass_number, action=job.action, why=job.why)
+        self._steps.append(step)
+        if job.action == "skip":
+            return None
+        journal = self._journal(arm, job, first)
+        have = job.reused | self._resume(journal, job)
+        step.calls = len(self._wanted) - len(have)
+        if job.borrowed:
+            self._notes.append(self._reused_note(arm.name, job))
+        calls = self._caller.calls_for(
+            arm, self._wanted, lambda item: self.dataset[item].input, have, journal, first
+        )
+        return OpenPass(arm, job, step, journal, calls, first)
+
+    def store(self, opened: OpenPass, drop: Drop | None = None) -> Entry[Run] | None:
+        """The run, unless it has nothing new or must wait. A dropped one has only its own items."""
+        arm, job, step, journal = opened.arm, opened.job, opened.step, opened.journal
+        items = [item for item in self._wanted if not drop or item in opened.calls.rows]
+        rows, instrument = opened.calls.stored(items)
+        step.failed = sum(row.failed for row in rows)
+        uncalled = sum(row.uncalled for row in rows)
+        if uncalled:
+            self._notes.append(self._caller.budget.why_stopped())
+        if uncalled and uncalled == len(rows) - len(job.reused):
+            return None
+        if shortfall := None if drop else self._shortfall(arm.name, job, rows):
+            (self._notes if uncalled else self._errors).append(shortfall)
+            if not uncalled:
+                journal.mark_finished()
+            return None
+        only_reuses = len(job.reused) == len(rows)
+        store, goal = self._project.store, self.goal.name
+        with still_waiting(store, goal, arm.name) if only_reuses else nullcontext():
+            stored = self._store_run(opened, instrument, rows, drop)
+        if not (only_reuses and journal.is_afresh):
+            journal.discard()
+        self.scoring.replies.release()
+        if self._options.again and not opened.first:
+            self._afresh.add(stored.id)
+        if not self._aside and rests_on_no_file(stored):
+            self._untracked[arm.name] = None
+        step.run, step.cost_usd = stored.id, _cost(rows)
+        step.tally = stored.record.summary.measures.get(self.goal.deciding.measure)
+        step.warnings = summary_warnings(stored.record, self.goal.deciding.measure)
+        return stored
+
+    def repeat(self, arm: LiveArm, job: Job, stored: Entry[Run] | None) -> None:
+        """Make the passes after the first, which was planned as `job` and may now be `stored`."""
+        dry_run = self._options.dry_run
+        first = stored or (job.extends if dry_run or job.action != "measure" else None)
+        if first and self._options.again:
+            self._afresh.add(first.id)
+        if first or dry_run:
+            for repeat in self._planner(arm).repeats(job, first):
+                self._carry_out(arm, repeat, first)
+
+    def result(self) -> RunResult:
+        notes = [no_file_note(self.goal, self._untracked)] if self._untracked else []
+        notes += [*self._caller.notes, *self.scoring.executor.notes()]
         return RunResult(
-            goal=goal.name,
-            dry_run=options.dry_run,
-            plan=steps,
-            written=self._transaction.written,
-            notes=list(dict.fromkeys(self._notes)),
+            goal=self.goal.name,
+            dry_run=self._options.dry_run,
+            plan=self._steps,
+            written=[e.path for e in self._project.store.added if e.record.goal == self.goal.name],
+            notes=list(dict.fromkeys([*self._notes, *notes])),
             errors=list(dict.fromkeys(self._errors)),
             error=next(iter(self._errors), UNSET),
         )
 
+    def leaderboard(self) -> Leaderboard:
+        """The goal's, or that of its round where that is on another dataset."""
+        goal = self.goal
+        apart = self.round if self.round and self.round.dataset != goal.dataset else None
+        return leaderboard_of(Reader(self._project, goal), apart)
+
     def _refuse_secret_names(self, arms: Iterable[str]) -> None:
         """Records join on these, so they cannot be redacted."""
-        redact = self._project.redactor(self._goal).text
-        for path, names in ((self._goal.path, arms), (self._dataset.path, self._wanted)):
+        redact = self._project.redactor(self.goal).text
+        for path, names in ((self.goal.path, arms), (self.dataset.path, self._wanted)):
             if secret := next((name for name in names if redact(name) != name), None):
                 message = f"{path} has a secret in an arm's name or an item's id: {redact(secret)}"
                 raise EvhError(findings.SECRET_NAME, message, "rename it; keys go in `api_key_env`")
 
     def _finished_before_interruption(self, arms: Iterable[LiveArm]) -> set[str]:
-        waiting = waiting_attempts(self._project.store, self._goal.name, self._dataset.name)
+        waiting = waiting_attempts(self._project.store, self.goal.name, self.dataset.name)
         return {
             run
             for arm in arms
@@ -173,72 +268,24 @@ class _Passes:
             for run in attempt.after
         }
 
-    def _passes(self, arm: LiveArm) -> Iterator[Step]:
-        job, dry_run = self._planner(arm).first_pass(), self._options.dry_run
-        if not job.afresh and job.extends and job.extends.id in self._request.finished:
-            self._notes.append(self._finished_note(job.extends))
-        step, first = self._carry_out(arm, job, None)
-        yield step
-        if first is None and (dry_run or job.action != "measure"):
-            first = job.extends
-        if first and self._options.again:
-            self._afresh.append(first.id)
-        if first or dry_run:
-            for repeat in self._planner(arm).repeats(job, first):
-                yield self._carry_out(arm, repeat, first)[0]
-
     def _planner(self, arm: LiveArm) -> Planner:
-        ledger, request = self._project.store.ledger(self._goal.name).sound(), self._request
-        return Planner(ledger, arm, self._dataset.name, self._wanted, self.round, request)
+        ledger, request = self._project.store.ledger(self.goal.name).sound(), self._request
+        return Planner(ledger, arm, self.dataset.name, self._wanted, self.round, request)
 
-    def _carry_out(
-        self, arm: LiveArm, job: Job, first: Entry[Run] | None
-    ) -> tuple[Step, Entry[Run] | None]:
-        """`first` is the pass that a repeat repeats. Returns the run too, if one is stored."""
-        step = Step(arm=arm.name, pass_number=job.pass_number, action=job.action, why=job.why)
-        if job.action == "skip":
-            return step, None
-        journal = self._journal(arm, job, first)
-        have = job.reused | self._resume(journal, job)
-        step.calls = len(self._wanted) - len(have)
-        if job.borrowed:
-            self._notes.append(self._reused_note(arm.name, job))
-        if self._options.dry_run:
-            return step, None
-        rows, instrument = self._caller.outputs(
-            arm, self._wanted, lambda item: self._dataset[item].input, have, journal, first
-        )
-        step.failed = sum(row.failed for row in rows)
-        uncalled = sum(row.uncalled for row in rows)
-        if uncalled:
-            self._notes.append(self._caller.budget.why_stopped())
-        if uncalled and uncalled == len(rows) - len(job.reused):
-            return step, None
-        if shortfall := self._shortfall(arm.name, job, rows):
-            (self._notes if uncalled else self._errors).append(shortfall)
-            if not uncalled:
-                journal.mark_finished()
-            return step, None
-        only_reuses = len(job.reused) == len(rows)
-        store, goal = self._project.store, self._goal.name
-        with still_waiting(store, goal, arm.name) if only_reuses else nullcontext():
-            stored = self._store_run(arm, instrument, job, first, rows)
-        if not (only_reuses and journal.is_afresh):
-            journal.discard()
-        self._scoring.replies.release()
-        if not self._aside and rests_on_no_file(stored):
-            self._untracked[arm.name] = None
-        step.run, step.cost_usd = stored.id, _cost(rows)
-        step.tally = stored.record.summary.measures.get(self._goal.deciding.measure)
-        step.warnings = summary_warnings(stored.record, self._goal.deciding.measure)
-        return step, stored
+    def _carry_out(self, arm: LiveArm, job: Job, first: Entry[Run] | None) -> Entry[Run] | None:
+        """`first` is the pass that a repeat repeats. Returns the run, if one is stored."""
+        opened = self.open(arm, job, first)
+        if opened is None or self._options.dry_run:
+            return None
+        with closing(opened.calls) as calls:
+            calls.make(self._wanted, self.scoring.progress)
+        return self.store(opened)
 
     def _journal(self, arm: LiveArm, job: Job, first: Entry[Run] | None) -> PassJournal:
-        dataset, role = self._dataset.name, self._options.role
+        dataset, role = self.dataset.name, self._options.role
         replaces, repeats = (run.id if run else None for run in (job.replaces, first))
         key = [dataset, role, job.action, job.pass_number, [replaces, repeats]]
-        after = tuple(sorted({*self._request.finished, *self._afresh}))
-        which = PassId(dataset, role, job.pass_number, replaces, job.afresh, key, after)
+        which = PassId(dataset, role, job.pass_number, replaces, job.afresh, key, self._afresh)
         return PassJournal(self._journals, arm, which)
 
     def _resume(self, journal: PassJournal, job: Job) -> dict[str, TracedRow]:
@@ -260,7 +307,7 @@ class _Passes:
             f"{arm} keeps the run that an interrupted --again stored on "
             f"{run.record.at:%Y-%m-%d at %H:%M} UTC"
         )
-        again = command("run", "--goal", self._goal.name, "--arm", arm, "--again")
+        again = command("run", "--goal", self.goal.name, "--arm", arm, "--again")
         return Finding(findings.RESUMED, message, f"if the system has changed since: {again}")
 
     def _reused_note(self, arm: str, job: Job) -> Finding:
@@ -269,7 +316,7 @@ class _Passes:
             f"{arm} takes {counted(sum(job.borrowed.values()), 'stored output')} with the same "
             f"code, settings and input from {runs}"
         )
-        again = command("run", "--goal", self._goal.name, "--arm", arm, "--again")
+        again = command("run", "--goal", self.goal.name, "--arm", arm, "--again")
         return Finding(findings.REUSED, message, f"if the system has changed since: {again}")
 
     def _shortfall(self, arm: str, job: Job, rows: list[OutputRow]) -> Finding | None:
@@ -296,41 +343,38 @@ class _Passes:
         return Finding(findings.FEWER_OUTPUTS, message, fix)
 
     def _store_run(
-        self,
-        arm: LiveArm,
-        instrument: Instrument,
-        job: Job,
-        first: Entry[Run] | None,
-        rows: list[OutputRow],
+        self, opened: OpenPass, instrument: Instrument, rows: list[OutputRow], drop: Drop | None
     ) -> Entry[Run]:
-        store, dataset, role = self._project.store, self._dataset, self._options.role
+        arm, job, first = opened.arm, opened.job, opened.first
+        store, dataset, role = self._project.store, self.dataset, self._options.role
         outputs = measuring.output_blobs(rows)
         scores, failure = measuring.first_scores(
-            self._scoring, dataset, arm.name, outputs, len(rows)
+            self.scoring, dataset, arm.name, outputs, len(rows)
         )
         record, blobs = measuring.run_record(
             rows,
-            measuring.input_blobs(dataset, self._project.redactor(self._goal), rows),
+            measuring.input_blobs(dataset, self._project.redactor(self.goal), rows),
             outputs,
             scores,
-            goal=self._goal.name,
+            goal=self.goal.name,
             **measuring.round_fields(self.round if role in ("result", "aside") else None),
             arm=arm.name,
             role=role,
             dataset=dataset.name,
             config=arm.state.config,
             instrument=instrument,
+            dropped=drop,
             repeats=first.id if first else None,
             pass_number=job.pass_number,
             extends=job.extends.id if job.extends else None,
             earlier_failures=_failures(job.extends) if job.extends else 0,
         )
-        aside = self._aside and f"{self._aside}/{self._goal.name}"
+        aside = self._aside and f"{self._aside}/{self.goal.name}"
         stored = store.add(store.draft(record, blobs, aside=aside))
         if cause := scores.evaluation_error:
             code = failure.finding.code if failure else findings.SCORER_FAILED
             again = (
-                command("judge", "--goal", self._goal.name)
+                command("judge", "--goal", self.goal.name)
                 if isinstance(failure, JudgeRequiredError)
                 else command("rescore", short(stored.id))
             )

@@ -1,8 +1,10 @@
 """Getting an arm's outputs, journalled one by one: what `run` and `replay` share."""
 
 import json
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -13,11 +15,12 @@ from evh import findings
 from evh.findings import Finding
 from evh.identity.origins import TracedRow, traced_rows, with_origins
 from evh.phrases import command, listed
-from evh.project.endpoints import Pace
+from evh.progress import Progress
 from evh.records.rows import NOT_RUN, Gap, InputRow, Origin, OutputRow
 from evh.records.runs import Instrument, Run
 from evh.records.transcripts import is_conversation
 from evh.running.adapters import Adapter, ArmSetup, open_adapter
+from evh.running.adapters.adapter import SHARED_WORKER
 from evh.running.budget import Budget
 from evh.running.origin_tracker import LiveArm, OriginTracker
 from evh.running.output_rows import is_answered, output_row, redacted_again
@@ -42,8 +45,10 @@ class ArmCaller:
         self.fetcher = scoring.fetcher = ReplyFetcher(
             scoring.project, scoring.goal, self.budget, scoring.progress, scoring.executor.pools
         )
-        self._undeclared: dict[tuple[str, ...], dict[str, None]] = {}
-        """The arms that read each set of files."""
+        self.next_start = 0.0
+        """When the rate allows another call, so that it holds from one arm to the next."""
+        self._undeclared: dict[str, tuple[str, ...]] = {}
+        """The files that each arm read."""
         self._written: dict[str, None] = {}
         self._sent_as_text: dict[str, None] = {}
 
@@ -60,23 +65,30 @@ class ArmCaller:
 
         `repeated` is the run that this pass repeats or replays.
         """
-        redactor = arm.project.redactor(arm.goal)
-        rows = {
-            item: TracedRow(redacted_again(redactor, row), origin)
-            for item, (row, origin) in have.items()
-        }
-        if wanted.keys() - have.keys():
-            earlier = chain(have.values(), traced_rows(repeated) if repeated else ())
-            conversations = self._sends_conversations(arm, wanted, input_of, earlier)
-            rows |= self._call(arm, wanted, input_of, have.keys(), journal, conversations)
-        uncalled = Gap(NOT_RUN, "the budget ended before this item")
-        origin = Origin(arm.state.instrument.code)
-        traced = [
-            rows.get(item) or TracedRow(OutputRow(item, digest, error=uncalled), origin)
-            for item, digest in wanted.items()
-        ]
-        stored, code = with_origins(traced, arm.made)
-        return stored, replace(arm.state.instrument, code=code)
+        with closing(self.calls_for(arm, wanted, input_of, have, journal, repeated)) as calls:
+            calls.make(wanted, self.scoring.progress)
+        return calls.stored(wanted)
+
+    def calls_for(
+        self,
+        arm: LiveArm,
+        wanted: Mapping[str, str],
+        input_of: Callable[[str], Any],
+        have: Mapping[str, TracedRow],
+        journal: PassJournal,
+        repeated: Entry[Run] | None,
+    ) -> "PassCalls":
+        """For getting those outputs a few at a time."""
+        earlier = chain(have.values(), traced_rows(repeated) if repeated else ())
+        conversations = bool(wanted.keys() - have.keys()) and self._sends_conversations(
+            arm, wanted, input_of, earlier
+        )
+        return PassCalls(self, arm, wanted, input_of, have, journal, conversations)
+
+    def note_use(self, arm: str, tracker: OriginTracker) -> None:
+        self._written |= dict.fromkeys(tracker.taken_for_output)
+        if files := tracker.undeclared():
+            self._undeclared[arm] = tuple(dict.fromkeys([*self._undeclared.get(arm, ()), *files]))
 
     def _sends_conversations(
         self,
@@ -98,58 +110,6 @@ class ArmCaller:
             return False
         return bool(chats)
 
-    def _call(
-        self,
-        arm: LiveArm,
-        wanted: Mapping[str, str],
-        input_of: Callable[[str], Any],
-        answered: Collection[str],
-        journal: PassJournal,
-        conversations: bool,
-    ) -> dict[str, TracedRow]:
-        project, tracker = arm.project, OriginTracker(arm, conversations=conversations)
-        redactor = project.redactor(arm.goal)
-        rows: dict[str, TracedRow] = {}
-        # A transcript needs format 2. A chat model's is dropped so that format 1 can stay in use.
-        keeps_messages = arm.settings.kind != "chat" or project.store.format > 1
-
-        def keep(outcome: Outcome) -> None:
-            item, failure, output = outcome.key, outcome.failure, outcome.output
-            row = output_row(
-                redactor,
-                item,
-                wanted[item],
-                output.value if output else UNSET,
-                Gap(failure.code, project.without_places(failure.reason)) if failure else None,
-                outcome.call,
-                finish_reason=outcome.finish_reason,
-                reasoning=outcome.reasoning,
-                messages=output.messages if output and keeps_messages else None,
-            )
-            tracker.add_use(adapter.used)
-            rows[item] = TracedRow(row, tracker.current())
-            journal.append(rows[item])
-
-        journal.begin()
-        with self._adapter(arm, map(input_of, wanted), conversations) as adapter:
-            runner = Runner(
-                lambda item: adapter(InputRow(item, input_of(item))),
-                keep,
-                self._pace_of(adapter),
-                arm.goal.prices,
-                self.budget,
-                self.scoring.progress,
-                stops_hung_calls=adapter.stops_hung_calls,
-                has_worked=bool(answered),
-            )
-            runner.run(f"running {arm.name}", [item for item in wanted if item not in answered])
-        if runner.fatal:
-            raise stop_error(arm.name, runner.fatal, redactor.text)
-        self._written |= dict.fromkeys(tracker.taken_for_output)
-        if files := tracker.undeclared():
-            self._undeclared.setdefault(tuple(files), {})[arm.name] = None
-        return rows
-
     @property
     def notes(self) -> Iterator[Finding]:
         yield from self.fetcher.notes
@@ -164,7 +124,8 @@ class ArmCaller:
             )
             fix = "none is needed for a log; if the arm reads it, add it to the arm's `files`"
             yield Finding(findings.WRITTEN_FILES, message, fix)
-        for files, arms in self._undeclared.items():
+        for files in dict.fromkeys(self._undeclared.values()):
+            arms = [arm for arm, read in self._undeclared.items() if read == files]
             message = (
                 f"{listed(arms)} read {listed(files)}, which `files` does not list, so a change "
                 "there will not show as stale"
@@ -175,13 +136,117 @@ class ArmCaller:
                 fix = f"add {names} to the arm's `files` in {self.scoring.goal.path}"
             yield Finding(findings.UNDECLARED_FILES, message, fix)
 
-    def _pace_of(self, adapter: Adapter) -> Pace:
-        usual = REMOTE_CONCURRENCY if adapter.is_remote else 1
-        return replace(self.pace, concurrency=self.pace.concurrency or usual)
 
-    def _adapter(self, arm: LiveArm, inputs: Iterable[Any], conversations: bool) -> Adapter:
-        place, root = f"arm {arm.name!r} in {arm.goal.path}", arm.project.root
-        timeout, executor = self.pace.timeout, self.scoring.executor
-        return open_adapter(
-            ArmSetup(arm.settings, arm.state, place, root, timeout, executor, inputs, conversations)
+class PassCalls:
+    """The outputs of one pass of an arm. Its adapter stays open from `make` until `close`."""
+
+    def __init__(
+        self,
+        caller: ArmCaller,
+        arm: LiveArm,
+        wanted: Mapping[str, str],
+        input_of: Callable[[str], Any],
+        have: Mapping[str, TracedRow],
+        journal: PassJournal,
+        conversations: bool,
+    ) -> None:
+        self._caller, self._arm, self._wanted, self._input_of = caller, arm, wanted, input_of
+        self._journal, self._conversations = journal, conversations
+        self._redactor = arm.project.redactor(arm.goal)
+        self.rows = {
+            item: TracedRow(redacted_again(self._redactor, row), origin)
+            for item, (row, origin) in have.items()
+        }
+        """By item: those that it had, and the outcomes of its calls."""
+        self._tracker: OriginTracker | None = None
+        self._adapter: Adapter | None = None
+        self._worker = SHARED_WORKER
+
+    def make(self, items: Iterable[str], progress: Progress, *, own_worker: bool = False) -> bool:
+        """Call the arm for those that have no row. Returns whether the budget allowed them all.
+
+        Without its `own_worker`, it must be closed before another arm is called.
+        """
+        lacking = [item for item in items if item not in self.rows]
+        if not lacking:
+            return True
+        caller, arm = self._caller, self._arm
+        if self._tracker is None:
+            self._tracker = OriginTracker(arm, conversations=self._conversations)
+            self._journal.begin()
+        adapter = self._adapter = self._adapter or self._open(own_worker)
+        usual = REMOTE_CONCURRENCY if adapter.is_remote else 1
+        runner = Runner(
+            lambda item: adapter(InputRow(item, self._input_of(item))),
+            partial(self._keep, adapter, self._tracker),
+            replace(caller.pace, concurrency=caller.pace.concurrency or usual),
+            arm.goal.prices,
+            caller.budget,
+            progress,
+            stops_hung_calls=adapter.stops_hung_calls,
+            has_worked=any(is_answered(row) for row, _ in self.rows.values()),
+            next_start=caller.next_start,
         )
+        is_done = runner.run(f"running {arm.name}", lacking)
+        if runner.fatal:
+            raise stop_error(arm.name, runner.fatal, self._redactor.text)
+        caller.next_start = runner.next_start
+        return is_done
+
+    def close(self) -> None:
+        if self._adapter and self._tracker:
+            self._adapter.close()
+            self._adapter = None
+            self._caller.note_use(self._arm.name, self._tracker)
+        if self._worker != SHARED_WORKER:
+            self._caller.scoring.executor.pools.release(self._worker)
+
+    def stored(self, items: Iterable[str]) -> tuple[list[OutputRow], Instrument]:
+        """A row for each of these items, even if it was not run, and what made them."""
+        arm = self._arm
+        uncalled = Gap(NOT_RUN, "the budget ended before this item")
+        origin = Origin(arm.state.instrument.code)
+        traced = [
+            self.rows.get(item)
+            or TracedRow(OutputRow(item, self._wanted[item], error=uncalled), origin)
+            for item in items
+        ]
+        rows, code = with_origins(traced, arm.made)
+        return rows, replace(arm.state.instrument, code=code)
+
+    def _open(self, own_worker: bool) -> Adapter:
+        arm, caller = self._arm, self._caller
+        self._worker = f"{arm.goal.name}/{arm.name}" if own_worker else SHARED_WORKER
+        return open_adapter(
+            ArmSetup(
+                arm.settings,
+                arm.state,
+                f"arm {arm.name!r} in {arm.goal.path}",
+                arm.project.root,
+                caller.pace.timeout,
+                caller.scoring.executor,
+                map(self._input_of, self._wanted),
+                self._conversations,
+                self._worker,
+            )
+        )
+
+    def _keep(self, adapter: Adapter, tracker: OriginTracker, outcome: Outcome) -> None:
+        item, failure, output = outcome.key, outcome.failure, outcome.output
+        project = self._arm.project
+        # A transcript needs format 2. A chat model's is dropped so that format 1 can stay in use.
+        keeps_messages = self._arm.settings.kind != "chat" or project.store.format > 1
+        row = output_row(
+            self._redactor,
+            item,
+            self._wanted[item],
+            output.value if output else UNSET,
+            Gap(failure.code, project.without_places(failure.reason)) if failure else None,
+            outcome.call,
+            finish_reason=outcome.finish_reason,
+            reasoning=outcome.reasoning,
+            messages=output.messages if output and keeps_messages else None,
+        )
+        tracker.add_use(adapter.used)
+        self.rows[item] = TracedRow(row, tracker.current())
+        self._journal.append(self.rows[item])

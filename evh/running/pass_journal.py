@@ -1,6 +1,6 @@
 """The journal of one pass of an arm: what an earlier command left of it, and what arrives now."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -37,7 +37,8 @@ class PassId(NamedTuple):
     afresh: bool
     key: Sequence[object]
     """What tells its journal from those of the arm's other passes."""
-    after: tuple[str, ...] = ()
+    after: Collection[str] = ()
+    """The runs that the same `--again` has stored by the time that the pass is noted."""
 
 
 class PassJournal:
@@ -105,7 +106,7 @@ class PassJournal:
             began=self._attempt.began if self._attempt else now,
             resumed=now,
             finished=self.is_finished,
-            after=which.after,
+            after=tuple(sorted(which.after)),
         )
         self._file.note(self._attempt)
 

@@ -70,6 +70,8 @@ class Runner:
     """The system has answered before, so these keys may be the ones that always fail."""
     stops_hung_calls: bool = False
     """`call` keeps the time-out itself, so the runner never gives up on it."""
+    next_start: float = 0.0
+    """No call starts before this moment of the monotonic clock."""
 
     def __post_init__(self) -> None:
         self.fatal: CallFailure | None = None
@@ -82,7 +84,6 @@ class Runner:
         self._arrived: queue.SimpleQueue[_CallTry | None] = queue.SimpleQueue()
         self._work: queue.SimpleQueue[_CallTry | None] = queue.SimpleQueue()
         self._threads = self._busy = 0
-        self._next_start = 0.0
         self._is_interrupted = self._is_over = False
         self._settling = threading.Lock()
         self._answered: set[str] = set()
@@ -136,7 +137,7 @@ class Runner:
             is_new = self._may_try_new
             if not (is_new or self._retries) or not self.budget.allows(len(self._flying)):
                 break
-            moment = max(0 if is_new else self._retries[0][0], self._next_start)
+            moment = max(0 if is_new else self._retries[0][0], self.next_start)
             if moment > time.monotonic():
                 moments.append(moment)
                 break
@@ -161,7 +162,7 @@ class Runner:
     def _start(self, key: str, number: int) -> None:
         attempt = _CallTry(key, number, time.monotonic())
         if self.pace.rate:
-            self._next_start = attempt.began + 1 / self.pace.rate
+            self.next_start = attempt.began + 1 / self.pace.rate
         self._flying[attempt] = None
         self._busy += 1
         if self.stops_hung_calls and (self.pace.concurrency or 1) == 1:
@@ -243,7 +244,7 @@ class Runner:
     def _will_retry(self, attempt: _CallTry, failure: CallFailure) -> bool:
         now, asked = time.monotonic(), failure.retry_after or 0
         # A server that asks for a pause asks it of every call, not just of this one.
-        self._next_start = max(self._next_start, now + asked)
+        self.next_start = max(self.next_start, now + asked)
         if not failure.retryable or attempt.number >= self.pace.retries:
             return False
         backoff = min(FIRST_BACKOFF * 2**attempt.number, _LONGEST_BACKOFF) * random.uniform(0.75, 1)

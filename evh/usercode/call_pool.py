@@ -112,10 +112,14 @@ class CallPools:
 
     def get(self, role: str, root: Path, code: Hashable) -> CallPool:
         if role in self._pools and self._pools[role][0] != code:
-            self._pools.pop(role)[1].close()
+            self.release(role)
         if role not in self._pools:
             self._pools[role] = code, CallPool(root)
         return self._pools[role][1]
+
+    def release(self, role: str) -> None:
+        if role in self._pools:
+            self._pools.pop(role)[1].close()
 
     def close(self) -> None:
         while self._pools:

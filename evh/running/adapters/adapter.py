@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from evh.project.arms import Arm
     from evh.scoring.executors import Executor
 
+SHARED_WORKER = "adapter"
+
 
 class ArmSetup(NamedTuple):
     arm: "Arm"
@@ -27,6 +29,8 @@ class ArmSetup(NamedTuple):
     """Those that will be sent, for a kind that can check them before any call."""
     conversations: bool = False
     """Whether a chat model gets an input that is a list of messages as that conversation."""
+    worker: str = SHARED_WORKER
+    """The role of the process that a Python adapter is loaded in. It holds one arm at a time."""
 
 
 class Adapter(ABC):

@@ -27,7 +27,7 @@ class PythonAdapter(Adapter):
             load = function_load(code, _SIGNATURE, setup.timeout)
             self._call = executor.caller(code, load, setup.timeout, self._reported)
         else:
-            pool = executor.pools.get("adapter", root, (code.entry, code.id))
+            pool = executor.pools.get(setup.worker, root, (code.entry, code.id))
             load_function(pool, code, _SIGNATURE, setup.timeout)
             self._call, self._reported = pool.call, pool.used
 
