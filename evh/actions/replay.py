@@ -87,7 +87,7 @@ def _replay(caller: ArmCaller, run: Entry[Run], max_drift: float | None) -> Repl
     stored = {
         row.id: row
         for row in run.rows("outputs", OutputRow)
-        if row.output is not UNSET and not row.error
+        if row.output is not UNSET and not row.error and row.id not in dataset.outside
     }
     if not stored:
         message = f"the run of {arm} has no output to compare with"

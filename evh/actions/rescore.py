@@ -17,6 +17,7 @@ from evh.phrases import command, hint
 from evh.project.datasets import Dataset, read_dataset
 from evh.project.goals import Goal
 from evh.project.project import Project
+from evh.project.where import narrowed
 from evh.records.runs import Run
 from evh.store import layout
 from evh.store.entry import Entry
@@ -118,7 +119,8 @@ def _read_reference(project: Project, goal: Goal, file: Path) -> Dataset:
     path = project.relative(file)
     if not project.tree.is_file(path):
         raise EvhError(findings.MISSING_FILE, f"{file} does not exist", "check the path")
-    return read_dataset(file.name, path, project.tree, goal.fields, project.dataset_roots)
+    labels = read_dataset(file.name, path, project.tree, goal.fields, project.dataset_roots)
+    return narrowed(labels, goal)
 
 
 def _no_run_of(arm: str, known: set[str], ledger: Ledger) -> EvhError:

@@ -1,11 +1,14 @@
 """An arm's per-item values: its passes read, joined by id and averaged."""
 
 import math
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Set
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
+
+from msgspec import structs
 
 from evh.analysis.labels import GoalLabels, sample_order
 from evh.analysis.view import MeasureWarning
@@ -41,11 +44,20 @@ class Calls:
     def outputs(self) -> dict[str, str]:
         """For each item that has an output, the digest that its labels are tied to."""
         rows = self._run.head_rows("outputs", StoredOutput)
-        return {row.id: digest for row in rows if (digest := labelled_digest(row))}
+        return {
+            row.id: digest
+            for row in rows
+            if row.id in self.inputs and (digest := labelled_digest(row))
+        }
 
     @cached_property
     def in_sample_order(self) -> list[str]:
         return sample_order(self.inputs)
+
+    def without(self, items: Set[str]) -> "Calls":
+        part = _uncached_copy(self)
+        part.inputs, part.usage = _less(self.inputs, items), _columns_less(self.usage, items)
+        return part
 
 
 class Pass:
@@ -55,6 +67,10 @@ class Pass:
         self.run = run
         self.scored = scored
         self.calls = calls
+        self.summary = scored.record.summary
+        """Its counts of gaps, flags and items left out are of this pass's items."""
+        self.outside: Set[str] = frozenset()
+        """The items that the run has, and the goal's `where` leaves out."""
         self.numbers: Columns[float] = defaultdict(dict)
         self.classes: Columns[ClassPairs] = defaultdict(dict)
         self.gaps: dict[str, set[str]] = defaultdict(set)
@@ -83,7 +99,30 @@ class Pass:
     @cached_property
     def rows(self) -> list[ScoreRow]:
         """Read again on demand: most views need only the columns, and rows take much memory."""
-        return list(self.scored.rows("scores", ScoreRow))
+        return [row for row in self.scored.rows("scores", ScoreRow) if row.id not in self.outside]
+
+    def without(self, outside: Set[str]) -> "Pass":
+        """As if it had never been run on these items."""
+        if outside.isdisjoint(self.calls.inputs):
+            return self
+        part = _uncached_copy(self)
+        part.outside, part.calls = outside & self.calls.inputs.keys(), self.calls.without(outside)
+        part.inputs = _less(self.inputs, outside)
+        part.numbers = _columns_less(self.numbers, outside)
+        part.classes = _columns_less(self.classes, outside)
+        part.gaps, part.flags = (
+            defaultdict(set, {name: kept for name, ids in each.items() if (kept := ids - outside)})
+            for each in (self.gaps, self.flags)
+        )
+        rows = self.scored.head_rows("scores", ScoreRow) if self.summary.gaps else ()
+        codes = ({gap.code for gap in row.every_gap} for row in rows if row.id not in outside)
+        part.summary = structs.replace(
+            self.summary,
+            gaps=dict(Counter(code for each in codes for code in each)),
+            flags={flag: len(items) for flag, items in part.flags.items()},
+            left_out=len(part.calls.inputs) - len(part.inputs),
+        )
+        return part
 
 
 @dataclass
@@ -219,3 +258,20 @@ class ArmScores:
 
 def _kept(column: dict[str, T], items: Collection[str]) -> dict[str, T]:
     return {item: value for item, value in column.items() if item in items}
+
+
+def _less(column: dict[str, T], items: Set[str]) -> dict[str, T]:
+    return {item: value for item, value in column.items() if item not in items}
+
+
+def _columns_less(columns: Columns[T], items: Set[str]) -> Columns[T]:
+    kept = ((name, _less(column, items)) for name, column in columns.items())
+    return defaultdict(dict, {name: column for name, column in kept if column})
+
+
+def _uncached_copy(original: T) -> T:
+    made = copy(original)
+    for name, member in vars(type(original)).items():
+        if isinstance(member, cached_property):
+            vars(made).pop(name, None)
+    return made

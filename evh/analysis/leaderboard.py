@@ -102,6 +102,7 @@ def build_leaderboard(reader: Reader, selection: Selection) -> Leaderboard:
         goal=goal.name,
         question=goal.question,
         dataset=selection.dataset,
+        where=goal.where_text or None,
         round=selection.round.name if selection.round else None,
         decides=goal.deciding.key,
         axes=[_axis_view(axis, promoted) for axis in goal.axes],
@@ -154,7 +155,7 @@ def _undecided(arms: list[ArmView]) -> Decision:
 def _arm_view(arm_scores: ArmScores, matrix: ScoreMatrix, goal: Goal) -> ArmView:
     axes = {axis.key: axis for axis in goal.axes}
     axes |= {name: Axis(measure=name) for name in matrix.measures if name not in axes}
-    summaries = [each.scored.record.summary for each in arm_scores.passes]
+    summaries = [each.summary for each in arm_scores.passes]
     gaps = sum((Counter(summary.gaps) for summary in summaries), Counter[str]())
     return ArmView(
         arm=arm_scores.arm,
@@ -168,7 +169,7 @@ def _arm_view(arm_scores: ArmScores, matrix: ScoreMatrix, goal: Goal) -> ArmView
         disagreement=arm_scores.disagreement(goal.deciding.measure),
         gaps=dict(gaps + Counter(other_input=len(arm_scores.dropped))),
         flags=dict(sum((Counter(summary.flags) for summary in summaries), Counter[str]())),
-        left_dataset=arm_scores.scored.record.summary.left_out,
+        left_dataset=arm_scores.passes[0].summary.left_out,
         redacted=sum(each.run.record.redacted for each in arm_scores.passes),
     )
 

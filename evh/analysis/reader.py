@@ -39,6 +39,7 @@ class Reader:
         self._calls: dict[str, Calls] = {}
         self._calls_by_blobs: dict[tuple[str, ...], Calls] = {}
         self._passes: dict[str, Pass] = {}
+        self._narrowed: dict[tuple[Pass, Dataset], Pass] = {}
         self._groups: dict[tuple[str, str, str], dict[str, str]] = {}
         self._checked: Goal | None = None
         self._references: list[tuple[dict[str, str], Reference]] = []
@@ -91,10 +92,24 @@ class Reader:
         key = field, self.goal.dataset, name
         if key not in self._groups:
             datasets = filter(None, map(self.dataset, dict.fromkeys([self.goal.dataset, name])))
-            self._groups[key] = {i: g for each in datasets for i, g in each.groups(field).items()}
+            self._groups[key] = {
+                i: g for each in datasets for i, g in each.whole.groups(field).items()
+            }
         return self._groups[key]
 
     def pass_of(self, run: Entry[Run], scored: Entry[Scored] | None = None) -> Pass:
+        """On the items that the goal's `where` keeps, whichever the run was scored on."""
+        whole = self.whole_pass(run, scored)
+        if not self.goal.where:
+            return whole
+        self.project.dataset(self.goal)  # If `where` cannot be applied, no number would be right.
+        if (dataset := self.dataset(run.record.dataset)) is None:
+            return whole
+        if (whole, dataset) not in self._narrowed:
+            self._narrowed[whole, dataset] = whole.without(dataset.outside)
+        return self._narrowed[whole, dataset]
+
+    def whole_pass(self, run: Entry[Run], scored: Entry[Scored] | None = None) -> Pass:
         scored = scored or scores_of(self.ledger, run)
         if run.id not in self._calls:
             self._calls[run.id] = self._calls_of(run)
@@ -153,6 +168,10 @@ class Reader:
         stored = read.scored.record.reference
         dataset = self.dataset(read.run.record.dataset)
         current = dataset is not None and stored == self._reference(dataset, read.calls.inputs)
+        if dataset and read.outside and not current:  # It may be scored under a wider `where`.
+            unscored = read.calls.inputs.keys() - read.inputs.keys()
+            wider = self._reference(dataset.whole, self.whole_pass(read.run, read.scored).inputs)
+            current = stored == wider and unscored.isdisjoint(dataset.positions)
         return CURRENT if current else stored.digest
 
     def _reference(self, dataset: Dataset, inputs: dict[str, str]) -> Reference:

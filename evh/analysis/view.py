@@ -216,6 +216,8 @@ class View(Struct, kw_only=True):
     goal: str
     question: str | None
     dataset: str
+    where: str | None = None
+    """Which of the dataset's items are the goal's, in words."""
     round: str | None
     decides: str
     axes: list[AxisView]

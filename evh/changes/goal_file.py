@@ -38,6 +38,7 @@ def with_committed_rules(project: Project, goal: Goal) -> Goal:
 def _rules(goal: Goal) -> dict[str, float | str | None]:
     rules: dict[str, float | str | None] = {
         "dataset": goal.dataset,
+        "where": goal.where_text or None,
         "decides": goal.deciding.key,
         "min_coverage": goal.min_coverage,
         "min_kappa": goal.min_kappa,

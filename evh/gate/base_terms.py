@@ -85,7 +85,7 @@ class BaseTerms:
     def _as_scored_then(self, arm: ArmScores) -> ArmScores:
         ledger = self._base.ledger
         passes = [
-            self._reader.pass_of(each.run, scores_of(ledger, each.run)) for each in arm.passes
+            self._reader.whole_pass(each.run, scores_of(ledger, each.run)) for each in arm.passes
         ]
         scorer = passes[0].scored.record.scorer_id
         return replace(arm, passes=[p for p in passes if p.scored.record.scorer_id == scorer])
@@ -159,7 +159,7 @@ class BaseTerms:
             scorings: list[Entry[Scored]] = [e for e in rescores if type(e.record) is Rescore]
             for scored in [*sorted(scorings, key=lambda e: e.rank, reverse=True), run]:
                 if scored.record.scorer_id == then.scorer_id:
-                    one, digests = self._reader.pass_of(run, scored), {then.reference.digest}
+                    one, digests = self._reader.whole_pass(run, scored), {then.reference.digest}
                     if dataset and (joined := dataset.join_all(one.inputs, one.inputs.values())):
                         digests.add(dataset.reference(joined).digest)
                     yield one, scored.record.reference.digest in digests

@@ -148,7 +148,7 @@ def of_pair(leaderboard: Leaderboard, sides: Sides, base: Base) -> Iterator[Find
         yield from filter(None, [divergence(reader.ledger, subject)])
     passes = {*candidate.passes, *reference.passes}
     for flag, (code, lacks) in _UNSOUND.items():
-        if count := sum(each.scored.record.summary.flags.get(flag, 0) for each in passes):
+        if count := sum(each.summary.flags.get(flag, 0) for each in passes):
             message = f"{name}: {arm} or its reference lacks {lacks} on {counted(count, 'item')}"
             yield Finding(code, message, command("show", "--goal", name, "--arm", arm, "--gaps"))
 

@@ -5,8 +5,9 @@ import struct
 import unicodedata
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
+from copy import copy
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -48,6 +49,24 @@ class Dataset:
         self.positions = spool.positions
         self._inputs = spool.inputs
         self._groups: dict[str, dict[str, str]] = {}
+        self.outside: Set[str] = frozenset()
+        """The file's items that a goal's `where` leaves out."""
+        self.parts: dict[object, Dataset] = {}
+        """What each `where` has made of it."""
+        self._whole: Dataset | None = None
+
+    @property
+    def whole(self) -> "Dataset":
+        """With every item of the file."""
+        return self._whole or self
+
+    def only(self, items: Set[str]) -> "Dataset":
+        """Some of the items, each at the position that it has in the whole."""
+        part = copy(self)
+        part.positions = {item: at for item, at in self.positions.items() if item in items}
+        part.outside = self.positions.keys() - items
+        part._whole, part._groups, part.parts = self, {}, {}
+        return part
 
     def __len__(self) -> int:
         return len(self.positions)

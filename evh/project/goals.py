@@ -11,13 +11,14 @@ from evh.errors import EvhError
 from evh.project import rubrics
 from evh.project.arms import Arm, ArmsFile, expand_arms
 from evh.project.config import Section, convert, parse_toml
-from evh.records.ids import Name, is_name
+from evh.records.ids import Name, canonical, is_name
 from evh.records.rows import USAGE_MEASURES
 from evh.stats import DEFAULT_AGGREGATE, aggregate_named
 
 NAME_RULE = "use up to 48 letters, digits, dots, dashes and underscores"
 Amount = Annotated[float, Meta(ge=0)]
 MetaField = Annotated[str, Meta(min_length=1)]
+Scalar = str | bool | int | float
 Weight = Annotated[float, Meta(ge=1e-9, le=1e9)]
 
 
@@ -104,6 +105,8 @@ class GoalFile(ArmsFile, frozen=True, kw_only=True):
     question: str | None = None
     dataset: Name
     fields: Fields = Fields()
+    where: dict[MetaField, Scalar | Annotated[list[Scalar], Meta(min_length=1)]] = {}
+    """The `meta` values that an item must have to be the goal's. Of a list, any one will do."""
     min_coverage: Annotated[float, Meta(ge=0, le=1)] = 0.95
     """The share of an axis's items that must be scored for an arm to count."""
     cluster: MetaField | None = None
@@ -143,7 +146,20 @@ class Goal(GoalFile, frozen=True, kw_only=True):
     @property
     def meta_fields(self) -> list[str]:
         """The `meta` fields that the goal's numbers depend on."""
-        return self.group_fields
+        return list(dict.fromkeys([*self.group_fields, *self.where]))
+
+    @property
+    def wanted(self) -> dict[str, list[Scalar]]:
+        """`where`, with a list for each field."""
+        return {f: each if isinstance(each, list) else [each] for f, each in self.where.items()}
+
+    @property
+    def where_text(self) -> str:
+        """Such as `split = "test" and level = 1 or 2`."""
+        return " and ".join(
+            f"{field} = {' or '.join(sorted(canonical(value).decode() for value in values))}"
+            for field, values in sorted(self.wanted.items())
+        )
 
     @property
     def group_fields(self) -> list[str]:

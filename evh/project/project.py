@@ -15,6 +15,7 @@ from evh.project.checkout import require_submodules
 from evh.project.datasets import Dataset, cached_dataset
 from evh.project.goals import Fields, Goal, read_goal
 from evh.project.settings import Settings, find_root, read_settings
+from evh.project.where import narrowed
 from evh.redaction.redactor import Redactor
 from evh.store.git import Git
 from evh.store.store import Store
@@ -115,7 +116,7 @@ class Project:
         return f"{folder}/{found[0]}" if found else None
 
     def dataset(self, goal: Goal, name: str | None = None) -> Dataset:
-        """The goal's dataset, or another that is read with the goal's field names."""
+        """The goal's dataset, or another that is read with its field names and its `where`."""
         name = name or goal.dataset
         if (name, goal.fields) not in self._datasets:
             path = self.dataset_path(name)
@@ -127,7 +128,7 @@ class Project:
             self._datasets[name, goal.fields] = cached_dataset(
                 name, path, self.store, goal.fields, self.dataset_roots
             )
-        return self._datasets[name, goal.fields]
+        return narrowed(self._datasets[name, goal.fields], goal)
 
     def forget(self) -> None:
         """Drop what was read of goals and datasets, after one of them was written."""

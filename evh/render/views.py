@@ -28,6 +28,7 @@ def draw_view(doc: Doc, view: View) -> None:
     deciding = view.axes[0]
     scorers = list(dict.fromkeys(words.scorer_name(arm.scorer) for arm in _table_arms(view)))
     facts = [f"{words.axis_name(deciding)}: {deciding.better} is better", f"dataset {view.dataset}"]
+    facts[-1] += f" where {view.where}" if view.where else ""
     facts[0] += ", as corrected by labels" if deciding.corrected else ""
     facts += [f"scorer {scorers[0]}"] if len(scorers) == 1 else []
     doc.line("; ".join(facts), "faint")

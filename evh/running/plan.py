@@ -7,7 +7,7 @@ from typing import Literal
 
 from evh import findings
 from evh.analysis.rounds import Round
-from evh.analysis.selection import is_retired, repeats_of, select_round
+from evh.analysis.selection import is_retired, lineage, repeats_of, select_round
 from evh.errors import EvhError
 from evh.identity.instruments import setup_digest
 from evh.identity.origins import TracedRow, origins_of, traced_rows
@@ -141,7 +141,9 @@ class Planner:
                 job.action, job.why = "top-up", "code changed"
                 yield job
             else:
-                yield self._top_up(known[number], traced_rows(known[number]))
+                job = self._top_up(known[number], traced_rows(known[number]))
+                self._reuse(job, lineage(self.ledger, known[number])[1:])
+                yield job
 
     def _changes_since(self, run: Entry[Run]) -> list[str]:
         moved = not all(map(self.arm.has_endpoint_of, origins_of(run)))

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
+from msgspec.structs import replace
+
 from evh import findings
 from evh.actions.importing.spelling import glimpse, similar
 from evh.errors import EvhError
@@ -31,7 +33,9 @@ class ItemJoin:
         self._name = name
         redactor = project.redactor(goal)
         self._redact, self._redact_id = redactor.value, cache(redactor.text)
-        self._known = known = project.dataset(goal, name) if project.dataset_path(name) else None
+        self._known = known = (
+            project.dataset(replace(goal, where={}), name) if project.dataset_path(name) else None
+        )
         self._new: dict[str, Item] = {}
         self._checked: dict[str, Case] = {}
         """A case that each id was found right for. A long table has it again for every arm."""

@@ -23,7 +23,8 @@ from evh.identity.instruments import PYTHON
 from evh.identity.scorers import Scorers
 from evh.importers.columns import Columns
 from evh.importers.results import ImportedArm, ImportedTask, Result
-from evh.phrases import command
+from evh.phrases import command, counted
+from evh.project.where import narrowed
 from evh.records import subjects
 from evh.records.rows import OutputRow
 from evh.records.runs import Instrument, Run, Scored
@@ -82,8 +83,11 @@ class ImportPlan:
         join = ItemJoin(project, goal, self._round.dataset if self._round else goal.dataset)
         arms = [(arm, join.passes_of(arm)) for arm in task.arms]
         self._has_outputs = any(r.has_output for arm in task.arms for r in arm.passes[0])
-        self._dataset, self._dataset_file = join.dataset()
+        whole, self._dataset_file = join.dataset()
+        self._dataset = narrowed(whole, goal)
         self.notes = [*join.notes(self._has_outputs), *task.notes]
+        if self._dataset.outside:
+            arms = [(arm, self._within_where(arm, passes)) for arm, passes in arms]
         self._current = current_runs(self._ledger, self._dataset.name)
         self._claimed = {self._named(arm.name) for arm in task.arms}
         self._drafts = [each for arm, passes in arms for each in self._plan(arm, passes)]
@@ -122,6 +126,22 @@ class ImportPlan:
             unchanged=self._unchanged,
             rescored=list(dict.fromkeys(each.arm for each in rescored)),
         )
+
+    def _within_where(
+        self, arm: ImportedArm, passes: list[dict[str, Result]]
+    ) -> list[dict[str, Result]]:
+        goal, outside = self.scoring.goal, self._dataset.outside
+        kept = [{i: result for i, result in each.items() if i not in outside} for each in passes]
+        wants = f"goal {goal.name} is only on items with {goal.where_text}"
+        if not kept[0]:
+            message = f"{wants}, and {arm.file} has none of those for {arm.name}"
+            fix = f"choose another --goal, or widen `where` in {goal.path}"
+            raise EvhError(findings.NO_SHARED_ITEMS, message, fix)
+        if left_out := len(passes[0]) - len(kept[0]):
+            message = f"left out {counted(left_out, 'item')} of {arm.file}: {wants}"
+            note = Finding(findings.ITEMS_LEFT_OUT, message, "none is needed")
+            self.notes += [] if note in self.notes else [note]
+        return list(filter(None, kept))
 
     def _plan(self, arm: ImportedArm, results: list[dict[str, Result]]) -> Iterator[Entry[Run]]:
         passes = [content_of(self.scoring, self._redactor, self._dataset, arm, r) for r in results]

@@ -96,6 +96,10 @@ def item_views(
 
 
 def one_item(reader: Reader, runs: list[Entry[Run]], item: str) -> ItemView:
+    goal, dataset = reader.goal, reader.dataset(runs[0].record.dataset) if runs else None
+    if dataset and item in dataset.outside:
+        message = f"item {item!r} is not one of {goal.name}'s, which have {goal.where_text}"
+        raise EvhError(findings.UNKNOWN_ITEM, message, f"widen `where` in {goal.path}")
     if found := item_views(reader, runs, [item], every_scorer=True):
         return found[0]
     known = list(reader.pass_of(runs[0]).inputs)[:5000] if runs else []

@@ -52,7 +52,7 @@ def _judge_skips(name: str, scope: list[str], arms: Sequence[ArmScores]) -> Iter
     skipped = [
         row.diagnostics
         for each in passes
-        if "judge_skipped" in each.scored.record.summary.flags
+        if "judge_skipped" in each.summary.flags
         for row in _rows_with_any_reasons(each)
         if row.diagnostics and row.diagnostics.get("judge_skipped")
     ]
@@ -77,7 +77,7 @@ def _rows_with_any_reasons(read: Pass) -> Iterable[ScoreRow]:
     try:
         return read.rows
     except DamagedError:
-        return read.scored.head_rows("scores", ScoreRow)
+        return (row for row in read.scored.head_rows("scores", ScoreRow) if row.id in read.inputs)
 
 
 def _only_value(arms: Sequence[ArmScores], measure: str) -> float | None:
