@@ -34,7 +34,7 @@ def set_aside_in(project: Project, folder: str) -> list[Entry[Scored]]:
     # The folder is the user's, and may hold other JSON files too.
     entries = [load(tree, path) for path in tree.walk(folder) if layout.short_id_in(path)]
     found = [
-        Entry(each.id, each.path, each.record, tree)
+        Entry(each.id, each.path, project.store.names.as_read(each.record), tree)
         for each in entries
         if isinstance(each.record, Scored) and each.record.role == "aside"
     ]

@@ -131,10 +131,10 @@ def _left_behind(project: Project, ledger: Ledger, run: Entry[Run]) -> list[Find
 def _journal_copies(store: Store, ledger: Ledger, run: Entry[Run]) -> list[Path]:
     """The files of the arm's unfinished passes, and of the goal's unstored judge replies."""
     journals, arm = Journals(store), run.record.arm
-    found = journals.starting_with(f"{ledger.goal}+replies-", Struct)
-    for journal in journals.starting_with(f"{ledger.goal}-", Struct):
+    found = journals.after_goal(ledger.goal, "+replies-", Struct)
+    for journal in journals.after_goal(ledger.goal, "-", Struct):
         attempt = journal.attempt()  # The first release noted none.
-        is_of_goal = journal.name.rpartition("-")[0] == ledger.goal
+        is_of_goal = journal.name.rpartition("-")[0] in store.names.goals.every(ledger.goal)
         if is_of_goal and (attempt is None or attempt.arm == arm):
             found.append(journal)
     return [file for journal in found if journal.rows() for file in journal.files()]

@@ -86,6 +86,7 @@ def build_leaderboard(reader: Reader, selection: Selection) -> Leaderboard:
 
     notes = [
         *damaged,
+        *reader.project.store.names.faults.get(goal.name, ()),
         *checks.notes,
         *about_axes(reader, selection, matrix),
         *faults,
@@ -123,9 +124,9 @@ def _read_undamaged(
     """An arm with a damaged file is left out: older scores must not stand in unnoticed."""
     notes = [*reader.ledger.notes(), *reader.damaged_labels]
     suspect = {arm_slug_in(damage.path) for damage in reader.ledger.damage}
-    scored_arms = []
+    arm_names, scored_arms = reader.project.store.names.arms(reader.goal.name), []
     for run in runs:
-        if slug(run.record.arm) not in suspect:
+        if suspect.isdisjoint(map(slug, arm_names.every(run.record.arm))):
             try:
                 scored_arms.append(reader.read(run))
             except DamagedError as error:

@@ -17,7 +17,7 @@ from evh.project.project import Project
 from evh.records import codec
 from evh.records.base import Record
 from evh.records.runs import Rescore, Run
-from evh.store.entry import Entry
+from evh.store.entry import Entry, load
 
 
 @dataclass(kw_only=True)
@@ -69,7 +69,9 @@ def show(project: Project, options: ShowOptions) -> ShownRecord | ShownItems:
 
 
 def _shown(entry: Entry[Record]) -> ShownRecord:
-    return ShownRecord(entry.id, entry.path, cast(codec.AnyRecord, entry.record))
+    """As it is stored, with the names of its day."""
+    stored = load(entry.tree, entry.path).record
+    return ShownRecord(entry.id, entry.path, cast(codec.AnyRecord, stored))
 
 
 def _items(reader: Reader, runs: list[Entry[Run]], options: ShowOptions) -> ShownItems:

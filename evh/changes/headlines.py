@@ -8,6 +8,7 @@ from evh.records.base import Record
 from evh.records.ids import short
 from evh.records.labels import Labels
 from evh.records.outlines import Outline
+from evh.records.renames import Rename
 from evh.records.runs import Rescore, Run, Scored
 from evh.records.steps import (
     Calibration,
@@ -33,6 +34,8 @@ def reasons(records: Sequence[Record]) -> list[str]:
 
 def headline(records: Sequence[Record], round_name: str | None = None) -> str:
     """Such as "triage r2: re-score 14 arms with cd35dc1ffccc"."""
+    # A rename is written along with whatever a command came to do.
+    records = [record for record in records if not isinstance(record, Rename)] or records
     lead = _lead(records)
     goals = list(dict.fromkeys(record.goal for record in records))
     scope = listed(goals, 3) + (
@@ -50,6 +53,11 @@ def scorers_of(record: Record) -> list[str]:
         case RoundClose():
             return list(record.scorers)
     return []
+
+
+def what_is_renamed(rename: Rename) -> str:
+    goals = (f"the goal {old} to {new}" for old, new in rename.goals.items())
+    return listed([*goals, *(f"{old} to {new}" for old, new in rename.arms.items())], 3)
 
 
 def _lead(records: Sequence[Record]) -> Record:
@@ -87,6 +95,8 @@ def _what_happened(lead: Record, records: Sequence[Record]) -> str:
             return f"calibrate {lead.measure}{with_scorer}"
         case Outline():
             return f"outline the dataset {lead.dataset}"
+        case Rename():
+            return f"rename {what_is_renamed(lead)}"
         case Labels():
             return _labelling([each for each in records if isinstance(each, Labels)])
     raise AssertionError(lead)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from evh.findings import Finding
 from evh.phrases import one_line
 from evh.progress import SILENT, Progress
 
@@ -42,6 +43,9 @@ class _Bar(Progress):
             self._show()
         if self._display:
             self._display.update(self._task, completed=self._done, detail=one_line(detail))
+
+    def warn(self, note: Finding) -> None:
+        print(one_line(f"{note.message}; {note.fix}"), file=sys.stderr)
 
     def waiting(self) -> None:
         print("Waiting for another evh command in this project to finish ...", file=sys.stderr)

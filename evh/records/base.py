@@ -36,3 +36,6 @@ class Record(Part, frozen=True, kw_only=True, tag_field="kind"):
     """The records that were current for the same subject."""
     generation: Annotated[int, Meta(ge=1)] = field(default_factory=lambda: 1)
     """One more than the greatest among those it supersedes."""
+    renames: tuple[str, ...] = ()
+    """From format 2 on: the keys of the renames that came before it. Left out unless it uses a name
+    that one of them took away."""

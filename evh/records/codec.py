@@ -10,6 +10,7 @@ from evh.errors import EvhError
 from evh.records.base import NEWEST_FORMAT, Record
 from evh.records.labels import Labels
 from evh.records.outlines import Outline
+from evh.records.renames import Rename
 from evh.records.runs import Rescore, Run
 from evh.records.steps import (
     Calibration,
@@ -35,6 +36,7 @@ AnyRecord = (
     | Calibration
     | Labels
     | Outline
+    | Rename
 )
 BLOB_BYTES = 4_000_000
 

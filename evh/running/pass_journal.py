@@ -46,9 +46,13 @@ class PassJournal:
         self._journals, self._arm, self._which = journals, arm, which
         used, config = arm.state.instrument, arm.state.config
         # The code id is no part of the name: an edit must not cost an unfinished run.
-        what = [arm.name, used.kind, used.adapter, used.settings, used.files, used.version, config]
-        name = f"{arm.goal.name}-{hash_value([what, which.key])[:24]}"
-        self._file = journals.named(name, JournalRow)
+        setup = [used.kind, used.adapter, used.settings, used.files, used.version, config]
+        self._file = journals.of_pass(
+            arm.goal.name,
+            arm.name,
+            lambda goal, name: f"{goal}-{hash_value([[name, *setup], which.key])[:24]}",
+            JournalRow,
+        )
         self._attempt = self._file.attempt()
         self._last_origin: Origin | None = None
         self._used_up: list[JournalFile[JournalRow]] = []

@@ -69,7 +69,7 @@ class Replies:
                     journal.discard()
 
     def _journals(self) -> list[JournalFile[ReplyRow]]:
-        return self._folder.starting_with(f"{self._goal}+replies-", ReplyRow)
+        return self._folder.after_goal(self._goal, "+replies-", ReplyRow)
 
     @staticmethod
     def _stored(entries: Iterable[Entry[Scored]]) -> Iterator[ReplyRow]:

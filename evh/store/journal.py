@@ -3,7 +3,8 @@
 import io
 import os
 import time
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import cached_property
@@ -18,6 +19,7 @@ from evh.records.ids import digest, slug
 from evh.records.runs import Role, Run
 from evh.store import atomic, layout
 from evh.store.git import Git
+from evh.store.names import Names
 from evh.store.store import Store
 
 Row = TypeVar("Row", bound=msgspec.Struct)
@@ -48,6 +50,8 @@ class Attempt(msgspec.Struct, frozen=True, kw_only=True):
     """Every item was tried, and too few were answered for the pass to be stored."""
     after: tuple[str, ...] = ()
     """The ids of the runs that the same `--again` stored before it came to this pass."""
+    renames: tuple[str, ...] = ()
+    """The keys of the renames that its names follow."""
 
 
 class Journals:
@@ -62,18 +66,54 @@ class Journals:
         self._store, self._git = store, git or Git(store.root)
         self._in_store = store.root / store.folder / layout.JOURNAL
 
+    @property
+    def names(self) -> Names:
+        return self._store.names
+
     def named(self, name: str, row_type: type[Row]) -> "JournalFile[Row]":
         return JournalFile(self, name, row_type)
+
+    def of_goal(self, prefix: str, goal: str, row_type: type[Row]) -> "JournalFile[Row]":
+        """It also has what was left under the goal's old names, unless a new goal has taken one."""
+        store, (_, *olds) = self._store, self.names.goals.every(goal)
+        free = (old for old in olds if not store.tree.is_file(f"{store.folder}/goals/{old}.toml"))
+        return JournalFile(self, prefix + goal, row_type, [prefix + old for old in free])
+
+    def of_pass(
+        self, goal: str, arm: str, name_for: Callable[[str, str], str], row_type: type[Row]
+    ) -> "JournalFile[Row]":
+        """It also has what the pass left under old names. `name_for` takes a goal and an arm."""
+        if not self.names.renames:
+            return self.named(name_for(goal, arm), row_type)
+        # An arm that was renamed may still have its journal under the name that this one took.
+        goals, arms = self.names.goals.every(goal), self.names.arms(goal).every(arm)
+        names = [name_for(g, a + spare) for g in goals for a in arms for spare in ("", "\n")]
+        attempts = {name: self.named(name, row_type).attempt() for name in names}
+        own = [n for n, a in attempts.items() if a is None or (a.goal, a.arm) == (goal, arm)]
+        return JournalFile(self, own[0], row_type, own[1:])
+
+    def arms_begun(self, names: Names) -> dict[str, set[str]]:
+        """By goal, the arms that have an attempt, as these renames call them."""
+        found = defaultdict(set)
+        for journal in self.starting_with("", msgspec.Struct):
+            if attempt := journal.attempt(names):
+                found[attempt.goal].add(attempt.arm)
+        return dict(found)
 
     def starting_with(self, prefix: str, row_type: type[Row]) -> "list[JournalFile[Row]]":
         files = (file for folder in self.folders for file in folder.glob(f"{prefix}*"))
         names = {file.stem for file in files if file.suffix in (_ROWS, _ATTEMPT)}
         return [self.named(name, row_type) for name in sorted(names)]
 
+    def after_goal(self, goal: str, suffix: str, row_type: type[Row]) -> "list[JournalFile[Row]]":
+        """Those that begin with any name that the goal has had, and then the suffix."""
+        names = self.names.goals.every(goal)
+        return [each for name in names for each in self.starting_with(name + suffix, row_type)]
+
     def attempts(
         self, goal: str, row_type: type[Row]
     ) -> "Iterator[tuple[Attempt, JournalFile[Row]]]":
-        for journal in self.starting_with(f"{goal}-", row_type):
+        for journal in self.after_goal(goal, "-", row_type):
             if (attempt := journal.attempt()) and attempt.goal == goal:
                 yield attempt, journal
 
@@ -96,8 +136,12 @@ class Journals:
 class JournalFile(Generic[Row]):
     """One file of rows, and for an arm's outputs the attempt that they belong to."""
 
-    def __init__(self, journals: Journals, name: str, row_type: type[Row]) -> None:
+    def __init__(
+        self, journals: Journals, name: str, row_type: type[Row], formerly: Sequence[str] = ()
+    ) -> None:
+        """The files named in `formerly` are read and discarded with it."""
         self.name = name
+        self._formerly = formerly
         self._journals = journals
         self._decode = msgspec.json.Decoder(row_type).decode
         self._synced = 0.0
@@ -121,14 +165,19 @@ class JournalFile(Generic[Row]):
                 os.fsync(file.fileno())
                 self._synced = time.monotonic()
 
-    def attempt(self) -> Attempt | None:
+    def attempt(self, names: Names | None = None) -> Attempt | None:
+        """Under today's names, unless others are given."""
         for data in reversed(self._contents(_ATTEMPT)):
             with suppress(msgspec.DecodeError, UnicodeDecodeError):
-                return msgspec.json.decode(data, type=Attempt)
+                noted = msgspec.json.decode(data, type=Attempt)
+                names = names or self._journals.names
+                goal, arm = names.today(noted.goal, noted.arm, noted.renames)
+                return replace(noted, goal=goal, arm=arm, renames=names.keys)
         return None
 
     def note(self, attempt: Attempt) -> None:
         file = self._file.with_suffix(_ATTEMPT)
+        attempt = replace(attempt, renames=self._journals.names.keys)
         atomic.write_file(file, msgspec.json.encode(attempt), file.parent)
 
     def files(self) -> list[Path]:
@@ -143,7 +192,8 @@ class JournalFile(Generic[Row]):
         return self._journals.folder_to_write() / f"{self.name}{_ROWS}"
 
     def _places(self, suffix: str) -> list[Path]:
-        return [folder / f"{self.name}{suffix}" for folder in self._journals.folders]
+        names, folders = (*self._formerly, self.name), self._journals.folders
+        return [folder / f"{name}{suffix}" for name in names for folder in folders]
 
     def _contents(self, suffix: str) -> list[bytes]:
         found = []

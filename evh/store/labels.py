@@ -43,7 +43,7 @@ def current_labels(ledger: Ledger, *, with_notes: bool = False) -> list[Label]:
 
 def label_journal(store: Store, git: Git, goal: str) -> JournalFile[Label]:
     """Where the review app's labels wait for a record. The first row appended is always synced."""
-    return Journals(store, git).named(f"_labels-{goal}", Label)
+    return Journals(store, git).of_goal("_labels-", goal, Label)
 
 
 def draft_labels(

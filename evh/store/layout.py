@@ -91,8 +91,9 @@ def text_folder(record: Scored, folder: str, kind: TextKind) -> str:
     """A goal's results share their text in `runs/`. Reasons, and trials' text, stay with them."""
     if kind == "reasons" or record.role not in ("result", "replay"):
         return folder
-    store = folder.rsplit("/", 4 if isinstance(record, Rescore) else 2)[0]
-    return f"{store}/{RUNS}/{record.goal}"
+    # The folder has the goal's name as it was then, which a rename does not change.
+    store, *_, goal = folder.rsplit("/", 4 if isinstance(record, Rescore) else 2)
+    return f"{store}/{RUNS}/{goal}"
 
 
 def text_path(home: str, kind: TextKind, blob: str) -> str:
@@ -146,6 +147,13 @@ def goal_parents(tree: Tree, store: str) -> Iterator[str]:
         if top not in RESULT_FOLDERS:
             sources = list(filter(is_runs_folder, tree.listing(place).folders))
             yield from (f"{place}/{source}" for source in sources)
+
+
+def rename_paths(tree: Tree, store: str) -> Iterator[str]:
+    for goal in tree.listing(f"{store}/choices").folders:
+        folder = f"{store}/choices/{goal}"
+        files = (name for name in tree.listing(folder).files if name.startswith("rename-"))
+        yield from (f"{folder}/{name}" for name in files if is_record_file(name))
 
 
 def may_be_read(path: str, store: str) -> bool:

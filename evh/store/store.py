@@ -22,6 +22,7 @@ from evh.store.entry import BlobData, Entry, R, draft, hashes_of
 from evh.store.git import Git
 from evh.store.index import Index
 from evh.store.ledger import Damage, Ledger
+from evh.store.names import Names
 from evh.store.tree import NotFetchedError, Tree, WorkTree
 
 if TYPE_CHECKING:
@@ -41,7 +42,9 @@ class Store:
         format: int = 1,
         blob_store: str | None = None,
         keeps_index: bool = True,
+        naming: Callable[[], Names] = Names,
     ) -> None:
+        """`naming` gives the renames that records are read with."""
         self.root = root
         self.folder = folder
         self.tree = tree
@@ -53,6 +56,7 @@ class Store:
         self.touched: list[str] = []
         """Every file that this process wrote or removed."""
         self._ledgers: dict[str, Ledger] = {}
+        self._naming = naming
         self.private: PrivateText | None = None
         """The text that lies outside Git. None without `blob_store`."""
         if blob_store:
@@ -62,13 +66,30 @@ class Store:
         self.files = self.private or tree
         """What entries read: the tree, and text wherever it lies."""
 
+    @cached_property
+    def names(self) -> Names:
+        return self._naming()
+
     def goal_names(self) -> list[str]:
-        """The goals that have a folder of records."""
+        """The goals that have records, by today's names."""
+        names, history = self.goal_folders(), self.names.goals
+        if not history:
+            return names
+        every = {*names, *(new for name in names for new in history.successors(name))}
+        ledgers = map(self.ledger, sorted(every))
+        return [each.goal for each in ledgers if each.entries or each.damage]
+
+    def goal_folders(self) -> list[str]:
+        """The names that goals had when their records were written."""
         parents = [*self._goal_parents, *(f"{self.folder}/{top}" for top in layout.STEP_FOLDERS)]
         names = {name for parent in parents for name in self.tree.listing(parent).folders}
-        return sorted(name for name in names if is_name(name) and self.record_paths(name))
+        return sorted(name for name in names if is_name(name) and self._paths_under(name))
 
     def record_paths(self, goal: str) -> list[str]:
+        """Under every name that it has had. Another goal may have records there too."""
+        return [path for name in self.names.goals.every(goal) for path in self._paths_under(name)]
+
+    def _paths_under(self, goal: str) -> list[str]:
         rounds = f"{self.folder}/rounds/{goal}"
         folders = [
             *(f"{parent}/{goal}" for parent in self._goal_parents),
@@ -85,7 +106,7 @@ class Store:
 
     def ledger(self, goal: str) -> Ledger:
         if goal not in self._ledgers:
-            self._ledgers[goal] = self._scan(goal)
+            self._ledgers[goal] = self.scan(goal, self.names)
         return self._ledgers[goal]
 
     def find(self, given: str, kind: type[R], noun: str) -> Entry[R]:
@@ -122,17 +143,21 @@ class Store:
         `blobs` hold whole rows, whatever the format. `aside` is a folder in place of its own.
         """
         ledger = self.ledger(record.goal).sound()
-        record, blobs = ledger.succeeding(record), blobs or {}
+        record, blobs = self.names.to_store(ledger.succeeding(record)), blobs or {}
         folder = aside or f"{self.folder}/{layout.folder_of(record, source)}"
         if not isinstance(record, Scored):
             return draft(record, folder)
-        if self.format > 1 or record.dropped or any(needs_format_2(*b) for b in blobs.items()):
+        is_newer = self.format > 1 or record.dropped or record.renames
+        if is_newer or any(needs_format_2(*each) for each in blobs.items()):
             return self._packer.draft(record, blobs, folder, ledger)
         whole = replace(record, format=1, subject=None, blobs=hashes_of(blobs), text=None)
         return draft(whole, folder, blobs)
 
     def add(self, entry: Entry[R]) -> Entry[R]:
         """Blobs go first and the record last, so a record that exists is whole."""
+        self.record_renames()
+        if (record := self.names.to_store(entry.record)) != entry.record:
+            entry = draft(record, entry.folder, beneath=entry.tree)
         self.protect_records()
         for path, blob in entry.blob_files.items():
             if self.private and self.private.takes(path):
@@ -147,6 +172,13 @@ class Store:
             self._ledgers[goal] = self._ledgers[goal].including([stored])
         self.__dict__.pop("_goal_parents", None)
         return stored
+
+    def record_renames(self) -> None:
+        """Store those that only `was` says. They go before any record that uses the new names."""
+        due, self.names.due = self.names.due, ()
+        for rename in due:
+            if not self.ledger(rename.goal).damage:
+                self.add(draft(rename, f"{self.folder}/{layout.folder_of(rename)}"))
 
     def protect_records(self) -> None:
         """Have `.gitattributes` keep Git from converting records, also in an older store."""
@@ -221,6 +253,7 @@ class Store:
         with atomic.locked(self._writable(f"{self.folder}/{layout.CACHE}/{name}.lock"), waiting):
             self._ledgers.clear()
             self.__dict__.pop("_goal_parents", None)
+            self.__dict__.pop("names", None)
             yield
 
     @cached_property
@@ -236,11 +269,20 @@ class Store:
     def _holds(self, path: str, blob: str) -> bool:
         return self.tree.is_file(path) and hash_bytes(self.tree.read(path)) == blob
 
-    def _scan(self, goal: str) -> Ledger:
+    def scan(self, goal: str, names: Names) -> Ledger:
+        """Read a goal's records afresh, from the folders of every name that it has had."""
+        scanned = [self._scan_under(name) for name in names.goals.every(goal)]
+        if not names.renames:
+            return scanned[0]
+        entries = (names.entry_as_read(entry) for each in scanned for entry in each.entries)
+        damage = [found for each in scanned for found in each.damage]
+        return Ledger(goal, (entry for entry in entries if entry.record.goal == goal), damage)
+
+    def _scan_under(self, goal: str) -> Ledger:
         kind = "files" if isinstance(self.tree, WorkTree) else "objects"
         index = Index(self.cache_file(f"{goal}.{kind}"))
         entries, damage = [], []
-        for path in self.record_paths(goal):
+        for path in self._paths_under(goal):
             try:
                 entry = index.load(self.files, path)
             except NotFetchedError:

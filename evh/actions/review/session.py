@@ -140,7 +140,7 @@ class ReviewSession:
         stored = current_labels(self.outputs.reader.ledger, with_notes=True)
         self.labels = CurrentLabels(stored, self.who)
         self._redactor = project.redactor(*project.readable_goals())
-        self._visit_log = Journals(project.store).named(f"_visits-{self.goal.name}", Visit)
+        self._visit_log = Journals(project.store).of_goal("_visits-", self.goal.name, Visit)
         mine = (visit for visit in self._visit_log.rows() if visit.who == self.who)
         self._visits = {(visit.queue, visit.task): visit.state for visit in mine}
         self._tasks: dict[tuple[str, str], list[Task]] = {}
