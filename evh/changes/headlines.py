@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from evh.phrases import counted, listed
 from evh.records.base import Record
+from evh.records.erasures import Erasure
 from evh.records.ids import short
 from evh.records.labels import Labels
 from evh.records.outlines import Outline
@@ -97,6 +98,8 @@ def _what_happened(lead: Record, records: Sequence[Record]) -> str:
             return f"outline the dataset {lead.dataset}"
         case Rename():
             return f"rename {what_is_renamed(lead)}"
+        case Erasure():
+            return _forgetting([each for each in records if isinstance(each, Erasure)])
         case Labels():
             return _labelling([each for each in records if isinstance(each, Labels)])
     raise AssertionError(lead)
@@ -118,6 +121,15 @@ def _labelling(batches: Sequence[Labels]) -> str:
     measures = sorted({measure for each in batches for measure in each.measures})
     about = f" for {listed(measures, 3)}" if measures else ""
     return f"{', '.join(steps)}{about} ({listed(sorted({each.who for each in batches}), 3)})"
+
+
+def _forgetting(erasures: Sequence[Erasure]) -> str:
+    """It names no id, since a subject is shown in more places than a record is."""
+    if items := {item.id for each in erasures for item in each.items}:
+        return f"forget {counted(len(items), 'item')}"
+    if age := erasures[0].older_than:
+        return f"forget text older than {age}"
+    return "erase leftover text"
 
 
 def _verb(run: Run) -> str:

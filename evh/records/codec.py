@@ -8,6 +8,7 @@ import msgspec
 from evh import findings
 from evh.errors import EvhError
 from evh.records.base import NEWEST_FORMAT, Record
+from evh.records.erasures import Erasure
 from evh.records.labels import Labels
 from evh.records.outlines import Outline
 from evh.records.renames import Rename
@@ -37,6 +38,7 @@ AnyRecord = (
     | Labels
     | Outline
     | Rename
+    | Erasure
 )
 BLOB_BYTES = 4_000_000
 

@@ -20,7 +20,7 @@ GetText = Callable[[TextKind, str, str], Raw | None]
 """Takes an item's id and a digest, and gives the JSON. None for a kind that is not wanted."""
 
 DIGITS = 16
-_CODE_FACTS = ("grade", "judge_skip_code")
+CODE_FACTS = ("grade", "judge_skip_code")
 """The diagnostics that are one of a few words, and so are no text."""
 _CLASS_NAME = re.compile(r"\s*([A-Za-z_-]{0,20}|[-.0-9]{1,4}|#[0-9a-f]{16})\s*")
 """A word, a small number, or a digest that stands for a class."""
@@ -109,6 +109,14 @@ def class_digest(name: str) -> str:
     return f"#{text_digest(name.encode())}"
 
 
+def is_class_name(name: str) -> bool:
+    return _CLASS_NAME.fullmatch(name) is not None
+
+
+def is_class_digest(name: str) -> bool:
+    return name.startswith("#") and is_class_name(name)
+
+
 def join(kind: BlobKind, heads: bytes, get: GetText) -> bytes:
     """Whole rows, as format 1 spells them."""
     if kind == "scores" and b'"reasons_digest"' not in heads:
@@ -153,6 +161,8 @@ def _split_input(row: StoredInput, put: PutText) -> StoredInput:
 
 
 def _join_input(head: StoredInput, get: GetText) -> StoredInput:
+    if head.input is not _ABSENT:  # It is marked as erased.
+        return head
     return StoredInput(head.id, get("inputs", head.id, head.text_digest or "") or _ABSENT)
 
 
@@ -185,7 +195,7 @@ def _split_score(
 ) -> StoredScore:
     facts, gaps = row.diagnostics or {}, row.gaps or {}
     predicted = {} if true_classes is None else _take_predictions(row, true_classes)
-    texts = {k: v for k, v in facts.items() if isinstance(v, str) and k not in _CODE_FACTS}
+    texts = {k: v for k, v in facts.items() if isinstance(v, str) and k not in CODE_FACTS}
     if row.gap or gaps or texts or row.why or predicted:
         reasons = _Reasons(
             gap=row.gap.reason if row.gap else "",
@@ -208,7 +218,7 @@ def _take_predictions(row: StoredScore, true_classes: Collection[str]) -> dict[s
     for name, value in row.measures.items():
         if not isinstance(value, Classes) or (said := value.predicted) == value.actual:
             continue
-        if said not in true_classes and not _CLASS_NAME.fullmatch(said):
+        if said not in true_classes and not is_class_name(said):
             taken[name], row.measures[name] = said, Classes(class_digest(said), value.actual)
     return taken
 
@@ -233,7 +243,9 @@ def _split_reply(row: StoredReply, put: PutText) -> StoredReply:
 
 
 def _join_reply(head: StoredReply, get: GetText) -> StoredReply:
-    said = _reasons(get("replies", head.id, head.text_digest or "") or b"{}")
+    if head.text_digest is None:  # It is marked as erased.
+        return head
+    said = _reasons(get("replies", head.id, head.text_digest) or b"{}")
     error = _with_reason(head.error, said.gap)
     return msgspec.structs.replace(head, reply=said.reply, error=error, text_digest=None)
 

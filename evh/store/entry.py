@@ -1,7 +1,7 @@
 """A record at its place, with checked access to its blobs."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Generic, TypeVar, cast
@@ -13,12 +13,14 @@ from evh import findings
 from evh.errors import EvhError
 from evh.records import codec, text
 from evh.records.base import Record
+from evh.records.erasures import marked_as_erased
 from evh.records.ids import hash_bytes, short
 from evh.records.runs import BLOB_KINDS, TEXT_KINDS, BlobKind, Blobs, Scored, TextKind
 from evh.records.score_values import same_scores
 from evh.records.subjects import content_of
 from evh.store import layout
 from evh.store.lfs import NotPulledError
+from evh.store.erased import NO_ERASURES, Erasures, Version
 from evh.store.tree import MemoryTree, NotFetchedError, Tree
 
 R = TypeVar("R", bound=Record)
@@ -27,10 +29,15 @@ Row = TypeVar("Row")
 BlobData = Mapping[BlobKind, Sequence[bytes]]
 RESTORE = "evh validate --fix"
 _REVERT = "revert the commit that added it"
+_AFTER_EXPIRY = "if another branch erased it as too old, measure the arm afresh with --again"
 
 
 class DamagedError(EvhError):
     """A file of the store is not what its hash says."""
+
+
+class MissingBlobError(DamagedError):
+    """It is not there at all."""
 
 
 class BlobStoreError(EvhError):
@@ -49,6 +56,7 @@ class Entry(Generic[R_co]):
     record: R_co
     tree: Tree = field(repr=False)
     reformatted: bool = False
+    erasures: Erasures = field(default=NO_ERASURES, repr=False)
 
     @property
     def folder(self) -> str:
@@ -65,7 +73,18 @@ class Entry(Generic[R_co]):
 
     @property
     def blob_files(self) -> dict[str, str]:
-        return layout.all_blob_files(self.record, self.id, self.folder)
+        """Those that it names, or those that an erasure put in their place."""
+        named = layout.all_blob_files(self.record, self.id, self.folder)
+        return self.erasures.current(self.tree, named)
+
+    @property
+    def has_expired(self) -> bool:
+        """Whether `evh forget --older-than` has erased all its text."""
+        return self.erasures.has_expired(self)
+
+    @property
+    def erased_items(self) -> Container[str]:
+        return self.erasures.items_of(self)
 
     def heads(self, kind: BlobKind) -> Iterator[bytes]:
         """The blobs as stored. They have every id, digest and number, but maybe no text."""
@@ -74,21 +93,24 @@ class Entry(Generic[R_co]):
 
     def blobs(self, kind: BlobKind, *, messages: bool = True) -> Iterator[bytes]:
         """Whole rows, in either format. Without `messages`, transcripts are not read."""
+        stored = self.heads(kind)
+        if erased := self.erased_items:
+            stored = (marked_as_erased(kind, blob, erased) for blob in stored)
         if self.record.format == 1:
-            return self.heads(kind)
+            return stored
         reader = _TextReader(self, messages)
-        return (self._joined(kind, heads, reader.get) for heads in self.heads(kind))
+        return (self._joined(kind, heads, reader.get) for heads in stored)
 
     def read_blob(self, path: str, expected: str) -> bytes:
-        try:
-            data = read_in_place(self.tree, path)
-        except FileNotFoundError:
-            raise DamagedError(findings.MISSING_BLOB, f"{path} is missing", RESTORE) from None
-        if hash_bytes(data) != expected:
-            raise DamagedError(
-                findings.CHANGED_BLOB, f"{path} {_how_changed(data, expected)}", RESTORE
-            )
-        return data
+        """After an erasure, the first version of it that there is."""
+        named = Version(self.tree, path, expected)
+        if not self.erasures.replaces(expected):
+            return read_version(named)
+        versions = self.erasures.versions(named)
+        for each in versions:
+            with suppress(MissingBlobError, TextAbsentError):
+                return read_version(each)
+        return b"" if self.erasures.is_emptied(named) else read_version(versions[-1])
 
     def head_rows(self, kind: BlobKind, row_type: type[Row]) -> Iterator[Row]:
         """Rows whose text may be blank or absent. All that gives a number reads these."""
@@ -135,11 +157,23 @@ class _TextReader:
         while key not in found:
             if (file := next(self._unread[kind], None)) is None:
                 message = f"the text of {entry.path} lacks {kind} of item {item!r}"
-                raise DamagedError(findings.BAD_BLOB, message, _REVERT)
+                fix = _AFTER_EXPIRY if entry.erasures.expired else _REVERT
+                raise DamagedError(findings.BAD_BLOB, message, fix)
             rows = entry.decode(entry.read_blob(*file), text.TextRow)
             found.update({row.digest + row.id: row.text for row in rows})
         # Dropping what is used keeps memory flat. Only an item's replies can ask twice.
         return found[key] if kind == "replies" else found.pop(key)
+
+
+def read_version(version: Version) -> bytes:
+    tree, path, expected = version
+    try:
+        data = read_in_place(tree, path)
+    except FileNotFoundError:
+        raise MissingBlobError(findings.MISSING_BLOB, f"{path} is missing", RESTORE) from None
+    if hash_bytes(data) != expected:
+        raise DamagedError(findings.CHANGED_BLOB, f"{path} {_how_changed(data, expected)}", RESTORE)
+    return data
 
 
 def read_in_place(tree: Tree, path: str) -> bytes:

@@ -100,6 +100,12 @@ def text_path(home: str, kind: TextKind, blob: str) -> str:
     return f"{home}/blobs/text-{kind}-{short(blob)}.jsonl"
 
 
+def replacement_path(path: str, new: str) -> str:
+    """Where the blob with this hash lies, which an erasure made from the one at `path`."""
+    stem = path.removesuffix(".jsonl")
+    return f"{stem if owner_of_blob(path) else stem.rpartition('-')[0]}-{short(new)}.jsonl"
+
+
 def label_files(record: Record, folder: str) -> dict[str, str]:
     """The path and hash of each file with the rows of a batch of labels."""
     hashes = record.rows if isinstance(record, Labels) else ()

@@ -20,7 +20,8 @@ from evh.records.rows import REDACTED, Gap
 from evh.records.runs import BLOB_KINDS, BlobKind, Run, Scored, TextBlobs, TextKind
 from evh.records.subjects import subject_of
 from evh.store import layout
-from evh.store.entry import BlobData, Entry, TextAbsentError, draft, hashes_of
+from evh.store.entry import BlobData, Entry, TextAbsentError, draft, hashes_of, read_version
+from evh.store.erased import Version
 from evh.store.ledger import Ledger
 from evh.store.tree import MemoryTree, Tree
 
@@ -95,11 +96,12 @@ class _TextPool:
         self._read: set[str] = set()
 
     def learn(self, entry: Entry[Scored]) -> None:
-        for path, blob in layout.text_files(entry.record, entry.folder, self._kind).items():
+        named = layout.text_files(entry.record, entry.folder, self._kind)
+        for path, blob in entry.erasures.current(entry.tree, named).items():
             if blob not in self._read:
                 self._read.add(blob)
                 with suppress(TextAbsentError):  # What the blob store lacks is stored afresh.
-                    self._enter(entry.read_blob(path, blob), blob)
+                    self._enter(read_version(Version(entry.tree, path, blob)), blob)
 
     def add(self, lines: Iterable[bytes]) -> None:
         for data in codec.split_blobs(lines):

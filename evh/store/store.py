@@ -14,11 +14,13 @@ from evh.errors import EvhError
 from evh.findings import Finding
 from evh.records import codec
 from evh.records.base import Record
+from evh.records.erasures import Erasure
 from evh.records.ids import hash_bytes, is_name, short
 from evh.records.runs import Scored
 from evh.records.text import needs_format_2
 from evh.store import atomic, layout
 from evh.store.entry import BlobData, Entry, R, draft, hashes_of
+from evh.store.erased import follow_erasures
 from evh.store.git import Git
 from evh.store.index import Index
 from evh.store.ledger import Damage, Ledger
@@ -65,6 +67,8 @@ class Store:
             self.private = private_text.PrivateText(self, blob_store)
         self.files = self.private or tree
         """What entries read: the tree, and text wherever it lies."""
+        self.present: Store | None = None
+        """For a commit's store, the one that it was reached from. Its erasures hold here too."""
 
     @cached_property
     def names(self) -> Names:
@@ -106,8 +110,33 @@ class Store:
 
     def ledger(self, goal: str) -> Ledger:
         if goal not in self._ledgers:
-            self._ledgers[goal] = self.scan(goal, self.names)
+            ledger = self._ledgers[goal] = self.scan(goal, self.names)
+            later = self.present.erasures_in(ledger) if self.present else ()
+            follow_erasures(ledger.entries, later)
         return self._ledgers[goal]
+
+    def erasures_in(self, earlier: Ledger) -> list[Entry[Erasure]]:
+        """Those that this store has for the goal of an earlier commit's ledger."""
+        goals = [earlier.goal, *self.names.goals.successors(earlier.goal)]
+        return [entry for goal in self._erasing(goals) for entry in self.ledger(goal).of(Erasure)]
+
+    def erasures(self) -> list[Entry[Erasure]]:
+        """Those of every goal. Where there are none, no record is read."""
+        folders = self._erasing(self.tree.listing(f"{self.folder}/choices").folders)
+        goals = {new for old in folders for new in (old, *self.names.goals.successors(old))}
+        return [entry for goal in sorted(goals) for entry in self.ledger(goal).of(Erasure)]
+
+    def _erasing(self, goals: list[str]) -> list[str]:
+        """The goals that have an erasure under one of their names."""
+        return [
+            goal
+            for goal in goals
+            if any(
+                file.startswith("erase-")
+                for name in self.names.goals.every(goal)
+                for file in self.tree.listing(f"{self.folder}/choices/{name}").files
+            )
+        ]
 
     def find(self, given: str, kind: type[R], noun: str) -> Entry[R]:
         """The record whose id begins so, or whose file this is, in whichever goal."""
@@ -170,6 +199,8 @@ class Store:
         goal = entry.record.goal
         if goal in self._ledgers:
             self._ledgers[goal] = self._ledgers[goal].including([stored])
+        if isinstance(entry.record, Erasure):
+            self._ledgers.pop(goal, None)
         self.__dict__.pop("_goal_parents", None)
         return stored
 
