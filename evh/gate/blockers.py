@@ -161,6 +161,9 @@ def _unlike_scores(leaderboard: Leaderboard, sides: Sides, base: Base) -> Findin
         "rescore", "--goal", name, *(("--base", base.revision) if base.revision else ())
     )
     shown = leaderboard.view.arm(arm)
+    if shown and shown.stale and (cause := reader.unreadable.get(goal.dataset)):
+        message = f"{name}: cannot tell whether the results of {arm} are current: {cause.message}"
+        return Finding(findings.STALE, message, cause.fix)
     if shown and shown.stale:
         scoring_only = set(shown.stale) <= {"scorer", "labels"}
         fix = rescore if scoring_only else command("run", "--goal", name, "--arm", arm)

@@ -13,7 +13,8 @@ from evh.findings import Finding
 from evh.phrases import counted
 from evh.project.items import Item
 from evh.records.ids import canonical
-from evh.store.tree import Tree
+from evh.store.lfs import NotPulledError
+from evh.store.tree import NotFetchedError, Tree
 from evh.tables import check_nesting, parse_json
 
 MAX_GOLDEN_BYTES = 4 << 20
@@ -39,6 +40,8 @@ class Goldens:
     def resolve(self, item: Item, given: str) -> Item:
         try:
             return replace(item, golden_output_path=given, golden_output_text=self._text(given))
+        except (NotFetchedError, NotPulledError):  # The clone is at fault, and not the item.
+            raise
         except (EvhError, ValueError, OSError) as error:
             reason = _reason(given, error)
         self._failures.append(f"item {item.id}: {reason}")
