@@ -453,6 +453,8 @@ IGNORED_STORE = declare("ignored-store", "Git ignores files of the store.")
 # The blob store
 TEXT_ABSENT = declare("text-absent", "Text is needed that the `blob_store` does not have.")
 TEXT_IN_GIT = declare("text-in-git", "Text lies where Git keeps it, although `blob_store` is set.")
+OLD_OUTLINE = declare("old-outline", "A dataset's outline is older than the dataset or the goal.")
+OUTLINED = declare("outlined", "The dataset is not here, so the gate goes by its outline.")
 BLOB_STORE_FAILED = declare("blob-store-failed", "The `blob_store` cannot be read or written.")
 BLOB_STORE_NOT_ALLOWED = declare(
     "blob-store-not-allowed", "This checkout has not allowed the URL in `blob_store`."

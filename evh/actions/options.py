@@ -39,6 +39,8 @@ class CallOptions(ScoringOptions):
     @contextmanager
     def scoring(self, project: Project, goal: Goal) -> Iterator[Scoring]:
         check_groups(project, goal)  # A bad field is refused before anything is paid for.
+        if private := project.store.private:
+            private.blob_store.check()
         with super().scoring(project, goal) as scoring:
             yield scoring
 

@@ -45,6 +45,7 @@ def repair(project: Project, options: RepairOptions) -> Validation:
         with transaction.lock_store():
             restored = _restore(project, options.base)
             restored += _repair_text(project)
+        transaction.keep_items(*project.readable_goals())
     result = validate(project, options.base, options.progress)
     result.restored = restored
     for name in project.goal_names() if options.recompute and not result.errors else ():

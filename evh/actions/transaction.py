@@ -1,6 +1,6 @@
 """What every action does around its own work: lock, redact, and commit what was written."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from typing import Protocol, TypeVar, cast
@@ -10,6 +10,7 @@ from evh.errors import EvhError
 from evh.findings import Finding
 from evh.identity.instruments import Instruments
 from evh.identity.origins import origins_of
+from evh.phrases import listed
 from evh.progress import SILENT, Progress
 from evh.project.checkout import submodules_to_push, unkept_files, with_link_targets
 from evh.project.goals import Goal
@@ -47,6 +48,7 @@ class Transaction:
     def __init__(self, project: Project, options: Options) -> None:
         self._project = project
         self._options = options
+        self._measured: list[Goal] = []
         if options.commit:
             project.git.require("--commit")
 
@@ -61,11 +63,17 @@ class Transaction:
 
     def lock_scoring(self, goal: Goal) -> AbstractContextManager[None]:
         """A second command waits, and then finds the scores and the judge's replies stored."""
+        self.keep_items(goal)
         return self._lock(f"{goal.name}.scoring")
 
     def lock_arm(self, goal: Goal, arm: str) -> AbstractContextManager[None]:
         """A second command waits, and then finds the arm measured."""
+        self.keep_items(goal)
         return self._lock(digest([goal.name, arm]))
+
+    def keep_items(self, *goals: Goal) -> None:
+        """Have `finish` outline these goals' datasets, even if it stores no scores of theirs."""
+        self._measured += goals
 
     def redact(self, text: str | None) -> str | None:
         """A reason or a conclusion, fit for a record. It could hold the key of any goal."""
@@ -75,6 +83,9 @@ class Transaction:
         """Commit if that was asked for. `subject` is for an action that adds no record."""
         notes: list[Finding] = getattr(result, "notes", [])
         notes += _newer_format_notes(self._project.store)
+        if self._project.store.private:
+            with self._lock("outline"):
+                notes += _outline(self._project, self._measured)
         if self._options.commit:
             with self._lock("commit"):
                 result.commit = _commit(self._project, subject, notes)
@@ -101,6 +112,47 @@ def _newer_format_notes(store: Store) -> Iterator[Finding]:
             yield Finding(findings.NEEDS_FORMAT_2, message, fix)
 
 
+def _outline(project: Project, measured: list[Goal]) -> Iterator[Finding]:
+    """Record the datasets that the action used, for every goal that has them."""
+    from evh.project.outlines import draft_outline, to_outline
+
+    store = project.store
+    scored = [each.record for each in store.added if isinstance(each.record, Scored)]
+    used = {record.dataset for record in scored if record.role == "result"}
+    if used or not scored:  # A trial leaves the results as they were.
+        used |= {goal.dataset for goal in measured}
+    exposed: dict[str, None] = {}
+    for goal in project.readable_goals() if used else ():
+        runs = (ledger := store.ledger(goal.name)).of(Run)
+        if not ledger.damage and used & {goal.dataset, *(run.record.dataset for run in runs)}:
+            for dataset in to_outline(project, goal):
+                store.add(draft_outline(store, goal, dataset))
+                exposed |= dict.fromkeys(_never_committed(project, dataset.files))
+    if project.git.prefix is not None and (files := sorted(project.git.kept(exposed))):
+        message = f"blob_store is set, and `git add` would still take {listed(files, 3)}"
+        fix = f"add {store.folder}/datasets/ to .gitignore, or commit what is not private"
+        yield Finding(findings.TEXT_IN_GIT, message, fix)
+
+
+def _never_committed(project: Project, paths: Iterable[str]) -> list[str]:
+    then = (
+        project.at("HEAD").tree if project.git.prefix is not None and project.git.head() else None
+    )
+    return [path for path in paths if not (then and then.is_file(path))]
+
+
+def _private_data(project: Project, added: list[Entry[Record]]) -> set[str]:
+    """With `blob_store`, only a person puts a dataset or a golden file into Git."""
+    if project.store.private is None:
+        return set()
+    files = {p for p in project.store.touched if p.startswith(f"{project.dataset_roots[0]}/")}
+    for record in (each.record for each in _with_ancestors(project, added)):
+        if isinstance(record, Run | Rescore | RoundOpen):
+            with suppress(EvhError):
+                files.update(project.dataset(project.goal(record.goal), record.dataset).files)
+    return set(_never_committed(project, files))
+
+
 def _commit(project: Project, subject: str, notes: list[Finding]) -> str | None:
     """Returns the commit's id, or None where Git has nothing to keep. It adds to `notes`."""
     store, git = project.store, project.git
@@ -111,6 +163,8 @@ def _commit(project: Project, subject: str, notes: list[Finding]) -> str | None:
         return None
     pending = git.uncommitted("../" * (git.prefix or "").count("/") or ".", ignored=False)
     wanted = [*written, *_dependencies(project, added, pending)]
+    private = _private_data(project, added)
+    written, wanted = ([p for p in each if p not in private] for each in (written, wanted))
     ignored = git.ignored(written)
     if lost := next((path for path in written if path in ignored), None):
         message = f"{lost} is written, but Git ignores it, because of {ignored[lost]}"

@@ -15,7 +15,7 @@ from evh.analysis.view import MeasureWarning
 from evh.records.labels import labelled_digest
 from evh.records.rows import FLAGS, USAGE_MEASURES, Classes, OutputHead, ScoreRow
 from evh.records.runs import Run, Scored
-from evh.records.text import StoredOutput
+from evh.records.text import StoredOutput, class_digest
 from evh.stats import Aggregate, ClassPairs, Observation
 from evh.store.entry import Entry
 
@@ -101,6 +101,14 @@ class Pass:
         """Read again on demand: most views need only the columns, and rows take much memory."""
         return [row for row in self.scored.rows("scores", ScoreRow) if row.id not in self.outside]
 
+    @property
+    def shown_rows(self) -> list[ScoreRow]:
+        """For what stands beside a number: with their reasons, unless those are private."""
+        if not self.scored.tree.has_private_text:
+            return self.rows
+        heads = self.scored.head_rows("scores", ScoreRow)
+        return [row for row in heads if row.id not in self.outside]
+
     def without(self, outside: Set[str]) -> "Pass":
         """As if it had never been run on these items."""
         if outside.isdisjoint(self.calls.inputs):
@@ -171,10 +179,13 @@ class ArmScores:
 
     @cached_property
     def classes(self) -> Columns[ClassPairs]:
-        return {
+        columns = {
             name: {item: tuple(pairs[0] for pairs in values) for item, values in column.items()}
             for name, column in self._gathered(each.classes for each in self.passes).items()
         }
+        if self.run.tree.has_private_text:
+            return {name: _spelt_alike(column) for name, column in columns.items()}
+        return columns
 
     @cached_property
     def by_pass(self) -> Columns[list[float]]:
@@ -254,6 +265,16 @@ class ArmScores:
                     if item not in self.dropped and self.inputs.get(item) == each.inputs[item]:
                         gathered[name][item].append(value)
         return gathered
+
+
+def _spelt_alike(column: dict[str, ClassPairs]) -> dict[str, ClassPairs]:
+    """One record may have a digest for a predicted class that another has by name."""
+    names = {name for pairs in set(column.values()) for pair in pairs for name in pair}
+    known = {class_digest(name): name for name in names}
+    return {
+        item: tuple((known.get(predicted, predicted), actual) for predicted, actual in pairs)
+        for item, pairs in column.items()
+    }
 
 
 def _kept(column: dict[str, T], items: Collection[str]) -> dict[str, T]:

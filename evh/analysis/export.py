@@ -200,7 +200,7 @@ def _item_facts(leaderboard: Leaderboard) -> dict[str, Row]:
             for row in arm_scores.run.rows("inputs", InputRow):
                 if row.id in answered:
                     facts[row.id]["input"] = row.input
-    dataset = reader.dataset(leaderboard.selection.dataset) if facts else None
+    dataset = reader.dataset_with_text(leaderboard.selection.dataset) if facts else None
     redact = reader.project.redactor(reader.goal).value
     for item_id, known in facts.items():
         if dataset is not None and dataset.join(item_id, digests[item_id]) is not None:

@@ -18,10 +18,10 @@ def check_groups(project: Project, goal: Goal) -> None:
     no group would not count at all.
     """
     if goal.cluster:
-        _require_values(goal, project.dataset(goal), "cluster", goal.cluster)
+        _require_values(goal, project.dataset_or_outline(goal), "cluster", goal.cluster)
     for axis in goal.axes:
         if axis.average_over:
-            dataset = project.dataset(goal)
+            dataset = project.dataset_or_outline(goal)
             _require_values(goal, dataset, "average_over", axis.average_over)
             _require_groups(goal, axis, dict.fromkeys(dataset.groups(axis.average_over).values()))
 

@@ -102,7 +102,8 @@ class Reader:
         whole = self.whole_pass(run, scored)
         if not self.goal.where:
             return whole
-        self.project.dataset(self.goal)  # If `where` cannot be applied, no number would be right.
+        # If `where` cannot be applied, no number would be right.
+        self.project.dataset_or_outline(self.goal)
         if (dataset := self.dataset(run.record.dataset)) is None:
             return whole
         if (whole, dataset) not in self._narrowed:
@@ -153,12 +154,16 @@ class Reader:
     def dataset(self, name: str) -> Dataset | None:
         if name not in self.unreadable:
             try:
-                return self.project.dataset(self.goal, name)
+                return self.project.dataset_or_outline(self.goal, name)
             except NotFetchedError:
                 raise
             except EvhError as error:
                 self.unreadable[name] = error.finding
         return None
+
+    def dataset_with_text(self, name: str) -> Dataset | None:
+        dataset = self.dataset(name)
+        return dataset if dataset and dataset.has_text else None
 
     def labels(self, read: Pass) -> str:
         """CURRENT where the pass was scored against the dataset's labels as they are now.

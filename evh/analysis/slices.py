@@ -41,7 +41,10 @@ def goals_by(project: Project, only: str | None, fields: Sequence[str]) -> Goals
 
 def add_slices(leaderboard: Leaderboard, fields: Sequence[str] | None) -> None:
     """With `fields` None, it splits by the `meta` fields that have only a few values."""
-    view, known = leaderboard.view, _groups(leaderboard)
+    view, reader = leaderboard.view, leaderboard.reader
+    if not fields and not reader.dataset_with_text(view.dataset):
+        return
+    known = _groups(leaderboard)
     if fields is None:
         few = (
             f

@@ -39,7 +39,7 @@ def _known(key: str, goal_name: str | None, at: str | None) -> Iterator[str]:
         with suppress(EvhError):  # The command reports a broken goal, if it needs that one.
             goal = project.goal(name)
             if key == "item":
-                yield from project.dataset(goal, goal.dataset).positions
+                yield from project.dataset_or_outline(goal).positions
             else:
                 yield from goal.arms
                 yield from (run.record.arm for run in project.store.ledger(name).of(Run))

@@ -59,10 +59,13 @@ class Base:
 
     @cached_property
     def dataset(self) -> Dataset | None:
-        if self.project and self.has_goal and self.project.dataset_path(self.goal.dataset):
+        """Or its outline. None where the base has neither."""
+        if not (self.project and self.has_goal):
+            return None
+        if self.project.dataset_path(self.goal.dataset):
             with self._naming_the_base():
                 return self.project.dataset(self.goal)
-        return None
+        return Reader(self.project, self.goal).dataset(self.goal.dataset)
 
     @cached_property
     def reader(self) -> Reader:
@@ -98,8 +101,8 @@ class Base:
             if before is None or old.spool.inputs[before] != new.spool.inputs[position]:
                 changes.added.add(item)
             elif old.spool.labels[before] != new.spool.labels[position]:
-                answers = [(i.expected, i.golden_output_text) for i in (old[item], new[item])]
-                (changes.annotated if answers[0] == answers[1] else changes.relabelled).add(item)
+                same = old.answer_digest(item) == new.answer_digest(item)
+                (changes.annotated if same else changes.relabelled).add(item)
         changes.gone = {i for i in old.positions if i not in new or i in changes.added}
         return changes
 

@@ -124,6 +124,7 @@ def _against_baseline(leaderboard: Leaderboard, arm: str | None) -> tuple[Base, 
 
 def _notes(leaderboard: Leaderboard, checks: list[ArmCheck]) -> Iterator[Finding]:
     goal, runs = leaderboard.reader.goal, leaderboard.selection.runs
+    yield from _about_outline(leaderboard.reader)
     if added := max((check.items_added for check in checks), default=0):
         message = f"{goal.name}: compared without {counted(added, 'new or changed item')}"
         yield Finding(findings.NEW_ITEMS, message, "none is needed")
@@ -134,6 +135,21 @@ def _notes(leaderboard: Leaderboard, checks: list[ArmCheck]) -> Iterator[Finding
     if retried:
         message = f"{goal.name}: only one of several tries is gated: {listed(retried)}"
         yield Finding(findings.SEVERAL_TRIES, message, f"{_USE_EVIDENCE}, which pools them")
+
+
+def _about_outline(reader: Reader) -> Iterator[Finding]:
+    goal = reader.goal
+    if reader.project.store.private is None:
+        return
+    from evh.project.outlines import outline_notes
+
+    yield from outline_notes(reader.project, goal)
+    if (dataset := reader.dataset(goal.dataset)) and not dataset.has_text:
+        message = (
+            f"{goal.name}: {dataset.path} is not here, so its items are taken as they were when "
+            "results were last stored"
+        )
+        yield Finding(findings.OUTLINED, message, "none is needed")
 
 
 def _decide(reply: Gate, project: Project) -> None:

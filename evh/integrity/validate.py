@@ -19,6 +19,7 @@ from evh.integrity.blob_store import TextAudit, TextCheck
 from evh.phrases import command
 from evh.progress import SILENT, Progress
 from evh.project.checkout import submodules_behind, unkept_files
+from evh.project.outlines import outline_notes
 from evh.project.project import Project
 from evh.project.settings import settings_file
 from evh.records.ids import short
@@ -123,6 +124,7 @@ def _goal_notes(reader: Reader) -> Iterator[Finding]:
     ledger = reader.ledger
     yield from filter(None, (divergence(ledger, subject) for subject in ledger.subjects))
     yield from several_open(ledger)
+    yield from outline_notes(reader.project, reader.goal)
     yield from findings.having(findings.IN_VALIDATE, leaderboard_of(reader).view.notes)
     for each in rounds_of(ledger):
         # A closed round may rest on the scorer of its day.

@@ -39,6 +39,9 @@ _decode = msgspec.json.Decoder(Item).decode
 
 
 class Dataset:
+    has_text = True
+    """False for an outline, which stands in where Git lacks the dataset."""
+
     def __init__(self, name: str, path: str, spool: Spool) -> None:
         self.name = name
         self.path = path
@@ -91,6 +94,11 @@ class Dataset:
                 if (text := as_text(value).strip())
             }
         return self._groups[field]
+
+    def answer_digest(self, item_id: str) -> str:
+        """Of what the item expects, less its `context` and `meta`."""
+        item = self[item_id]
+        return digest([item.expected, item.golden_output_text])
 
     def input_digest(self, item_id: str) -> str | None:
         position = self.positions.get(item_id)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -21,6 +22,9 @@ from evh.store.git import Git
 from evh.store.store import Store
 from evh.store.tree import Tree, WorkTree, project_path
 from evh.tables import SUFFIXES
+
+if TYPE_CHECKING:
+    from evh.project.outlines import OutlinedDataset
 
 
 class Project:
@@ -54,6 +58,7 @@ class Project:
         )
         self._goals: dict[str, Goal] = {}
         self._datasets: dict[tuple[str, Fields], Dataset] = {}
+        self._outlines: dict[tuple[str, str, str], OutlinedDataset | None] = {}
 
     @classmethod
     def open(
@@ -120,6 +125,8 @@ class Project:
         name = name or goal.dataset
         if (name, goal.fields) not in self._datasets:
             path = self.dataset_path(name)
+            if path is None and self.store.private and (outline := self._outline(goal, name)):
+                raise outline.lacks_text()
             if path is None:
                 names = [file.rpartition(".")[0] for file in self._dataset_files()]
                 expected = f"{self.store.folder}/datasets/{name}.jsonl"
@@ -130,10 +137,17 @@ class Project:
             )
         return narrowed(self._datasets[name, goal.fields], goal)
 
+    def dataset_or_outline(self, goal: Goal, name: str | None = None) -> Dataset:
+        """For what needs no item's text, and so works where Git lacks the dataset."""
+        name = name or goal.dataset
+        outline = self._outline(goal, name) if self.store.private else None
+        return outline.narrowed if outline else self.dataset(goal, name)
+
     def forget(self) -> None:
         """Drop what was read of goals and datasets, after one of them was written."""
         self._goals.clear()
         self._datasets.clear()
+        self._outlines.clear()
 
     @cached_property
     def dataset_roots(self) -> list[str]:
@@ -157,6 +171,16 @@ class Project:
     def relative(self, path: Path) -> str:
         """A path that was typed in a shell, as seen from the root."""
         return Path(os.path.relpath(path.resolve(), self.root)).as_posix()
+
+    def _outline(self, goal: Goal, name: str) -> "OutlinedDataset | None":
+        """None where the dataset itself is here."""
+        from evh.project.outlines import outlined_dataset
+
+        key = goal.name, name, repr((goal.fields, goal.where, goal.cluster, goal.axis))
+        if key not in self._outlines:
+            is_absent = self.dataset_path(name) is None
+            self._outlines[key] = outlined_dataset(self.store, goal, name) if is_absent else None
+        return self._outlines[key]
 
     def _dataset_files(self) -> list[str]:
         files = self.tree.listing(f"{self.store.folder}/datasets").files

@@ -21,6 +21,8 @@ class OutlineRow(Struct, frozen=True, omit_defaults=True, gc=False):
     """Of `expected` and the golden file alone."""
     groups: dict[str, str] = {}
     """By `meta` field. A group that the goal file does not spell has another name here."""
+    outside: bool = False
+    """Whether the goal's `where` leaves it out."""
 
 
 class Outline(Record, frozen=True, kw_only=True, tag="outline"):
@@ -35,5 +37,5 @@ class Outline(Record, frozen=True, kw_only=True, tag="outline"):
     groups: dict[str, tuple[str, ...]] = {}
     """The fields that the rows are grouped by, each with the values that keep their names."""
     content: Id
-    """The hash of the rows in any order."""
+    """Of the items' ids and digests, in any order."""
     rows: tuple[Id, ...]

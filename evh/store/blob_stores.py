@@ -87,7 +87,6 @@ class FolderStore(BlobStore):
             message = f"blob_store is {self.name}, a folder that Git would commit"
             fix = "name a folder outside the repository, or add this one to .gitignore"
             raise BlobStoreError(findings.TEXT_IN_GIT, message, fix)
-        self._attempt(lambda: atomic.make_folder(self._tree.root))
         self._checked = True
 
     def read(self, key: str) -> bytes:

@@ -137,7 +137,7 @@ def _labelled(
     reader: Reader, run: Entry[Run], row: InputRow, redact: Callable[[Any], Any]
 ) -> ItemView:
     view = ItemView(id=row.id, input=row.input, expected=None, context=None, meta={}, answers=[])
-    dataset = reader.dataset(run.record.dataset)
+    dataset = reader.dataset_with_text(run.record.dataset)
     if dataset is not None and row.id in dataset:
         item = dataset[row.id]
         expected = item.golden_output_text if item.expected is None else item.expected

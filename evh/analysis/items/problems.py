@@ -35,7 +35,7 @@ def row_problems(row: ScoreRow) -> dict[str, str]:
 
 
 def rows_with_problems(arm_scores: ArmScores) -> list[ScoreRow]:
-    rows = (row for each in arm_scores.passes for row in each.rows)
+    rows = (row for each in arm_scores.passes for row in each.shown_rows)
     return [row for row in rows if (row.gap or row.gaps or row.diagnostics) and row_problems(row)]
 
 

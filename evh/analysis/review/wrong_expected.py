@@ -25,7 +25,7 @@ class WrongExpected(Struct, kw_only=True):
 
 def blank_remark(reader: Reader, item: str) -> Label | None:
     """The label that would say so. None where the dataset gives the item no expected value."""
-    dataset = reader.dataset(reader.goal.dataset)
+    dataset = reader.dataset_with_text(reader.goal.dataset)
     if dataset is None or item not in dataset or (expected := _expected(dataset[item])) is None:
         return None
     asked = dataset.input_digest(item) or ""

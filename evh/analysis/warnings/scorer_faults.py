@@ -75,7 +75,7 @@ def _judge_skips(name: str, scope: list[str], arms: Sequence[ArmScores]) -> Iter
 def _rows_with_any_reasons(read: Pass) -> Iterable[ScoreRow]:
     """Reasons are text, which a view must be able to do without."""
     try:
-        return read.rows
+        return read.shown_rows
     except DamagedError:
         return (row for row in read.scored.head_rows("scores", ScoreRow) if row.id in read.inputs)
 
