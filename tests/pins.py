@@ -10,6 +10,7 @@ from pkgutil import resolve_name
 from typing import get_args
 
 import msgspec
+import typer.main
 
 from evh import findings
 from evh.cli.commands import COMMANDS, build
@@ -144,8 +145,8 @@ def field_docstrings(struct):
 
 
 def reference():
-    """Made from the parser, since the layout of `--help` varies with Click and the terminal."""
-    commands = build().commands
+    """Made from the parser, since the layout of `--help` varies with Typer and the terminal."""
+    commands = typer.main.get_command(build()).commands
     rows = {name: [(usage(p), p.help) for p in each.params] for name, each in commands.items()}
     every = [row for each in rows.values() for row in each]
     shared = sorted({row for row in every if every.count(row) >= SHARED_BY})
@@ -161,7 +162,8 @@ def reference():
 def usage(parameter):
     if parameter.param_type_name == "argument":
         return parameter.metavar
-    value = parameter.metavar or "|".join(getattr(parameter.type, "choices", ()))
+    kind = parameter.type_descriptor
+    value = parameter.metavar or ("|".join(kind.choices) if kind.is_choice else "")
     return f"{parameter.opts[0]} {value}".strip()
 
 

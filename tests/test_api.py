@@ -119,4 +119,4 @@ def test_reading_loads_neither_the_command_line_nor_scoring(box):
     loaded = subprocess.check_output(
         [sys.executable, "-c", script], cwd=two_arms(box).root, text=True
     )
-    assert not {"click", "rich", "pandas", "evh.scoring.pipeline"} & set(loaded.split())
+    assert not {"typer", "rich", "pandas", "evh.scoring.pipeline"} & set(loaded.split())

@@ -2,10 +2,11 @@
 
 from typing import Annotated
 
+from typer import Option
+
 from evh import findings
 from evh.cli import output, session
 from evh.cli.options import AsJson, At, Commit, Jobs, Scheduler
-from evh.cli.parameters import Option
 from evh.cli.progress import progress_bar
 from evh.errors import EvhError
 from evh.integrity.validate import validate as check_store

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Annotated
 
+from typer import Argument, Option
+
 from evh import findings
 from evh.actions import choices
 from evh.actions.choices import ChoiceOptions, ChoiceResult
@@ -11,7 +13,6 @@ from evh.actions.purge import purge as purge_run
 from evh.actions.transaction import Options
 from evh.cli import session
 from evh.cli.options import AsJson, Commit, GoalName, RoundName, Why
-from evh.cli.parameters import Argument, Option
 from evh.errors import EvhError
 from evh.render.doc import Doc
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from importlib import import_module
+from typing import Annotated, Literal
 
-import click
+import typer
 
 from evh import findings
 from evh.cli import output
 from evh.cli.names import with_known_names
-from evh.cli.parameters import command_for
 from evh.errors import EvhError
 from evh.version import VERSION
 
@@ -58,50 +58,41 @@ def _is_command(word: str | None) -> bool:
     return any(word in commands for commands in COMMANDS.values())
 
 
-class _Program(click.Group):
-    """Keep evaluation runs in Git, re-score them for free, and decide between arms."""
+def build(only: str | None = None) -> typer.Typer:
+    known = _is_command(only)
+    # Panels group the commands; a command's own flags read better as plain text.
+    markup: Literal["markdown"] | None = None if known else "markdown"
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=markup)
 
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for heading, names in COMMANDS.items():
-            with formatter.section(heading):
-                formatter.write_dl([(f"{n:13}", self.commands[n].help or "") for n in names])
-
-
-def build(only: str | None = None) -> click.Group:
-    def print_version(version: bool) -> None:
+    @app.callback(invoke_without_command=True)
+    def evh(
+        version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+    ) -> None:
+        """Keep evaluation runs in Git, re-score them for free, and decide between arms."""
         if version:
             print(f"evh {VERSION}")
 
-    program = _Program(
-        params=[click.Option(["--version"], is_flag=True, help="Print the version.")],
-        callback=print_version,
-        help=_Program.__doc__,
-        invoke_without_command=True,
-    )
-    places = {name: place for commands in COMMANDS.values() for name, place in commands.items()}
-    for name in [only] if only in places else places:
-        module, _, function = places[name].partition(":")
-        command = getattr(import_module(f"evh.cli.{module}"), function)
-        program.add_command(command_for(name, with_known_names(command)))
-    return program
+    for panel, commands in COMMANDS.items():
+        for name, place in commands.items():
+            if name == only or not known:
+                module, _, function = place.partition(":")
+                app.command(name, rich_help_panel=panel)(
+                    with_known_names(getattr(import_module(f"evh.cli.{module}"), function))
+                )
+    return app
 
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command line, and return its exit code."""
     arguments = list(arguments) or ["--help"]
     try:
-        program = build(arguments[0])
-        with program.make_context("evh", list(arguments)) as context:
-            return int(program.invoke(context) or 0)
-    except click.exceptions.Exit as done:
-        return done.exit_code
-    except KeyboardInterrupt:
-        return 130
+        return int(build(arguments[0])(arguments, prog_name="evh", standalone_mode=False) or 0)
     except EvhError as error:
         failure = error
-    except click.ClickException as error:
+    except typer.TyperException as error:
+        said = getattr(error, "format_message", error.__str__)()
         fix = f"evh {arguments[0]} --help" if _is_command(arguments[0]) else "evh --help"
-        failure = EvhError(findings.USAGE, error.format_message(), fix)
+        failure = EvhError(findings.USAGE, said, fix)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         fix = "fix that, then run the same command again"

@@ -2,11 +2,12 @@
 
 from typing import Annotated
 
+from typer import Argument, Option
+
 from evh.analysis.compare import compare as compare_arms
 from evh.analysis.lookup import record_named, selection_named
 from evh.cli import output, session
 from evh.cli.options import AsJson, At, GoalName, RoundName
-from evh.cli.parameters import Argument, Option
 from evh.render.compare import draw_comparison
 
 

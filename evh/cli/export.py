@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Annotated
 
 from msgspec import Struct
+from typer import Option
 
 from evh import findings
 from evh.analysis.export import ExportRows, Row, item_rows, summary_rows
 from evh.analysis.lookup import leaderboard_named
 from evh.cli import output, session
 from evh.cli.options import AsJson, At, GoalName, RoundName
-from evh.cli.parameters import Option
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.phrases import counted, one_line

@@ -3,11 +3,12 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
+from typer import Option
+
 from evh import findings
 from evh.analysis.goal_choice import choose_goal
 from evh.cli import output, session
 from evh.cli.options import AsJson, At, GoalName
-from evh.cli.parameters import Option
 from evh.errors import EvhError
 from evh.gate.gate import gate as run_gate
 from evh.gate.gate import refused

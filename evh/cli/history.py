@@ -4,13 +4,14 @@ import io
 import sys
 from typing import Annotated, Literal
 
+from typer import Argument, Option
+
 from evh import findings
 from evh.analysis.goal_choice import choose_goal
 from evh.changes import diff as diffing
 from evh.changes.log import log as read_log
 from evh.cli import output, session
 from evh.cli.options import AsJson, At, GoalName
-from evh.cli.parameters import Argument, Option
 from evh.errors import EvhError
 from evh.project.project import Project
 from evh.render.diff import draw_diff, draw_findings, draw_log

@@ -3,12 +3,13 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
+from typer import Argument, Option
+
 from evh.actions.importing import files as action
 from evh.actions.importing.goal import scorer_named
 from evh.actions.importing.plan import ImportOptions
 from evh.cli import session
 from evh.cli.options import AsJson, Commit, Jobs, KeepGoing, RoundName, Scheduler
-from evh.cli.parameters import Argument, Option
 from evh.cli.progress import progress_bar
 from evh.importers.columns import Columns
 from evh.render.imports import draw_imported

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Annotated
 
+from typer import Option
+
 from evh.actions.calibrate import CalibrateOptions
 from evh.actions.calibrate import calibrate as calibrate_measure
 from evh.actions.judge import JudgeOptions
@@ -23,7 +25,6 @@ from evh.cli.options import (
     Timeout,
     Why,
 )
-from evh.cli.parameters import Option
 from evh.cli.progress import progress_bar
 from evh.render.judging import draw_calibrated, draw_judged
 

@@ -3,12 +3,13 @@
 from functools import partial
 from typing import Annotated
 
+from typer import Argument, Option
+
 from evh.analysis import listings
 from evh.analysis.show import ShownItems, ShownRecord, ShowOptions
 from evh.analysis.show import show as find_shown
 from evh.cli import output, session
 from evh.cli.options import AsJson, At, GoalName, RoundName
-from evh.cli.parameters import Argument, Option
 from evh.records import codec
 from evh.render import listings as render
 from evh.render.doc import Doc

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from evh.cli.parameters import Option
+from typer import Option
 
 AsJson = Annotated[bool, Option("--json", help="Reply in JSON.")]
 At = Annotated[

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Annotated
 
 from msgspec import Struct
+from typer import Option
 
 from evh import findings
 from evh.cli import output, session
 from evh.cli.options import AsJson, At, GoalName
-from evh.cli.parameters import Option
 from evh.cli.views import By
 from evh.findings import Finding
 from evh.phrases import counted

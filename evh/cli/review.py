@@ -5,12 +5,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
+from typer import Option
+
 from evh import findings
 from evh.actions.review.session import ReviewOptions, ReviewResult, ReviewSession
 from evh.actions.review.sheets import draw_sheet, load_sheet
 from evh.cli import output, session
 from evh.cli.options import AsJson, Commit, GoalName
-from evh.cli.parameters import Option
 from evh.errors import EvhError, missing_extra
 from evh.findings import Finding
 from evh.render import review as drawing

@@ -2,6 +2,8 @@
 
 from typing import Annotated
 
+from typer import Option
+
 from evh.actions.rounds import (
     CloseOptions,
     OpenOptions,
@@ -11,7 +13,6 @@ from evh.actions.rounds import (
 )
 from evh.cli import session
 from evh.cli.options import AsJson, Commit, GoalName, Jobs, KeepGoing, RoundName, Scheduler
-from evh.cli.parameters import Option
 from evh.cli.progress import progress_bar
 from evh.render.doc import Doc
 from evh.render.views import draw_round

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Annotated
 
+from typer import Option
+
 from evh.actions.replay import ReplayOptions
 from evh.actions.replay import replay as replay_arm
 from evh.actions.run import RunOptions, run_arms
@@ -21,7 +23,6 @@ from evh.cli.options import (
     Scheduler,
     Timeout,
 )
-from evh.cli.parameters import Option
 from evh.cli.progress import progress_bar
 from evh.render.running import draw_replayed, draw_run_result
 

@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Annotated
 
+from typer import Argument, Option
+
 from evh.cli import output, session
 from evh.cli.options import AsJson, Commit, GoalName, Jobs, KeepGoing, RoundName, Scheduler, Why
-from evh.cli.parameters import Argument, Option
 from evh.cli.progress import progress_bar
 
 

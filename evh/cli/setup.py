@@ -3,11 +3,12 @@
 from pathlib import Path
 from typing import Annotated
 
+from typer import Option
+
 from evh.actions import init as action
 from evh.actions.ci.files import Host
 from evh.cli import session
 from evh.cli.options import AsJson, Commit
-from evh.cli.parameters import Option
 from evh.render.doc import Doc
 
 

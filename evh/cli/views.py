@@ -2,10 +2,11 @@
 
 from typing import Annotated
 
+from typer import Option
+
 from evh.analysis import overview
 from evh.cli import output, session
 from evh.cli.options import AsJson, At, GoalName, RoundName
-from evh.cli.parameters import Option
 from evh.render.views import draw_goals, draw_rounds
 
 By = Annotated[
