@@ -1,7 +1,6 @@
 """Calling a Python adapter or a function judge. This runs in a worker."""
 
 import inspect
-import json
 import threading
 import time
 from contextlib import suppress
@@ -11,14 +10,13 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
-import msgspec
 from msgspec.structs import replace
 
 from evh.errors import EvhError
 from evh.providers.failures import CallFailure, from_exception
 from evh.providers.output import Output
 from evh.running.adapters.json_protocol import with_transcript
-from evh.tables import check_nesting, check_size, parse_json
+from evh.tables.jsontext import as_json
 from evh.usercode import loading
 from evh.usercode.call_service import LoadFailed
 from evh.usercode.code import Code
@@ -100,9 +98,9 @@ def _through_json(given: Output) -> Output:
     output = Output(given.value, **{name: _detail(getattr(given, name)) for name in fields})
     part = "the output"
     try:
-        value = _as_json(output.value, part)
+        value = as_json(output.value, part)
         part = "`messages`"
-        messages = None if given.messages is None else _as_json(given.messages, part)
+        messages = None if given.messages is None else as_json(given.messages, part)
     except (TypeError, ValueError, RecursionError, EvhError) as error:
         reason = (
             error.finding.message if isinstance(error, EvhError) else f"{part} is not JSON: {error}"
@@ -116,29 +114,14 @@ def _through_json(given: Output) -> Output:
     return output if messages is None else with_transcript(output, messages)
 
 
-def _as_json(value: Any, part: str) -> Any:
-    text = json.dumps(value, default=_plain).encode()
-    check_size(len(text), part)
-    parsed = parse_json(text, part)
-    check_nesting(parsed, part)
-    return parsed
-
-
-def _plain(value: Any) -> Any:
-    """Pydantic models, NumPy values, dataclasses and the like, as JSON values."""
-    if hasattr(value, "model_dump"):
-        return value.model_dump(mode="json")
-    return value.tolist() if hasattr(value, "tolist") else msgspec.to_builtins(value)
-
-
 def _detail(value: Any) -> Any:
     """A field beside the value, such as a count of tokens. One that is not JSON is unknown."""
     if value is None:
         return None
     if isinstance(value, Real | Decimal) and not isinstance(value, int):
         return float(value)
-    with suppress(TypeError, ValueError, RecursionError):
-        return json.loads(json.dumps(value, default=_plain))
+    with suppress(TypeError, ValueError, RecursionError, EvhError):
+        return as_json(value, "a detail")
     return None
 
 

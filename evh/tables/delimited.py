@@ -1,6 +1,5 @@
 """CSV and its kin, with whichever separator the spreadsheet chose."""
 
-import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -9,8 +8,9 @@ from typing import BinaryIO
 
 from evh import findings
 from evh.errors import EvhError
+from evh.tables import csv_reader
 from evh.tables.grid import Record, filled, find_header, grid_table, names_among, top_of
-from evh.tables.limits import MAX_ITEM_BYTES, MIB, too_large
+from evh.tables.limits import MIB, too_large
 from evh.tables.numbers import decimal_mark_of
 from evh.tables.table import Table
 from evh.tables.text import CONFLICT_MARKER, blocks, decode, merge_conflict
@@ -21,7 +21,6 @@ _DECLARED = re.compile(r'"?sep=([^\r\n"])"?(?=[,;\t]*[\r\n])', re.IGNORECASE)
 
 def read_delimited(name: str, file: BinaryIO, wanted: Sequence[str]) -> Table:
     text = next(_texts(name, file), "")[:MIB]
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_ITEM_BYTES))
     if declared := _DECLARED.match(text):
         separator, text = declared[1], text[declared.end() :]
     else:
@@ -72,7 +71,7 @@ def _records(
     name: str, texts: Iterable[str], separator: str, *, spaced: bool = False, strict: bool = True
 ) -> Iterator[Record]:
     lines = (match[0] for text in texts for match in _LINE.finditer(text))
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=spaced, strict=strict)
+    reader = csv_reader.reader(lines, delimiter=separator, skipinitialspace=spaced, strict=strict)
     line = 1
     try:
         for cells in reader:
@@ -80,7 +79,7 @@ def _records(
                 raise merge_conflict(f"{name} line {line}")
             yield line, cells
             line = reader.line_num + 1
-    except csv.Error as error:
+    except csv_reader.Error as error:
         if "field limit" in str(error):
             raise too_large(f"{name} line {line}") from None
         raise EvhError(

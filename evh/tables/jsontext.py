@@ -8,7 +8,7 @@ import msgspec
 
 from evh import findings
 from evh.errors import EvhError
-from evh.tables.limits import too_deep
+from evh.tables.limits import check_nesting, check_size, too_deep
 from evh.tables.text import CONFLICT_MARKER, decode, merge_conflict
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -27,6 +27,22 @@ def parse_json(data: bytes, name: str, line: int | None = None) -> Any:
             return _parse_as_python_does(data, name, line or 1)
     except RecursionError:
         raise too_deep(f"{name} line {line}" if line else name) from None
+
+
+def as_json(value: Any, place: str) -> Any:
+    """A Python value as JSON would hold it. Raises TypeError or ValueError where it cannot."""
+    text = json.dumps(value, default=_plain).encode()
+    check_size(len(text), place)
+    parsed = parse_json(text, place)
+    check_nesting(parsed, place)
+    return parsed
+
+
+def _plain(value: Any) -> Any:
+    """Pydantic models, NumPy values, dataclasses and the like, as JSON values."""
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json")
+    return value.tolist() if hasattr(value, "tolist") else msgspec.to_builtins(value)
 
 
 def _parse_as_python_does(data: bytes, name: str, first_line: int) -> Any:

@@ -1,6 +1,5 @@
 """What promptfoo's assertions say: the expected value, the scores and the scorer."""
 
-import csv
 import json
 import math
 import re
@@ -15,6 +14,7 @@ from evh.importers.promptfoo.layout import Grading, Object, Response, Row
 from evh.importers.results import TRUNCATED, Case, Result
 from evh.records.ids import as_text
 from evh.records.transcripts import Message, as_transcript, is_conversation
+from evh.tables import csv_reader
 
 _ERROR = 2
 """The `failureReason` of a row that broke. One that failed an assertion has `error` set too."""
@@ -62,7 +62,9 @@ def expected(row: Row, variables: Object) -> Any:
     if isinstance(value, str) and kind.endswith(("-all", "-any")) and "," in value:
         value = [
             each.strip()
-            for each in next(csv.reader([" ".join(value.splitlines())], skipinitialspace=True))
+            for each in next(
+                csv_reader.reader([" ".join(value.splitlines())], skipinitialspace=True)
+            )
         ]
     if kind.endswith("-all") and isinstance(value, list) and len(value) > 1:
         return None
