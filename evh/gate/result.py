@@ -85,3 +85,7 @@ class Gate(Struct, kw_only=True):
     """The rules, labels and scorers that are not the base's."""
     not_compared: list[str] = []
     """These three are sentences for people. `checks` has the figures."""
+
+    def __bool__(self) -> bool:
+        """Otherwise a test's `assert project.gate(...)` could never fail."""
+        return self.verdict == "pass"

@@ -1,6 +1,6 @@
 """Starting a worker's process: forked from a warm server on Linux, and spawned elsewhere.
 
-A server serves every command of the process that started it, so a notebook pays for it once.
+A server serves the process that started it until `close_launchers`.
 """
 
 import atexit
@@ -190,9 +190,11 @@ def _last_install() -> float:
 
 
 @atexit.register
-def _close_launchers() -> None:
-    while _launchers:
-        _launchers.popitem()[1].close()
+def close_launchers() -> None:
+    """Workers that are at work go on, and the next `launch` starts a new server."""
+    with _lock:
+        while _launchers:
+            _launchers.popitem()[1].close()
 
 
 def _forget_launchers() -> None:
