@@ -75,6 +75,15 @@ def decide(
     return decision
 
 
+def undecided(arms: list[ArmView]) -> Decision:
+    """A record that cannot be read might change any arm's standing."""
+    for arm in arms:
+        arm.rank = arm.vs_leader = None
+        if arm.eligible:
+            arm.standing = "not-contender"
+    return Decision()
+
+
 def _merits_despite_gaps(
     aggregate: stats.Aggregate, columns: Mapping[str, ranking.Column]
 ) -> dict[str, float]:

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from evh import findings
 from evh.analysis.agreement import Agreement, agreement_between
 from evh.analysis.arm_scores import ArmScores
-from evh.analysis.decision import decide
+from evh.analysis.decision import decide, undecided
 from evh.analysis.eligibility import judge_eligibility, limit_words
 from evh.analysis.reader import Reader
 from evh.analysis.rounds import Round
 from evh.analysis.score_matrix import ScoreMatrix
 from evh.analysis.selection import Selection, select
-from evh.analysis.view import ArmView, AxisView, Decision, View
+from evh.analysis.view import ArmView, AxisView, View
 from evh.analysis.warnings.arms import check_arms
 from evh.analysis.warnings.axes import about_axes
 from evh.analysis.warnings.drops import drops_in_doubt, mark_dropped
@@ -82,7 +82,7 @@ def build_leaderboard(reader: Reader, selection: Selection) -> Leaderboard:
     arms = [views[each.run.id] for each in scored_arms.values()]
     decision = decide(arms, scored_arms, matrix, goal)
     if reader.ledger.is_too_new:
-        decision = _undecided(arms)
+        decision = undecided(arms)
 
     notes = [
         *damaged,
@@ -106,7 +106,7 @@ def build_leaderboard(reader: Reader, selection: Selection) -> Leaderboard:
         where=goal.where_text or None,
         round=selection.round.name if selection.round else None,
         decides=goal.deciding.key,
-        axes=[_axis_view(axis, promoted) for axis in goal.axes],
+        axes=[axis_view(axis, promoted) for axis in goal.axes],
         min_coverage=goal.min_coverage,
         baseline=promoted,
         baseline_run=views[baseline.run.id] if baseline else None,
@@ -144,15 +144,6 @@ def _needing_labels(
     return [*whole, *([baseline] if baseline and limits and earlier else [])]
 
 
-def _undecided(arms: list[ArmView]) -> Decision:
-    """A record that cannot be read might change any arm's standing."""
-    for arm in arms:
-        arm.rank = arm.vs_leader = None
-        if arm.eligible:
-            arm.standing = "not-contender"
-    return Decision()
-
-
 def _arm_view(arm_scores: ArmScores, matrix: ScoreMatrix, goal: Goal) -> ArmView:
     axes = {axis.key: axis for axis in goal.axes}
     axes |= {name: Axis(measure=name) for name in matrix.measures if name not in axes}
@@ -175,7 +166,7 @@ def _arm_view(arm_scores: ArmScores, matrix: ScoreMatrix, goal: Goal) -> ArmView
     )
 
 
-def _axis_view(axis: Axis, baseline: str | None) -> AxisView:
+def axis_view(axis: Axis, baseline: str | None) -> AxisView:
     return AxisView(
         name=axis.key,
         measure=axis.measure,

@@ -73,7 +73,18 @@ class Rounds(Struct):
 
 
 def goals(project: Project, only: str | None = None) -> Goals:
-    return Goals(*each_goal(project, only, lambda reader: [leaderboard_of(reader).view]))
+    """Suites come after the goals. One that is named comes alone."""
+    suites = [
+        name for name in ([only] if only else project.suite_names()) if project.is_suite(name)
+    ]
+    if not suites:
+        return Goals(*each_goal(project, only, lambda reader: [leaderboard_of(reader).view]))
+    from evh.analysis.suites.leaderboard import each_suite
+
+    parts, errors = ([], []) if only else each_goal(project, None, lambda r: [leaderboard_of(r)])
+    whole, more_errors = each_suite(project, only, parts)
+    views = [each.view for each in parts] + [each.view for each in whole]
+    return Goals(views, list(dict.fromkeys(errors + more_errors)))
 
 
 def rounds(project: Project, only: str | None = None, name: str | None = None) -> Rounds:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import replace
 
 from evh.findings import Finding
@@ -111,7 +111,7 @@ class ArmView(Struct, kw_only=True):
 
     arm: str
     run: str
-    """The measured run's id."""
+    """The measured run's id. Empty in a suite, as `record` is."""
     record: str
     """The id of the record that its scores are read from."""
     scorer: str | None
@@ -144,6 +144,8 @@ class ArmView(Struct, kw_only=True):
     redacted: int = 0
     stale: list[str] = []
     """What has changed since it was scored: `scorer`, `labels`, `items` or `arm`."""
+    parts: dict[str, Measure] | UnsetType = UNSET
+    """In a suite: the deciding measure of each part that has the arm, as that part shows it."""
 
 
 def cause_names(causes: Iterable[str]) -> list[str]:
@@ -165,6 +167,17 @@ class AxisView(Struct, kw_only=True):
     corrected: bool = False
     average_over: str | None = None
     weights: dict[str, float] = {}
+
+
+class PartView(Struct, kw_only=True):
+    """One of a suite's goals."""
+
+    goal: str
+    weight: float
+    """Over all parts, these add up to 1."""
+    scale: Interval | None
+    axes: list[AxisView]
+    """The first decides."""
 
 
 class Unsettled(Struct, kw_only=True):
@@ -211,7 +224,7 @@ class Slice(Struct, kw_only=True):
 
 
 class View(Struct, kw_only=True):
-    """The arms of a goal or a round, best first, with the decision and the notes."""
+    """The arms of a goal, a round or a suite, best first, with the decision and the notes."""
 
     goal: str
     question: str | None
@@ -232,6 +245,8 @@ class View(Struct, kw_only=True):
     notes: list[Finding]
     slices: list[Slice] = []
     """With `--by`."""
+    parts: list[PartView] | UnsetType = UNSET
+    """Only a suite has them. Its `dataset` is empty."""
 
     def arm(self, name: str) -> ArmView | None:
         return next((arm for arm in self.arms if arm.arm == name), None)

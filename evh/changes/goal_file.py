@@ -1,6 +1,7 @@
 """How the rules of a goal, as opposed to its scores, differ between two versions of its file."""
 
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
@@ -9,6 +10,10 @@ from evh.errors import EvhError
 from evh.project.goals import Goal
 from evh.project.project import Project
 
+if TYPE_CHECKING:
+    from evh.project.suites import Suite
+
+Rules = dict[str, float | str | None]
 _DECIDING_KEYS = ("axis", "min_coverage", "cluster", "gate")
 
 
@@ -20,9 +25,12 @@ class RuleChange(Struct):
 
 
 def rule_changes(before: Goal, after: Goal) -> list[RuleChange]:
-    old, new = _rules(before), _rules(after)
-    changed = (rule for rule in {**old, **new} if old.get(rule) != new.get(rule))
-    return [RuleChange(rule, old.get(rule), new.get(rule)) for rule in changed]
+    return _changes(_rules(before), _rules(after))
+
+
+def suite_rule_changes(before: "Suite", after: "Suite | None") -> list[RuleChange]:
+    """A part that came or left has a `weight` on one side only."""
+    return _changes(_suite_rules(before), _suite_rules(after) if after else {})
 
 
 def with_committed_rules(project: Project, goal: Goal) -> Goal:
@@ -35,8 +43,21 @@ def with_committed_rules(project: Project, goal: Goal) -> Goal:
     return goal
 
 
-def _rules(goal: Goal) -> dict[str, float | str | None]:
-    rules: dict[str, float | str | None] = {
+def _changes(old: Rules, new: Rules) -> list[RuleChange]:
+    changed = (rule for rule in {**old, **new} if old.get(rule) != new.get(rule))
+    return [RuleChange(rule, old.get(rule), new.get(rule)) for rule in changed]
+
+
+def _suite_rules(suite: "Suite") -> Rules:
+    rules: Rules = {}
+    for part in suite.part:
+        rules[f"{part.goal}.weight"] = part.weight
+        rules[f"{part.goal}.scale"] = part.scale and "{:g} to {:g}".format(*part.scale)
+    return rules
+
+
+def _rules(goal: Goal) -> Rules:
+    rules: Rules = {
         "dataset": goal.dataset,
         "where": goal.where_text or None,
         "decides": goal.deciding.key,

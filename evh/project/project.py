@@ -13,6 +13,7 @@ from evh import findings
 from evh.errors import EvhError
 from evh.phrases import hint, listed
 from evh.project.checkout import require_submodules
+from evh.project.config import parse_toml
 from evh.project.datasets import Dataset, cached_dataset
 from evh.project.goals import Fields, Goal, read_goal
 from evh.project.settings import Settings, find_root, read_settings
@@ -25,6 +26,7 @@ from evh.tables import SUFFIXES
 
 if TYPE_CHECKING:
     from evh.project.outlines import OutlinedDataset
+    from evh.project.suites import Suite
 
 
 class Project:
@@ -57,6 +59,7 @@ class Project:
             keeps_index=keeps_index,
         )
         self._goals: dict[str, Goal] = {}
+        self._are_suites: dict[str, bool] = {}
         self._datasets: dict[tuple[str, Fields], Dataset] = {}
         self._outlines: dict[tuple[str, str, str], OutlinedDataset | None] = {}
 
@@ -93,14 +96,27 @@ class Project:
         return f"{self.store.folder}/goals/{name}.toml"
 
     def goal_names(self) -> list[str]:
-        files = self.tree.listing(f"{self.store.folder}/goals").files
-        return [name[:-5] for name in files if name.endswith(".toml") and name[0] != "."]
+        """The goals that have records of their own, so no suite."""
+        return [name for name in self._goal_files() if not self._reads_as_suite(name)]
+
+    def suite_names(self) -> list[str]:
+        return [name for name in self._goal_files() if self._reads_as_suite(name)]
+
+    def has_goal(self, name: str) -> bool:
+        return name in self._goal_files() and not self._reads_as_suite(name)
+
+    def is_suite(self, name: str) -> bool:
+        return name in self._goal_files() and self._reads_as_suite(name)
 
     def goal(self, name: str) -> Goal:
         if name not in self._goals:
-            if name not in (names := self.goal_names()):
+            if name not in (names := self._goal_files()):
                 message = f"there is no goal {name!r}: {self.goal_path(name)} does not exist"
                 raise EvhError(findings.UNKNOWN_GOAL, message, hint(name, names))
+            if self._reads_as_suite(name):
+                parts = self.suite(name).goal_names
+                message = f"{name} is a suite of {listed(parts)}, and this takes one goal"
+                raise EvhError(findings.IS_A_SUITE, message, f"name a part: --goal {parts[0]}")
             path = self.goal_path(name)
             self._goals[name] = read_goal(name, path, self.tree.read(path))
         return self._goals[name]
@@ -109,6 +125,30 @@ class Project:
         for name in self.goal_names():
             with suppress(EvhError):
                 yield self.goal(name)
+
+    def suite(self, name: str) -> "Suite":
+        """`name` is one of `suite_names`."""
+        from evh.project.suites import read_suite
+
+        path = self.goal_path(name)
+        return read_suite(name, path, self.tree.read(path))
+
+    def parts(self, suite: "Suite") -> list[Goal]:
+        names = self._goal_files()
+        for name in suite.goal_names:
+            if name not in names:
+                message = f"{suite.path} has the part {name!r}, and there is no such goal"
+                raise EvhError(findings.UNKNOWN_GOAL, message, hint(name, self.goal_names()))
+            if self._reads_as_suite(name):
+                what = "itself" if name == suite.name else f"the suite {name}"
+                fix = "delete that [[part]], and give each goal that is meant one of its own"
+                raise EvhError(findings.BAD_SUITE, f"{suite.path} has {what} as a part", fix)
+        return [self.goal(name) for name in suite.goal_names]
+
+    def readable_suites(self) -> Iterator["Suite"]:
+        for name in self.suite_names():
+            with suppress(EvhError):
+                yield self.suite(name)
 
     def dataset_path(self, name: str) -> str | None:
         folder = f"{self.store.folder}/datasets"
@@ -146,6 +186,7 @@ class Project:
     def forget(self) -> None:
         """Drop what was read of goals and datasets, after one of them was written."""
         self._goals.clear()
+        self._are_suites.clear()
         self._datasets.clear()
         self._outlines.clear()
 
@@ -181,6 +222,19 @@ class Project:
             is_absent = self.dataset_path(name) is None
             self._outlines[key] = outlined_dataset(self.store, goal, name) if is_absent else None
         return self._outlines[key]
+
+    def _goal_files(self) -> list[str]:
+        files = self.tree.listing(f"{self.store.folder}/goals").files
+        return [name[:-5] for name in files if name.endswith(".toml") and name[0] != "."]
+
+    def _reads_as_suite(self, name: str) -> bool:
+        """A file that cannot be read counts as a goal's, and `goal` says what is wrong with it."""
+        if name not in self._are_suites:
+            self._are_suites[name], path = False, self.goal_path(name)
+            with suppress(EvhError, OSError):
+                data = self.tree.read(path)
+                self._are_suites[name] = b"part" in data and "part" in parse_toml(data, path)
+        return self._are_suites[name]
 
     def _dataset_files(self) -> list[str]:
         files = self.tree.listing(f"{self.store.folder}/datasets").files

@@ -9,7 +9,7 @@ from evh.analysis.view import ArmView, AxisView, View
 from evh.phrases import counted, listed
 from evh.records.ids import short
 from evh.records.steps import Verdict
-from evh.render import words
+from evh.render import suites, words
 from evh.render.doc import Doc, Row, Tone
 
 _TONES: dict[str, Tone] = {"leader": "good", "ineligible": "faint", "dropped": "faint"}
@@ -31,8 +31,12 @@ def draw_view(doc: Doc, view: View) -> None:
     facts[-1] += f" where {view.where}" if view.where else ""
     facts[0] += ", as corrected by labels" if deciding.corrected else ""
     facts += [f"scorer {scorers[0]}"] if len(scorers) == 1 else []
+    if view.parts:
+        facts[1:] = [suites.summary(view)]
     doc.line("; ".join(facts), "faint")
     _draw_arms(doc, view)
+    if view.parts and view.arms:
+        suites.draw_parts(doc, view)
     if len(scorers) > 1:
         _draw_scorers(doc, view)
     draw_decision(doc, view)
@@ -99,6 +103,8 @@ def _draw_eligibility(doc: Doc, view: View) -> None:
         if axis.limit_words:
             doc.line(f"Limit on {words.axis_name(axis)}: {axis.limit_words}.")
             _draw_against_baseline(doc, view, axis)
+    for place, said in suites.limits(view)[:_MOST_NAMES]:
+        doc.line(f"Limit on {place}: {said}.")
     for reason, arms in list(ruled_out.items())[:_MOST_NAMES]:
         doc.line(f"Ruled out: {listed(arms, _MOST_NAMES)} ({reason}).")
     if len(ruled_out) > _MOST_NAMES:

@@ -160,6 +160,8 @@ def standing(arm: ArmView) -> str:
     if arm.standing == "ineligible":
         if lacks_labels(arm):
             return "undecided"
+        if arm.parts and arm.measures["score"].value is None:
+            return "lacks a part"
         return "low coverage" if arm.within_limits else "outside limit"
     return "" if arm.standing == "not-contender" else arm.standing
 

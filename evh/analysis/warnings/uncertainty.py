@@ -19,7 +19,7 @@ def about_uncertainty(
 ) -> Iterator[Finding]:
     """`arms` are ranked already. Too few clusters also become a warning on their values."""
     name, eligible = scope_name(goal.name, selection), [arm for arm in arms if arm.eligible]
-    if rivals := _could_lead(eligible, goal.deciding):
+    if rivals := could_lead(eligible, goal.deciding):
         leader = eligible[0]
         message = (
             f"{name}: {leader.arm} leads, but {listed(rivals, 3)} could, depending on how the "
@@ -69,7 +69,7 @@ def about_axis(
         yield Finding(findings.NO_INTERVAL, message, f"add {units}, or read it as a rough figure")
 
 
-def _could_lead(eligible: Sequence[ArmView], axis: Axis) -> list[str]:
+def could_lead(eligible: Sequence[ArmView], axis: Axis) -> list[str]:
     """The arms that would be ahead of the leader, with their gaps at best and its gaps at worst."""
     if not eligible or eligible[0].standing != "leader" or axis.corrected:
         return []
