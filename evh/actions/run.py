@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec import UNSET, Struct, UnsetType
+from msgspec.structs import replace
 
 from evh import findings
 from evh.actions import measuring
@@ -45,6 +46,7 @@ class RunOptions(CallOptions):
     arms: Sequence[str] = ()
     stale: bool = False
     again: bool = False
+    race: bool = False
     repeats: int = 1
     smoke: int | None = None
     tune: bool = False
@@ -59,7 +61,7 @@ class RunOptions(CallOptions):
 
     @property
     def request(self) -> Request:
-        return Request(bool(self.arms), self.again, self.stale, self.repeats, self.role)
+        return Request(bool(self.arms), self.again, self.stale, self.repeats, self.role, self.race)
 
 
 class Step(Struct, kw_only=True):
@@ -79,12 +81,39 @@ class Step(Struct, kw_only=True):
     """Those on the tally's mean."""
 
 
+class DroppedArm(Struct, kw_only=True):
+    arm: str
+    items: int
+    """How many it saw."""
+    by: str
+    """The arm that gave the most evidence."""
+
+
+class RaceResult(Struct, kw_only=True):
+    left: list[str]
+    dropped: list[DroppedArm]
+    """In the order in which they left."""
+    items: int
+    finished: bool
+    """False where the budget stopped it."""
+    calls: int
+    """Those that this command made of the arms, in their first passes."""
+    calls_saved: int
+    """Those that would finish the dropped arms."""
+    cost_usd: float | None
+    """What this command spent, on a judge too. None where that is nothing, or not known."""
+    estimated_usd_saved: float | None
+    """Those calls at each arm's mean cost so far, with its judge's. None where one is unknown."""
+
+
 class RunResult(Struct, kw_only=True):
     goal: str
     dry_run: bool
     plan: list[Step]
     written: list[str]
     view: View | None = None
+    race: RaceResult | UnsetType | None = UNSET
+    """With `--race`. None in a dry run."""
     notes: list[Finding]
     errors: list[Finding]
     error: Finding | UnsetType = UNSET
@@ -99,9 +128,17 @@ def run_arms(project: Project, options: RunOptions) -> RunResult:
     transaction, arm = Transaction(project, options), next(iter(options.arms), None)
     goal = choose_goal(project, options.goal, arm=arm, round_name=options.round, needs="arms")
     check_groups(project, goal)  # A bad field is refused before any call is paid for.
-    with options.scoring(project, options.paced(goal)) as scoring:
-        passes = Passes(ArmCaller(scoring, Budget(options.budget)), transaction, options)
-        result = passes.run()
+    if options.race:
+        from evh.actions.racing.entry import race_goals
+        from evh.actions.racing.terms import RacedGoal
+
+        raced = RacedGoal(goal, select_arms(goal, options.arms))
+        [passes], race = race_goals(project, [raced], options, transaction)
+        result = replace(passes.result(), race=race)
+    else:
+        with options.scoring(project, options.paced(goal)) as scoring:
+            passes = Passes(ArmCaller(scoring, Budget(options.budget)), transaction, options)
+            result = passes.run()
     if options.dry_run:
         return result
     if options.role == "result":
@@ -243,6 +280,11 @@ class Passes:
             errors=list(dict.fromkeys(self._errors)),
             error=next(iter(self._errors), UNSET),
         )
+
+    @property
+    def judge_failure(self) -> Finding | None:
+        """Why the judge is asked no more."""
+        return self._caller.fetcher.stop or self.scoring.reply_check.note
 
     def leaderboard(self) -> Leaderboard:
         """The goal's, or that of its round where that is on another dataset."""

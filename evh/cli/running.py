@@ -43,6 +43,10 @@ def run(
     again: Annotated[
         bool, Option("--again", help="Measure afresh, though nothing has changed.")
     ] = False,
+    race: Annotated[
+        bool,
+        Option("--race", help="Run the arms together, and drop those shown not to be the best."),
+    ] = False,
     repeats: Annotated[
         int,
         Option(min=1, max=1000, metavar="N", help="Have N passes of each arm, the first included."),
@@ -82,6 +86,7 @@ def run(
             arms=arms or (),
             stale=stale,
             again=again,
+            race=race,
             repeats=repeats,
             smoke=smoke,
             tune=tune,

@@ -1,8 +1,9 @@
 """Runs and replays."""
 
+from evh import findings
 from evh.actions.replay import ItemDrift, ReplayResult
-from evh.actions.run import RunResult, Step
-from evh.phrases import counted
+from evh.actions.run import RaceResult, RunResult, Step
+from evh.phrases import counted, listed
 from evh.records.ids import as_text, short
 from evh.render import words
 from evh.render.doc import Doc, Row
@@ -15,7 +16,7 @@ def draw_run_result(reply: RunResult) -> Doc:
     calls = counted(sum(step.calls for step in reply.plan), "call")
     stored = counted(len(reply.written), "run")
     said = (
-        f"would make {calls}"
+        f"would make {'at most ' * (reply.race is None)}{calls}"
         if reply.dry_run
         else f"stored {stored}"
         if reply.written
@@ -29,7 +30,27 @@ def draw_run_result(reply: RunResult) -> Doc:
     )
     if reply.view and reply.written:
         draw_view(doc, reply.view)
-    return doc
+    return draw_race(doc, reply.race) if reply.race else doc
+
+
+def draw_race(doc: Doc, race: RaceResult) -> Doc:
+    arms = counted(len(race.left) + len(race.dropped), "arm")
+    state = "Race over" if race.finished else "Race stopped"
+    doc.line(f"{state}: {len(race.left):,} of {arms} left ({listed(race.left, 3)}).", "strong")
+    spent = "" if race.cost_usd is None else f" and spent {_dollars(race.cost_usd)}"
+    made = f"It made {counted(race.calls, 'call')}{spent}."
+    if not race.dropped:
+        return doc.line(f"{made} No arm was dropped, so none was saved.")
+    saved = f"The drops save {counted(race.calls_saved, 'call')}"
+    if race.finished and race.calls:
+        saved += f" ({race.calls_saved / (race.calls + race.calls_saved):.0%})"
+    if race.estimated_usd_saved is not None:
+        saved += f" and an estimated {_dollars(race.estimated_usd_saved)}"
+    return doc.line(f"{made} {saved}.")
+
+
+def _dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 1 else f"${amount:.4f}"
 
 
 def draw_replayed(reply: ReplayResult) -> Doc:
@@ -53,7 +74,7 @@ def _step_row(step: Step, with_pass: bool, *, with_result: bool) -> Row:
     cells = [
         step.arm,
         str(step.pass_number) if with_pass else "",
-        step.why,
+        "; ".join([step.why, *(w.label for w in step.warnings if w.code == findings.DROPPED)]),
         "" if step.action == "skip" else f"{step.calls:,}",
         f"{step.failed:,}" if step.failed else "",
         "" if step.cost_usd is None else words.number(step.cost_usd),
