@@ -57,6 +57,10 @@ def choose_goal_or_suite(
     return whole[0] if len(whole) == 1 else _only_one(project, fitting, project.suite_names())
 
 
+def goals_of(project: Project, chosen: "Goal | Suite") -> list[Goal]:
+    return [chosen] if isinstance(chosen, Goal) else project.parts(chosen)
+
+
 def _fitting(
     project: Project,
     arm: str | None,

@@ -5,8 +5,6 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from evh import findings
-from evh.analysis.goal_choice import choose_goal
 from evh.cli import output, session
 from evh.cli.options import AsJson, At, GoalName
 from evh.errors import EvhError
@@ -43,7 +41,7 @@ def gate(
     """Check for regressions. Exit 0: pass; 1: regression; 2: undecided, which is never approval."""
     as_markdown = form == "markdown" and not as_json
     try:
-        reply = _answer(arm, base, goal_name, at, allow_first)
+        reply = run_gate(session.project(at), goal_name, arm, base, allow_first=allow_first)
     except EvhError as error:
         # A report left over from an earlier pass must not speak for this one.
         _report(reply := refused(base, error.finding), junit_file)
@@ -56,20 +54,6 @@ def gate(
     else:
         output.answer(reply, draw_gate, as_json, reply.notes)
     return _EXIT_CODES[reply.verdict]
-
-
-def _answer(
-    arm: str | None, base: str | None, goal_name: str | None, at: str | None, allow_first: bool
-) -> Gate:
-    if arm is None and base is None:
-        fix = "add --arm ARM for the promoted baseline, or --base REV for each arm's earlier run"
-        raise EvhError(findings.USAGE, "nothing says what to compare with", fix)
-    if allow_first and base is None:
-        raise EvhError(findings.USAGE, "--allow-first is about a revision", "add --base REV")
-    project = session.project(at)
-    every_goal = arm is None and goal_name is None
-    goal = None if every_goal else choose_goal(project, goal_name, arm=arm).name
-    return run_gate(project, goal, arm, base, allow_first=allow_first)
 
 
 def _report(reply: Gate, file: Path | None) -> None:

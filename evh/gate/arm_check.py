@@ -1,6 +1,7 @@
 """One arm against its reference: on today's terms, and then, if it passes, on the base's."""
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 
 from evh import findings
 from evh.analysis.arm_scores import ArmScores
@@ -37,7 +38,7 @@ class ArmGate:
     def check(self, waiting: Attempt | None) -> ArmCheck:
         """Its verdict is set once the tests of the whole gate are corrected."""
         sides, goal, base = self._sides, self._goal, self._base
-        found = ArmCheck(
+        found = self.found = ArmCheck(
             goal=goal.name,
             arm=self._pair.arm,
             verdict="undecided",
@@ -60,15 +61,35 @@ class ArmGate:
             found.refusals.append(blockers.unfinished_run(waiting))
         return found
 
+    @cached_property
+    def today(self) -> Comparison:
+        return self._comparison(self._candidate(self._goal), self._goal)
+
+    @property
+    def terms_changed(self) -> bool:
+        """Whether the rules, the items, their expected values or the scorer are not the base's."""
+        return bool(self._base.rule_changes) or self._terms.changed
+
+    def as_at_base(self, axis: Axis) -> Comparison | None:
+        """With those changes undone. None where the base had no value for the axis."""
+        then = self._base.goal
+        if self._terms.changed and not self._sides.same_run:
+            return self._terms.comparison(axis)
+        if axis.measure not in self._sides.reference.numbers:
+            return None
+        return self._comparison(self._candidate(then), then)
+
+    @cached_property
+    def _terms(self) -> BaseTerms:
+        return BaseTerms(self._sides, self._candidate(self._base.goal), self._base)
+
     def _compare(self, found: ArmCheck) -> None:
-        sides, goal = self._sides, self._goal
-        today = self._comparison(self._candidate(goal), goal)
-        found.axes = [check_axis(today, axis, goal) for axis in gating_axes(goal)]
+        sides, goal, terms = self._sides, self._goal, self._terms
+        found.axes = [check_axis(self.today, axis, goal) for axis in gating_axes(goal)]
         if sides.pooled is not sides.candidate:
             pooled = self._comparison(sides.pooled, goal)
             for check, axis in zip(found.axes, gating_axes(goal), strict=True):
                 check.pooled = pooled.value(axis)
-        terms = BaseTerms(sides, self._candidate(self._base.goal), self._base)
         found.items_left, found.labels_changed = len(terms.gone), len(terms.relabelled)
         found.scorer_changed = terms.scorer_changed
         if verdict_on(found.axes) == "undecided":

@@ -48,7 +48,7 @@ class Base:
 
     @cached_property
     def has_goal(self) -> bool:
-        return self.project is not None and self.now.goal.name in self.project.goal_names()
+        return self.project is not None and self.project.has_goal(self.now.goal.name)
 
     @cached_property
     def goal(self) -> Goal:

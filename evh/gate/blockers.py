@@ -1,6 +1,6 @@
 """What stops a comparison: in the checkout, in a goal as a whole, or between two runs."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from evh import findings
 from evh.analysis.leaderboard import Leaderboard
@@ -52,10 +52,12 @@ def of_checkout(project: Project, goal: str | None) -> Iterator[Finding]:
         yield Finding(findings.SPARSE_CHECKOUT, message, fix)
 
 
-def of_dropped_goals(project: Project, then: Project) -> Iterator[Finding]:
+def of_dropped_goals(
+    project: Project, then: Project, among: Collection[str] | None = None
+) -> Iterator[Finding]:
     """A goal that is deleted or renamed would otherwise leave the gate unseen."""
     names, names_then = {*project.goal_names()}, {*then.goal_names()}
-    for name in sorted(names_then - names):
+    for name in sorted({*(among or names_then)} - names):
         ledger, path = project.store.ledger(name), project.goal_path(name)
         arms = sorted({run.record.arm for run in then.store.ledger(name).of(Run)})
         if arms := [arm for arm in arms if not is_retired(ledger, arm)]:

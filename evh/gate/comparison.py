@@ -36,16 +36,17 @@ class Comparison:
         """
         self.unchanged = unchanged
         less = {*added, *gone}
-        self._pair = ScoreMatrix([candidate, reference], less=less)
+        self.pair = ScoreMatrix([candidate, reference], less=less)
+        """The candidate, then the reference."""
         self._with_baseline = (
-            ScoreMatrix([candidate, reference, baseline], less=less) if baseline else self._pair
+            ScoreMatrix([candidate, reference, baseline], less=less) if baseline else self.pair
         )
         removed = {*gone}.difference(added)
         self._with_added = ScoreMatrix([candidate, reference], less=removed) if added else None
 
     def measure(self, axis: Axis) -> AxisCheck:
         """The check's figures. Its verdict is left undecided."""
-        pair, (candidate, reference) = self._pair, self._pair.arms
+        pair, (candidate, reference) = self.pair, self.pair.arms
         found = AxisCheck(
             measure=axis.key,
             verdict="undecided",
@@ -72,7 +73,7 @@ class Comparison:
         return found
 
     def value(self, axis: Axis) -> Measure:
-        return self._pair.measure(self._pair.arms[0], axis)
+        return self.pair.measure(self.pair.arms[0], axis)
 
     def unlabelled(self, axis: Axis) -> dict[str, int | None]:
         """The sides with no corrected value to decide on, and how many labels each needs."""
@@ -86,20 +87,20 @@ class Comparison:
             if measure.deciding_value(corrected=True) is None
             and (side != "the baseline" or axis.limit == "baseline")
         }
-        new, old = (self._pair.sample(arm, axis) for arm in self._pair.arms)
+        new, old = (self.pair.sample(arm, axis) for arm in self.pair.arms)
         if new and old and not new.unfit and (more := needed_on_changes(new, old)):
             lacking["the arm"] = max(more, lacking.get("the arm") or 0)
         return lacking
 
     def plan(self, axis: Axis, gap: float) -> stats.Plan | None:
-        candidate, reference = self._pair.arms
-        return self._pair.plan(candidate, reference, axis, gap)
+        candidate, reference = self.pair.arms
+        return self.pair.plan(candidate, reference, axis, gap)
 
     def _threshold(self, axis: Axis) -> float | None:
         """By default a tenth of the scale, as the reference shows it: the arm has no say in it."""
         if axis.threshold is not None or axis.measure in USAGE_MEASURES:
             return axis.threshold
-        reference = ScoreMatrix(self._pair.arms[1:])
+        reference = ScoreMatrix(self.pair.arms[1:])
         if reference.is_share(axis) or (ends := reference.value_range(axis)) is None:
             return SHARE_THRESHOLD
         low, high = ends

@@ -1,21 +1,24 @@
 """The regression gate: each arm against its run at a revision, or one against the baseline."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
 
 from evh import findings
+from evh.analysis.goal_choice import choose_goal_or_suite
 from evh.analysis.leaderboard import Leaderboard, leaderboard_of
 from evh.analysis.reader import Reader
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.gate import blockers
 from evh.gate.account import give_account, left_out_of, replaced_baseline
-from evh.gate.arm_check import ArmGate
 from evh.gate.base import Base, base_at_promotion, base_at_revision
 from evh.gate.calibration import calibration_findings
 from evh.gate.first import has_runs, left_behind
+from evh.gate.goal_checks import GoalChecks
 from evh.gate.pairing import Pair, Pairing
 from evh.gate.result import BASELINE, ArmCheck, AxisCheck, Gate
-from evh.gate.rules import correct, gating_axes, may_be_noise, verdict_on
+from evh.gate.rules import correct, may_be_noise, verdict_on
 from evh.identity.instruments import no_file_note, rests_on_no_file
 from evh.phrases import command, counted, listed
 from evh.project.project import Project
@@ -34,17 +37,19 @@ def gate(
     *,
     allow_first: bool = False,
 ) -> Gate:
-    """With no goal named, all are gated. `allow_first` passes where the base has no results."""
+    """With no goal and no arm, all are gated. `allow_first` passes a base that has no results."""
+    if arm is None and base is None:
+        fix = "add --arm ARM for the promoted baseline, or --base REV for each arm's earlier run"
+        raise EvhError(findings.USAGE, "nothing says what to compare with", fix)
+    if allow_first and base is None:
+        raise EvhError(findings.USAGE, "--allow-first is about a revision", "add --base REV")
+    if goal is not None or arm is not None:
+        goal = choose_goal_or_suite(project, goal, arm=arm).name
     then = None if base is None else project.at_merge_base(base)
-    reply = Gate(against=base or BASELINE, refusals=list(blockers.of_checkout(project, goal)))
+    reply = Gate(against=base or BASELINE)
+    reply.refusals += blockers.of_checkout(project, goal if project.has_goal(goal or "") else None)
     if not reply.refusals:
-        if then and goal is None:
-            reply.refusals += blockers.of_dropped_goals(project, then)
-        for name in [goal] if goal else project.goal_names():
-            try:
-                _gate_goal(reply, leaderboard_of(Reader(project, project.goal(name))), then, arm)
-            except EvhError as error:
-                reply.refusals.append(error.finding)
+        _gate_all(reply, project, then, goal, arm)
     is_first = allow_first and then is not None and not has_runs(then)
     if then and is_first:
         reply.refusals += filter(None, [left_behind(project, then)])
@@ -70,9 +75,45 @@ def refused(against: str | None, cause: Finding) -> Gate:
     return reply
 
 
+def _gate_all(
+    reply: Gate, project: Project, then: Project | None, only: str | None, arm: str | None
+) -> None:
+    """Each goal is gated once, however many suites it is a part of."""
+
+    @cache
+    def gated(name: str) -> GoalChecks | None:
+        with _refusing(reply):
+            return _gate_goal(reply, leaderboard_of(Reader(project, project.goal(name))), then, arm)
+        return None
+
+    if only is None:
+        assert then
+        reply.refusals += blockers.of_dropped_goals(project, then)
+        goals, suites = project.goal_names(), {*project.suite_names(), *then.suite_names()}
+    else:
+        goals, suites = ([], {only}) if project.is_suite(only) else ([only], set())
+    for name in goals:
+        gated(name)
+    for name in sorted(suites):
+        from evh.gate.suite_check import SuiteGate
+
+        with _refusing(reply):
+            SuiteGate(reply, project, name, arm, gated).check(then)
+    reply.refusals = list(dict.fromkeys(reply.refusals))
+
+
+@contextmanager
+def _refusing(reply: Gate) -> Iterator[None]:
+    """A goal that cannot be gated leaves the gate undecided, and the others are still checked."""
+    try:
+        yield
+    except EvhError as error:
+        reply.refusals.append(error.finding)
+
+
 def _gate_goal(
     reply: Gate, leaderboard: Leaderboard, then: Project | None, arm: str | None
-) -> None:
+) -> GoalChecks | None:
     reader, goal = leaderboard.reader, leaderboard.reader.goal
     if arm is not None:
         leaderboard.selection.run_of(arm, goal.name)
@@ -80,7 +121,7 @@ def _gate_goal(
         reply.notes += calibration_findings(leaderboard, None)
     if stopped := list(blockers.of_goal(leaderboard)):
         reply.refusals += stopped
-        return
+        return None
     attempts = blockers.of_journal(reader)
     if then:
         base = base_at_revision(reader, then, reply.against)
@@ -96,19 +137,14 @@ def _gate_goal(
     else:
         base, pair = _against_baseline(leaderboard, arm)
         pairing, pairs = None, [pair]
-    checks, tests = [], len(pairs) * len(gating_axes(goal))
-    for pair in pairs:
-        if missing := list(blockers.of_reference(pair.reference, base)):
-            reply.refusals += missing
-        else:
-            checks.append(ArmGate(leaderboard, base, pair, tests).check(attempts.get(pair.arm)))
-    reply.checks += checks
-    reply.notes += _notes(leaderboard, checks)
+    made = GoalChecks(reply, leaderboard, base, pairing, pairs, attempts)
+    reply.notes += _notes(leaderboard, made.checks)
     reply.not_compared += left_out_of(goal, pairing)
-    if then is None and any(check.same_run for check in checks):
+    if then is None and any(check.same_run for check in made.checks):
         reply.changed += replaced_baseline(reader.ledger)
     if base.rule_changes:
         reply.rule_changes[goal.name] = base.rule_changes
+    return made
 
 
 def _against_baseline(leaderboard: Leaderboard, arm: str | None) -> tuple[Base, Pair]:
@@ -162,7 +198,7 @@ def _decide(reply: Gate, project: Project) -> None:
             short_of = (axis for axis in check.axes if axis.code == findings.TOO_FEW_ITEMS)
             check.refusals += (_too_few_items(check, axis, project) for axis in short_of)
             check.verdict = "undecided" if check.refusals else check.verdict
-    if noisy := [check.arm for check in reply.checks if may_be_noise(check)]:
+    if noisy := dict.fromkeys(check.arm for check in reply.checks if may_be_noise(check)):
         message = f"this may be noise, as no corrected test finds a drop in {listed(noisy)}"
         reply.notes.append(Finding(findings.MAY_BE_NOISE, message, _USE_EVIDENCE))
     verdicts = {check.verdict for check in reply.checks}
@@ -179,7 +215,11 @@ def _too_few_items(check: ArmCheck, axis: AxisCheck, project: Project) -> Findin
     if axis.repeats_needed and axis.repeats_needed > min(check.passes, check.reference_passes):
         repeats = ("--arm", check.arm, "--repeats", str(axis.repeats_needed))
         how = command("run", "--goal", check.goal, *repeats)
-        if check.arm not in project.goal(check.goal).arms:
+        name = check.goal
+        goals = (
+            project.parts(project.suite(name)) if project.is_suite(name) else [project.goal(name)]
+        )
+        if any(check.arm not in goal.arms for goal in goals):
             how = f"import {axis.repeats_needed:,} passes"
         fix += f"; or, on both sides: {how}"
     message = f"{check.goal}: {check.arm}, {axis.measure}: {'; '.join(axis.reasons)}"

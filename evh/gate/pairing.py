@@ -78,6 +78,22 @@ class Pairing:
             fix = command("retire", "--goal", name, "--arm", gone[0], "--why", "TEXT")
             yield Finding(findings.ARM_GONE, message, fix)
 
+    @property
+    def unreplaced(self) -> list[str]:
+        """The arms that were given up, and have no one successor."""
+        replaced = [pair.reference.record.arm for pair in self.pairs if pair.held_as == "successor"]
+        return [arm for arm in self._given_up if arm not in replaced]
+
+    @cached_property
+    def in_use(self) -> Leaderboard:
+        """Of the arms that can be chosen now. A renamed one that is not run has its old name."""
+        return _of_arms_in_use(self._reader, self._now.selection, list(self._renamed.values()))
+
+    @cached_property
+    def in_use_then(self) -> Leaderboard:
+        assert self._base.project
+        return _of_arms_in_use(Reader(self._base.project, self._base.goal), self._then)
+
     def _pairs(self) -> list[Pair]:
         kept = [arm for arm in self._earlier if not self._is_retired(arm)]
         self._require_runs([arm for arm in kept if arm not in (*self._left, *self._dropped)])
@@ -96,9 +112,8 @@ class Pairing:
         if not self._given_up or not (self._left or self._best_then in self._given_up):
             return
         unrun = [arm for arm in self._came if arm not in self._runs]
-        renamed = {arm: old for arm in unrun if (old := self._former_name(arm))}
-        self._require_runs([arm for arm in unrun if arm not in renamed])
-        if len(renamed) < len(unrun):
+        self._require_runs([arm for arm in unrun if arm not in self._renamed])
+        if len(self._renamed) < len(unrun):
             return
         one_for_one = len(self._left) == len(self._came) == 1 and not unrun
         if one_for_one:
@@ -109,7 +124,7 @@ class Pairing:
         reshuffled = self._left and self._came and not one_for_one
         if before is None or not (reshuffled or before in self._given_up):
             return
-        best = _recommended(self._reader, self._now.selection, list(renamed.values()))
+        best = _recommended(self.in_use)
         if best is not None:
             yield Pair(best, self._earlier[before], "itself" if best == before else "recommended")
         elif self._is_retired(before):
@@ -157,8 +172,12 @@ class Pairing:
 
     @cached_property
     def _best_then(self) -> str | None:
-        assert self._base.project
-        return _recommended(Reader(self._base.project, self._base.goal), self._then)
+        return _recommended(self.in_use_then)
+
+    @cached_property
+    def _renamed(self) -> dict[str, str]:
+        unrun = (arm for arm in self._came if arm not in self._runs)
+        return {arm: old for arm in unrun if (old := self._former_name(arm))}
 
     def _require_runs(self, arms: list[str]) -> None:
         self.unrun += self._wanted([arm for arm in arms if arm not in self._runs])
@@ -209,8 +228,12 @@ def _in_use(reader: Reader, selection: Selection) -> dict[str, Entry[Run]]:
     return {arm: run for arm, run in runs if arm in reader.goal.arms or _is_imported(run)}
 
 
-def _recommended(reader: Reader, selection: Selection, also: Sequence[str] = ()) -> str | None:
-    """Among the arms in use and `also`. Where none is eligible, the best of them."""
+def _of_arms_in_use(reader: Reader, selection: Selection, also: Sequence[str] = ()) -> Leaderboard:
     runs = _in_use(reader, selection) | {arm: selection.runs[arm] for arm in also}
-    view = build_leaderboard(reader, replace(selection, runs=runs)).view
+    return build_leaderboard(reader, replace(selection, runs=runs))
+
+
+def _recommended(leaderboard: Leaderboard) -> str | None:
+    """Where no arm is eligible, the best of them."""
+    view = leaderboard.view
     return view.decision.recommendation or next((arm.arm for arm in view.arms), None)

@@ -70,6 +70,11 @@ class ArmCheck(Struct, kw_only=True):
     labels_changed: int = 0
     scorer_changed: bool = False
 
+    @property
+    def is_suite(self) -> bool:
+        """A suite's check has no runs of its own: they are in its parts' checks."""
+        return not self.run
+
 
 class Gate(Struct, kw_only=True):
     verdict: Verdict = "undecided"

@@ -24,16 +24,17 @@ def draw_gate(reply: Gate, *, with_notes: bool = False) -> Doc:
     ]
     doc = Doc().heading(f"Gate against {reply.against}: {reply.verdict}")
     if reply.checks:
-        doc.line(f"{counted(len(reply.checks), 'arm')}: {', '.join(tally)}.", _TONES[reply.verdict])
+        noun = "check" if any(check.is_suite for check in reply.checks) else "arm"
+        doc.line(f"{counted(len(reply.checks), noun)}: {', '.join(tally)}.", _TONES[reply.verdict])
     # What fails comes first, in case a comment must be cut short.
-    checks = sorted(reply.checks, key=lambda check: check.verdict == "pass")
+    checks = sorted(reply.checks, key=lambda check: (check.verdict == "pass", not check.is_suite))
     several_goals = len({check.goal for check in checks}) > 1
     doc.table(
         ["arm", "goal", "measure", ">reference", ">now", ">n", ">change (95%)", ">p", "verdict"],
         (_row(check, axis, several_goals) for check in checks for axis in check.axes),
     )
     doc.bullets(
-        _reason(check, axis)
+        f"{check.goal}: " * several_goals + _reason(check, axis)
         for check in checks
         for axis in check.axes
         if axis.verdict == "regression"
