@@ -32,6 +32,7 @@ class JudgeOptions(CallOptions):
     goal: str | None = None
     arms: Sequence[str] = ()
     round: str | None = None
+    dataset: str | None = None
     base: str | None = None
     why: str | None = None
     dry_run: bool = False
@@ -50,12 +51,22 @@ class JudgeResult(RescoreResult, kw_only=True):
 
 
 def judge(project: Project, options: JudgeOptions) -> JudgeResult:
+    if options.dataset and (options.round or options.base):
+        message = "--dataset-id, --round and --base each choose the runs"
+        raise EvhError(findings.USAGE, message, "give one of them")
     transaction, arm = Transaction(project, options), next(iter(options.arms), None)
     goal = options.paced(choose_goal(project, options.goal, arm=arm, round_name=options.round))
     lock = nullcontext() if options.dry_run else transaction.lock_scoring(goal)
     with lock, options.scoring(project, goal) as scoring:
         chosen = round_named(project.store.ledger(goal.name), options.round)
-        runs = runs_to_rescore(project, goal, chosen=chosen, arms=options.arms, base=options.base)
+        runs = runs_to_rescore(
+            project,
+            goal,
+            chosen=chosen,
+            arms=options.arms,
+            dataset=options.dataset,
+            base=options.base,
+        )
         plan = RescorePlan(scoring, transaction.redact(options.why), chosen)
         if options.labelled_only:
             plan.only, plan.is_preview = _labelled_items(Reader(project, goal), runs), True

@@ -18,6 +18,7 @@ from evh.project.datasets import Dataset, read_dataset
 from evh.project.goals import Goal
 from evh.project.project import Project
 from evh.project.where import narrowed
+from evh.records.rows import OutputHead
 from evh.records.runs import Run
 from evh.store import layout
 from evh.store.entry import Entry
@@ -157,4 +158,9 @@ def _on_dataset(project: Project, goal: Goal, dataset: str) -> list[Entry[Run]]:
         )
     aside = [run.path for run in runs if not layout.may_be_read(run.path, project.store.folder)]
     ignored = project.git.ignored(aside) if aside else {}
-    return [run for run in runs if run.path not in ignored]
+    runs = [run for run in runs if run.path not in ignored]
+    # An old run may have none of today's items, which must not keep the others from their scores.
+    items = project.dataset(goal, dataset)
+    return [
+        r for r in runs if any(h.id in items for h in r.head_rows("outputs", OutputHead))
+    ] or runs

@@ -1,6 +1,6 @@
 """Two arms, or two runs, item by item."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
@@ -9,6 +9,7 @@ from evh.analysis.arm_scores import ArmScores
 from evh.analysis.reader import Reader
 from evh.analysis.score_matrix import ScoreMatrix, versus
 from evh.analysis.selection import Selection
+from evh.analysis.slices import Parts, meta_groups, split
 from evh.analysis.view import Measure, Versus
 from evh.analysis.warnings.arms import check_arms
 from evh.analysis.warnings.axes import about_aggregate
@@ -52,6 +53,19 @@ class MeasureComparison(Struct, kw_only=True):
     average_over: str | None = None
 
 
+class SliceComparison(Struct, kw_only=True):
+    """The deciding axis, on the items that share a value of a `meta` field."""
+
+    field: str
+    value: str | None
+    """None for the items that lack the field."""
+    items: int
+    a: Measure
+    b: Measure
+    test: Versus
+    """a against b. Its `p_holm` allows for all the slices that were tested."""
+
+
 class Detection(Struct, kw_only=True):
     """What it takes for the paired test to find a gap on the deciding axis four times in five."""
 
@@ -82,6 +96,8 @@ class Comparison(Struct, kw_only=True):
     notes: list[Finding]
     detect: Detection | None = None
     """With `--detect`."""
+    slices: list[SliceComparison] = []
+    """With `--by`."""
 
 
 def flips(before: Mapping[str, float], after: Mapping[str, float]) -> list[Flip]:
@@ -100,9 +116,14 @@ def arm_or_run(reader: Reader, selection: Selection, name: str) -> Entry[Run]:
 
 
 def compare(
-    reader: Reader, selection: Selection, a: str, b: str, detect: float | None = None
+    reader: Reader,
+    selection: Selection,
+    a: str,
+    b: str,
+    detect: float | None = None,
+    by: Sequence[str] = (),
 ) -> Comparison:
-    """`detect` is a gap on the deciding axis to plan for."""
+    """`detect` is a gap on the deciding axis to plan for; `by` are `meta` fields to split by."""
     goal = reader.goal
     reader.ledger.sound()
     runs = [arm_or_run(reader, selection, name) for name in (a, b)]
@@ -129,6 +150,8 @@ def compare(
         notes += about_axis(goal.name, goal, axis, matrix, [compared.a, compared.b])
     mine, theirs = (matrix.item_values(each, goal.deciding) for each in (one, other))
     lead = {i: goal.deciding.sign * (v - theirs[i]) for i, v in mine.items() if i in theirs}
+    known = meta_groups(reader, dataset, matrix.inputs) if by else {}
+    splits = {field: split(known, field, matrix.inputs, reader, dataset) for field in by}
     return Comparison(
         goal=goal.name,
         a=a,
@@ -141,7 +164,31 @@ def compare(
         provisional=bool(findings.having(findings.PROVISIONAL, notes)),
         notes=notes,
         detect=None if detect is None else _detection(matrix, one, other, goal.deciding, detect),
+        slices=slice_comparisons(matrix, one, other, goal.deciding, splits),
     )
+
+
+def slice_comparisons(
+    matrix: ScoreMatrix, a: ArmScores, b: ArmScores, axis: Axis, splits: Mapping[str, Parts]
+) -> list[SliceComparison]:
+    """`splits` are by field. The slices of all are corrected together, as any could be quoted."""
+    found = [
+        SliceComparison(
+            field=field,
+            value=value,
+            items=len(items),
+            a=part.measure(a, axis),
+            b=part.measure(b, axis),
+            test=versus(part.paired(a, b, axis), axis),
+        )
+        for field, parts in splits.items()
+        for value, items in parts.items()
+        for part in [matrix.only(items)]
+    ]
+    tests = [each.test for each in found if each.test.difference is not None]
+    for test, p in zip(tests, stats.holm([test.p for test in tests]), strict=True):
+        test.p_holm = p
+    return found
 
 
 def _compared(

@@ -1,4 +1,4 @@
-"""A view as flat rows: one for each arm and item, or for each arm and measure."""
+"""A view as flat rows: one for each arm and item, each arm and measure, or each run and axis."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -9,6 +9,7 @@ from msgspec import UNSET
 from evh.analysis.arm_scores import ArmScores
 from evh.analysis.items.reasons import explained_measures
 from evh.analysis.leaderboard import Leaderboard
+from evh.analysis.trends import Trends
 from evh.analysis.view import ArmView
 from evh.analysis.warnings.measures import ItemWarnings
 from evh.records.rows import NOT_RUN, USAGE_MEASURES, Classes, Gap, InputRow, OutputRow, ScoreRow
@@ -33,6 +34,13 @@ _SUMMARY: dict[str, type] = {
     **_SOURCE,
     **{"warnings": list, "bounds_low": float, "bounds_high": float},
     **{"rank_best": int, "rank_worst": int},
+}
+_RUNS: dict[str, type] = {
+    **dict.fromkeys(("goal", "arm", "at", "dataset", "measure", "aggregate"), str),
+    **{"value": float, "ci_low": float, "ci_high": float, "n": int, "unscored": int},
+    **{"decides": bool, "current": bool, "changed": list, "passes": int},
+    **_SOURCE,
+    **{"warnings": list, "bounds_low": float, "bounds_high": float},
 }
 _WARNINGS = "score_warnings"
 
@@ -72,6 +80,25 @@ def summary_rows(leaderboard: Leaderboard, arms: Sequence[str] = ()) -> ExportRo
             )
             rows.append(dict(zip(_SUMMARY, cells, strict=True)))
     return ExportRows(_SUMMARY, rows)
+
+
+def run_rows(leaderboard: Leaderboard, trends: Trends, arms: Sequence[str] = ()) -> ExportRows:
+    view = leaderboard.view
+    cells = (
+        (
+            *(view.goal, arm.arm, point.at.isoformat(), point.dataset, axis.name, axis.aggregate),
+            *(measure.value, *(measure.ci or (None, None)), measure.n, measure.unscored),
+            *(axis.name == view.decides, point.run == arm.run, point.changed or None),
+            *(point.passes, point.run, point.scorer, point.read_from),
+            [each.code for each in measure.warnings] or None,
+            *(measure.bounds or (None, None)),
+        )
+        for arm in _arms(leaderboard, arms)
+        for point in trends.points[arm.arm]
+        for axis in view.axes
+        for measure in [point.measures[axis.name]]
+    )
+    return ExportRows(_RUNS, [dict(zip(_RUNS, each, strict=True)) for each in cells])
 
 
 def _arms(leaderboard: Leaderboard, names: Sequence[str]) -> list[ArmView]:

@@ -50,6 +50,13 @@ class Reader:
         other.ledger, other.goal = ledger or self.ledger, goal or self.goal
         return other
 
+    def without_passes(self) -> "Reader":
+        """A reader whose loaded passes go with it, for more runs than would fit in memory."""
+        other = copy(self)
+        other._calls, other._calls_by_blobs, other._passes, other._narrowed = {}, {}, {}, {}
+        other._references = []
+        return other
+
     @cached_property
     def instruments(self) -> Instruments:
         return Instruments(self.project, self.goal)

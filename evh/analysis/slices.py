@@ -14,7 +14,6 @@ from evh.analysis.overview import Goals, each_goal
 from evh.analysis.reader import Reader
 from evh.analysis.view import ArmSlice, Slice, View
 from evh.errors import EvhError
-from evh.findings import Finding
 from evh.phrases import hint
 from evh.project.project import Project
 from evh.records.ids import canonical
@@ -26,6 +25,8 @@ _NUMBER = re.compile(r"(-?\d+(?:\.\d+)?)")
 
 Groups = dict[str, list[str]]
 """For each value of a field, the items that have it."""
+Parts = dict[str | None, list[str]]
+"""`Groups` in the order to show them in, and under None the items that lack the field."""
 
 
 def goals_by(project: Project, only: str | None, fields: Sequence[str]) -> Goals:
@@ -44,26 +45,36 @@ def add_slices(leaderboard: Leaderboard, fields: Sequence[str] | None) -> None:
     view, reader = leaderboard.view, leaderboard.reader
     if not fields and not reader.dataset_with_text(view.dataset):
         return
-    known = _groups(leaderboard)
+    items = leaderboard.matrix.inputs if view.arms else {}
+    known = meta_groups(reader, view.dataset, items)
     if fields is None:
-        few = (
-            f
-            for f, groups in known.items()
-            if _is_worth_splitting(groups, len(leaderboard.matrix.inputs))
-        )
+        few = (f for f, groups in known.items() if _is_worth_splitting(groups, len(items)))
         fields = list(few)[:_MOST_FIELDS_BY_DEFAULT]
     for field in dict.fromkeys(fields if view.arms else ()):
-        if field not in known:
-            message = f"{view.goal}: no item of {view.dataset} has the meta field {field!r}"
-            fix = hint(field, known) if known else f"give the items of {view.dataset} a `meta`"
-            view.notes.append(Finding(findings.UNKNOWN_FIELD, message, fix))
-        elif len(known[field]) > MOST_VALUES:
-            message = f"{view.goal}: the meta field {field!r} has over {MOST_VALUES} values"
-            view.notes.append(
-                Finding(findings.TOO_MANY_SLICES, message, "split by a coarser field")
-            )
+        try:
+            parts = split(known, field, items, reader, view.dataset)
+        except EvhError as error:
+            view.notes.append(error.finding)
         else:
-            view.slices += _slices(leaderboard, field, known[field])
+            view.slices += _slices(leaderboard, field, parts)
+
+
+def split(
+    known: Mapping[str, Groups], field: str, items: Collection[str], reader: Reader, dataset: str
+) -> Parts:
+    """The items by their value of one field. `known` is from `meta_groups`."""
+    if field not in known:
+        message = f"{reader.goal.name}: no item of {dataset} has the meta field {field!r}"
+        fix = hint(field, known) if known else f"give the items of {dataset} a `meta`"
+        raise EvhError(findings.UNKNOWN_FIELD, message, fix)
+    if len(groups := known[field]) > MOST_VALUES:
+        message = f"{reader.goal.name}: the meta field {field!r} has over {MOST_VALUES} values"
+        raise EvhError(findings.TOO_MANY_SLICES, message, "split by a coarser field")
+    parts: Parts = {value: groups[value] for value in sorted(groups, key=_natural)}
+    grouped = set[str]().union(*groups.values())
+    if rest := [item for item in items if item not in grouped]:
+        parts[None] = rest
+    return parts
 
 
 def refuse_unused(views: Sequence[View], fields: Sequence[str]) -> None:
@@ -94,17 +105,17 @@ def meta_values(meta: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str
         yield from ((prefix + key, text) for text in dict.fromkeys(texts) if text)
 
 
-def _groups(leaderboard: Leaderboard) -> dict[str, Groups]:
+def meta_groups(reader: Reader, name: str, items: Collection[str]) -> dict[str, Groups]:
     """The items for each `meta` field and value. A field with too many values is cut short."""
-    reader, known = leaderboard.reader, defaultdict[str, Groups](lambda: defaultdict(list))
+    known = defaultdict[str, Groups](lambda: defaultdict(list))
     redact = reader.project.redactor(reader.goal).value
 
     @lru_cache(maxsize=4096)  # Values repeat, and redacting is slow.
     def redacted(key: str, encoded: bytes) -> list[tuple[str, str]]:
         return list(meta_values(redact({key: json.decode(encoded)})))
 
-    dataset = reader.dataset(leaderboard.view.dataset) if leaderboard.view.arms else None
-    for item in (item for item in dataset or () if item.id in leaderboard.matrix.inputs):
+    dataset = reader.dataset(name) if items else None
+    for item in (item for item in dataset or () if item.id in items):
         for key, whole in item.meta.items():
             if len(known.get(key, ())) <= MOST_VALUES:
                 for field, value in redacted(key, json.encode(whole)):
@@ -117,21 +128,17 @@ def _is_worth_splitting(groups: Groups, items: int) -> bool:
     return splits and len(groups) <= min(_MOST_VALUES_BY_DEFAULT, items // 2)
 
 
-def _slices(leaderboard: Leaderboard, field: str, groups: Groups) -> Iterator[Slice]:
-    parts: dict[str | None, Collection[str]] = {v: groups[v] for v in sorted(groups, key=_natural)}
-    grouped = set[str]().union(*groups.values())
-    parts[None] = [item for item in leaderboard.matrix.inputs if item not in grouped]
+def _slices(leaderboard: Leaderboard, field: str, parts: Parts) -> Iterator[Slice]:
     for value, members in parts.items():
-        if members:
-            part, axes = leaderboard.matrix.only(members), leaderboard.reader.goal.axes
-            arms = [
-                ArmSlice(
-                    arm=arm.arm,
-                    measures={a.key: part.measure(leaderboard.arms[arm.arm], a) for a in axes},
-                )
-                for arm in leaderboard.view.arms
-            ]
-            yield Slice(field=field, value=value, items=len(members), arms=arms)
+        part, axes = leaderboard.matrix.only(members), leaderboard.reader.goal.axes
+        arms = [
+            ArmSlice(
+                arm=arm.arm,
+                measures={a.key: part.measure(leaderboard.arms[arm.arm], a) for a in axes},
+            )
+            for arm in leaderboard.view.arms
+        ]
+        yield Slice(field=field, value=value, items=len(members), arms=arms)
 
 
 def _natural(value: str) -> list[str | float]:

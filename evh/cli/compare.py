@@ -1,6 +1,6 @@
 """evh compare"""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -18,6 +18,13 @@ def compare(
         float | None,
         Option("--detect", metavar="GAP", help="Say how many items, or repeats, this gap needs."),
     ] = None,
+    by: Annotated[
+        list[str] | None,
+        Option("--by", metavar="META_FIELD", help="Also test each slice by this. Repeatable."),
+    ] = None,
+    form: Annotated[
+        Literal["text", "markdown"], Option("--format", help="Markdown is a pull-request comment.")
+    ] = "text",
     goal_name: GoalName = None,
     round_name: RoundName = None,
     at: At = None,
@@ -27,5 +34,12 @@ def compare(
     project = session.project(at)
     if goal_name is None and (named := record_named(project, a)):
         goal_name = named.record.goal
-    reply = compare_arms(*selection_named(project, goal_name, round_name, a), a, b, detect)
-    output.answer(reply, draw_comparison, as_json, reply.notes)
+    reader, selection = selection_named(project, goal_name, round_name, a)
+    reply = compare_arms(reader, selection, a, b, detect, by or ())
+    if as_json or form == "text":
+        output.answer(reply, draw_comparison, as_json, reply.notes)
+    else:
+        from evh.render.diff import draw_findings
+        from evh.render.markdown import markdown
+
+        output.write(markdown(draw_findings(draw_comparison(reply), "Notes", reply.notes)))

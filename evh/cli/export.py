@@ -10,8 +10,9 @@ from msgspec import Struct
 from typer import Option
 
 from evh import findings
-from evh.analysis.export import ExportRows, Row, item_rows, summary_rows
+from evh.analysis.export import ExportRows, Row, item_rows, run_rows, summary_rows
 from evh.analysis.lookup import leaderboard_named
+from evh.analysis.trends import trends_of
 from evh.cli import output, session
 from evh.cli.options import AsJson, At, GoalName, RoundName
 from evh.errors import EvhError
@@ -51,6 +52,9 @@ def export(
     each_pass: Annotated[
         bool, Option("--each-pass", help="Give repeats rows of their own; do not average them.")
     ] = False,
+    all_runs: Annotated[
+        bool, Option("--all-runs", help="A row for each run and axis, earlier runs too.")
+    ] = False,
     out: Annotated[
         Path | None, Option(metavar="FILE", help="Write this file. Default: standard output.")
     ] = None,
@@ -63,17 +67,24 @@ def export(
     """Write a row for each arm and item, as the views read them, as CSV, JSONL or Parquet."""
     if summary and each_pass:
         raise EvhError(findings.USAGE, "--summary and --each-pass each choose the rows", "drop one")
+    if all_runs and (each_pass or round_name):
+        other = "--each-pass" if each_pass else "--round"
+        raise EvhError(findings.USAGE, f"--all-runs and {other} each choose the rows", "drop one")
     kind = _format(asked, out, as_json)
     project = session.project(at)
     if out and out.resolve().is_relative_to((project.root / project.store.folder).resolve()):
         message = f"{out} lies in the store, where it could replace a dataset or be taken for one"
         raise EvhError(findings.USAGE, message, f"write it outside {project.store.folder}/")
     leaderboard = leaderboard_named(project, goal_name, round_name, arms[0] if arms else None)
-    if summary:
+    view = leaderboard.view
+    if all_runs:
+        trends = trends_of(leaderboard)
+        exported = run_rows(leaderboard, trends, arms or ())
+        view.notes += (Finding(findings.DAMAGED, n.message, n.fix) for n in trends.notes)
+    elif summary:
         exported = summary_rows(leaderboard, arms or ())
     else:
         exported = item_rows(leaderboard, arms or (), each_pass=each_pass)
-    view = leaderboard.view
     reply = Exported(
         goal=view.goal, round=view.round, columns=[*exported.columns], notes=view.notes
     )
@@ -81,7 +92,7 @@ def export(
     if out:
         reply.count, reply.written = write_rows(exported, kind, out), [str(out)]
         doc.line(f"Wrote {counted(reply.count, 'row')} to {out}.")
-        reply.notes = [*reply.notes, *(() if summary else project.store.exposed(out))]
+        reply.notes = [*reply.notes, *(() if summary or all_runs else project.store.exposed(out))]
     elif as_json:
         reply.rows = list(exported.rows)
         reply.count = len(reply.rows)

@@ -35,6 +35,10 @@ def judge(
         list[str] | None, Option("--arm", metavar="ARM", help="Only this arm. Repeatable.")
     ] = None,
     round_name: RoundName = None,
+    dataset_id: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Every run on this dataset that Git keeps, earlier ones too."),
+    ] = None,
     base: Annotated[
         str | None,
         Option(metavar="REV", help="Also the runs that were the results at this revision."),
@@ -71,6 +75,7 @@ def judge(
             goal=goal_name,
             arms=arms or (),
             round=round_name,
+            dataset=dataset_id,
             base=base,
             why=why,
             dry_run=dry_run,

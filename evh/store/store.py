@@ -270,7 +270,7 @@ class Store:
     def drop_index(self) -> None:
         cache = f"{self.folder}/{layout.CACHE}"
         for name in self.tree.listing(cache).files:
-            if name.endswith((".files", ".objects", ".items", ".tmp")):
+            if name.endswith((".files", ".objects", ".items", ".trends", ".tmp")):
                 self._writable(f"{cache}/{name}").unlink(missing_ok=True)
 
     def private_folder(self, name: str) -> Path:

@@ -14,7 +14,7 @@ from evh.phrases import counted, listed, one_line
 from evh.records.ids import short
 from evh.render import agreement, diff, scoring, slices, views, words
 from evh.render.doc import Doc
-from evh.render.html import arms, charts, scatter
+from evh.render.html import arms, charts, scatter, trends
 from evh.version import VERSION
 
 SIGNATURE = '<!doctype html>\n<html lang="en" data-evh>'
@@ -66,5 +66,6 @@ def _environment() -> Environment:
         arms=arms,
         charts=charts,
         scatter=scatter,
+        trends=trends,
     )
     return environment

@@ -64,7 +64,7 @@ def _goal_pages(
     whole = report.leaderboard
     items = explore(whole)
     yield from items.files.items() if items else ()
-    yield INDEX, draw("goal.html", whole, explorer=items, items_page=_ITEMS)
+    yield INDEX, draw("goal.html", whole, explorer=items, items_page=_ITEMS, history=report.trends)
     yield _ITEMS, draw("items.html", whole, explorer=items, causes=causes)
     for each, leaderboard in report.rounds:
         same_runs = leaderboard.selection.runs == whole.selection.runs
