@@ -148,6 +148,7 @@ LOWER_IS_BETTER = declare("lower-is-better", "The tool says that lower is better
 MEASURE_LEFT_OUT = declare(
     "measure-left-out", "One of the tool's measures has no value for each item."
 )
+KEYS_LEFT_OUT = declare("keys-left-out", "Rows given to `record` have keys that evh does not read.")
 NEAR_MISS = declare("near-miss", "`--where` left out a value that differs only slightly.")
 AMBIGUOUS_ARM = declare("ambiguous-arm", "Two arms cannot be told apart.")
 ARM_EXISTS = declare("arm-exists", "The goal has this arm already, with other content.")

@@ -50,7 +50,7 @@ def read_tables(paths: Sequence[Path], columns: Columns) -> ImportedTask:
         ImportedArm(
             name=arm,
             config={},
-            passes=[by_repeat[repeat] for repeat in sorted(by_repeat, key=_in_number_order)],
+            passes=[by_repeat[repeat] for repeat in sorted(by_repeat, key=in_number_order)],
             tool="table",
             file=files[arm],
             scorer=sorted(measures[arm]) or None,
@@ -127,7 +127,7 @@ def _results(
         get = table.field(field) if field else None
         return lambda row, line: table.text(get(row), line, field) if get and field else ""
 
-    case_of = _case_reader(table, columns)
+    case_of = case_reader(table, columns)
     arm_of, repeat_of = text_of(columns.arm_field), text_of(columns.repeat_field)
     listed_under_key: Counter[tuple[str, str, str]] = Counter()
     for line, row in rows:
@@ -138,7 +138,9 @@ def _results(
             listed_under_key[item] += 1
             repeat = str(listed_under_key[item])
         for name, source in arms.items():
-            messages = _transcript(table, row, line, *source.messages) if source.messages else None
+            messages = (
+                transcript_in(table, row, line, *source.messages) if source.messages else None
+            )
             output = source.output(row) if source.output else last_reply(messages or [])
             result = Result(
                 case=case, output=output, has_output=output is not None, messages=messages
@@ -146,12 +148,14 @@ def _results(
             if (source.output or source.messages) and output is None:
                 result.error = f"{Path(table.name).name} has no output for this item"
             for measure, (field, get) in source.scores.items():
-                _record(result, measure, table.number(get(row), line, field), field)
+                add_number(result, measure, table.number(get(row), line, field), field)
             arm = f"{own}/{name}" if own and name else own or name
             yield composed(arm), source, repeat, result
 
 
-def _transcript(table: Table, row: Row, line: int, field: str, get: Getter) -> list[Message] | None:
+def transcript_in(
+    table: Table, row: Row, line: int, field: str, get: Getter
+) -> list[Message] | None:
     value, place = get(row), f"{table.place(line)}: {field}"
     if isinstance(value, str) and value.lstrip().startswith(("[", "{")):  # A cell holds text.
         value = parse_json(value.encode(), place)
@@ -162,7 +166,7 @@ def _transcript(table: Table, row: Row, line: int, field: str, get: Getter) -> l
         raise EvhError(findings.BAD_CELL, f"{place} is no transcript: {error}", fix) from None
 
 
-def _record(result: Result, measure: str, number: float | None, field: str) -> None:
+def add_number(result: Result, measure: str, number: float | None, field: str) -> None:
     if measure in ("seconds", "cost_usd"):
         setattr(result, measure, number)
     elif measure == "tokens":
@@ -181,7 +185,7 @@ def _usual_id(table: Table, columns: Columns) -> list[str]:
     return [name for name in usual if name and table.has(name)][:1]
 
 
-def _case_reader(table: Table, columns: Columns) -> Callable[[Row, int], Case]:
+def case_reader(table: Table, columns: Columns) -> Callable[[Row, int], Case]:
     def getter(given: str | None, usual: str) -> Getter | None:
         return table.field(given or usual) if given or table.has(usual) else None
 
@@ -225,5 +229,5 @@ def _case_reader(table: Table, columns: Columns) -> Callable[[Row, int], Case]:
     return case_of
 
 
-def _in_number_order(repeat: str) -> tuple[int, str]:
+def in_number_order(repeat: str) -> tuple[int, str]:
     return len(repeat), repeat

@@ -1,8 +1,9 @@
-"""`evh import`: from tables and logs to stored runs, a goal for each task."""
+"""`evh import`: from tables, logs and a program's rows to stored runs, a goal for each task."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 
@@ -14,6 +15,7 @@ from evh.analysis.leaderboard import leaderboard_of
 from evh.analysis.reader import Reader
 from evh.errors import EvhError
 from evh.findings import Finding
+from evh.importers.results import ImportedTask
 from evh.importers.sources import read_sources
 from evh.phrases import listed
 from evh.project.project import Project
@@ -30,6 +32,25 @@ def import_files(project: Project, files: Sequence[Path], options: ImportOptions
     transaction = Transaction(project, options)
     known = [project.goal(name) for name in project.goal_names() if name == options.goal]
     tasks, notes = read_sources(files, options.columns, options.goal, project.redactor(*known).text)
+    return _store(project, transaction, tasks, notes, options)
+
+
+def import_rows(
+    project: Project, goal: str, arm: str, rows: Iterable[Mapping[str, Any]], options: ImportOptions
+) -> ImportResult:
+    from evh.importers.rows import read_rows
+
+    transaction = Transaction(project, options)
+    return _store(project, transaction, {goal: read_rows(goal, arm, rows)}, [], options)
+
+
+def _store(
+    project: Project,
+    transaction: Transaction,
+    tasks: dict[str, ImportedTask],
+    notes: list[Finding],
+    options: ImportOptions,
+) -> ImportResult:
     with transaction.lock_store():
         goals = []
         for name in tasks:
