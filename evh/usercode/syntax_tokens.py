@@ -30,6 +30,8 @@ def _fields(node: ast.AST) -> dict[str, object]:
     fields = {
         name: getattr(node, name, None) for name in sorted(set(node._fields) - _SPELLING_ONLY)
     }
+    if not fields.get("is_lazy"):  # Every import has it from Python 3.15 on.
+        fields.pop("is_lazy", None)
     if isinstance(node, ast.JoinedStr):
         fields["values"] = _merged_text(node.values)
     return {name: value for name, value in fields.items() if value is not None and value != []}
