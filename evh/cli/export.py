@@ -1,6 +1,5 @@
 """evh export"""
 
-import io
 import sys
 from itertools import islice
 from pathlib import Path
@@ -120,7 +119,5 @@ def _print(exported: ExportRows, kind: Format) -> None:
     lines = text_lines(exported, kind)
     if sys.stdout.isatty():
         lines = (one_line(line.rstrip("\r\n")) + "\n" for line in lines)
-    elif isinstance(sys.stdout, io.TextIOWrapper):  # A pipe gets data, whatever the locale.
-        sys.stdout.reconfigure(encoding="utf-8", newline="")
     while block := "".join(islice(lines, 256)):
         output.write(block)

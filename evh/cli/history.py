@@ -1,7 +1,5 @@
 """evh log, evh diff"""
 
-import io
-import sys
 from typing import Annotated, Literal
 
 from typer import Argument, Option
@@ -67,6 +65,4 @@ def _write_page(project: Project, reply: diffing.Diff) -> None:
     from evh.changes.diff import sides_of
     from evh.render.html.diff import diff_page
 
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # As the page says it is, whatever the locale.
     output.write(diff_page(reply, sides_of(project, reply)))

@@ -15,6 +15,8 @@ def main() -> None:
     sys.setswitchinterval(0.0005)  # A worker idles while the thread that feeds it awaits its turn.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
+            if not stream.isatty():  # A file or a pipe gets the same bytes on every system.
+                stream.reconfigure(encoding="utf-8", newline="")
             stream.reconfigure(errors="backslashreplace")
     signals: list[int] = []
 

@@ -158,7 +158,7 @@ class Instruments:
         # An interpreter in a virtual environment differs between checkouts, and is no project file.
         if PureWindowsPath(word).anchor or {"bin", "Scripts"} & set(word.split("/")[1:-1]):
             return None
-        return self._tree.real_path(word) if self._tree.is_file(word) else None
+        return self._tree.real_path(word) if self._tree.has_exactly(word) else None
 
     def _as_stored(self, table: dict[str, Any]) -> dict[str, Any]:
         stored: dict[str, Any] = self._redactor.value(

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from io import BytesIO
 from pathlib import Path, PureWindowsPath
@@ -40,6 +41,10 @@ class Tree:
 
     def is_file(self, path: str) -> bool:
         raise NotImplementedError
+
+    def has_exactly(self, path: str) -> bool:
+        """Whether it is a file, in this very case. An id must not depend on the kind of disk."""
+        return self.is_file(path)
 
     def listing(self, folder: str) -> Listing:
         """Empty where there is no such folder."""
@@ -102,6 +107,17 @@ class WorkTree(Tree):
 
     def is_file(self, path: str) -> bool:
         return os.path.isfile(f"{self.root}/{path}")  # noqa: PTH113 (False for any bad name)
+
+    def has_exactly(self, path: str) -> bool:
+        if not self.is_file(path):
+            return False
+        parts = path.replace(os.sep, "/").split("/")
+        for depth, part in enumerate(parts):
+            with suppress(OSError):
+                names = os.listdir(self.root.joinpath(*parts[:depth]))  # noqa: PTH208
+                if part not in names and part.casefold() in map(str.casefold, names):
+                    return False
+        return True
 
     def listing(self, folder: str) -> Listing:
         try:

@@ -16,8 +16,8 @@ from evh.usercode import syntax
 # must count, and be the one that runs, under every version.
 _COME_OR_GONE = """
     aifc annotationlib asynchat asyncore audioop cgi cgitb chunk compression crypt distutils imghdr
-    imp lib2to3 mailcap msilib nis nntplib ossaudiodev pipes smtpd sndhdr spwd sunau telnetlib uu
-    xdrlib
+    imp lib2to3 mailcap msilib nis nntplib ossaudiodev pipes profiling smtpd sndhdr spwd sre_compile
+    sre_constants sre_parse sunau telnetlib uu xdrlib _types
 """
 _STANDARD = sys.stdlib_module_names.difference(_COME_OR_GONE.split())
 
@@ -81,7 +81,7 @@ def file_digest(data: bytes) -> str:
 
 def existing_file(tree: Tree, path: str, place: str) -> str:
     plain = project_path(path, place)
-    if not tree.is_file(plain):
+    if not tree.has_exactly(plain):
         message = f"{place} names {plain}, which does not exist"
         raise EvhError(findings.MISSING_FILE, message, "give the path from the project's root")
     return plain
@@ -121,4 +121,4 @@ def _module_files(tree: Tree, root: str, parts: list[str]) -> Iterator[str]:
             )
             return
         place = join(place, part)
-        yield from filter(tree.is_file, (f"{place}/__init__.py", f"{place}.py"))
+        yield from filter(tree.has_exactly, (f"{place}/__init__.py", f"{place}.py"))

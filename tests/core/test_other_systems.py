@@ -1,0 +1,74 @@
+"""What Windows and macOS do differently changes no id and no output."""
+
+import os
+
+import pytest
+from arms import AXIS
+from sandbox import EXACT, Sandbox
+
+from evh.errors import EvhError
+from evh.store.tree import WorkTree
+from evh.usercode.code import existing_file, gather
+
+
+class CaseBlindDisk(WorkTree):
+    """Finds and reads a file by any spelling, where the true ones are in lower case."""
+
+    def is_file(self, path):
+        return super().is_file(path.lower())
+
+    def open(self, path):
+        return super().open(path.lower())
+
+
+def test_a_disk_that_ignores_case_gives_the_same_code_id(box):
+    box.write("adapter.py", "from bot import Agent\nimport Helper\n")
+    box.write("bot/__init__.py", "from .agent import Agent\n")
+    box.write("bot/agent.py", "class Agent: ...\n")
+    box.write("helper.py", "")
+    blind = gather(CaseBlindDisk(box.root), "adapter.py")
+    assert list(blind.digests) == ["adapter.py", "bot/__init__.py", "bot/agent.py"]
+    assert blind.id == gather(WorkTree(box.root), "adapter.py").id
+    with pytest.raises(EvhError, match="does not exist"):
+        existing_file(CaseBlindDisk(box.root), "Bot/agent.py", "the goal")
+
+
+def test_redirected_output_is_utf_8_whatever_the_locale(box):
+    box.goal()
+    base = box.commit()
+    box.answer("語", ["yes"] * 10)
+    western = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    out, _ = box.spawn("diff", base, "--format", "markdown", text=False, env=western).communicate()
+    assert "語" in out.decode()
+    _, err = box.spawn("show", "--arm", "語x", text=False, env=western).communicate()
+    assert "語x" in err.decode()
+
+
+@pytest.mark.slow
+def test_a_checkout_with_crlf_has_nothing_stale(box, server, tmp_path):
+    box.write("data/datasets/g.csv", 'id,input,expected\ni0,"two\nlines",yes\n')
+    box.write("rubric.yaml", 'criteria:\n  - {name: right, grader: "exact.py:score"}\n')
+    box.write("exact.py", EXACT.replace("{'correct': output == item.expected}", "True"))
+    box.write("notes.txt", "one\ntwo\n")
+    box.write("read.txt", "yes\n")
+    box.write("prompt.txt", "Answer:\n{input}\n")
+    box.write("tool.sh", "echo '\"yes\"'\n")
+    box.write(
+        "a.py",
+        'def run(item, config):\n    """Two\n    lines."""\n    return open("read.txt").read()\n',
+    )
+    box.write(
+        "data/goals/g.toml",
+        f'dataset = "g"\nscorer = "rubric.yaml"\n{AXIS.replace("correct", "right")}'
+        '[arms.a]\nadapter = "a.py"\nfiles = ["notes.txt"]\nconfig.text = """two\nlines"""\n'
+        '[arms.b]\ncommand = ["sh", "tool.sh"]\n'
+        f'[arms.c]\nmodel = "m"\nbase_url = "{server.url}"\nprompt_file = "prompt.txt"\n',
+    )
+    box.evh("run")
+    box.commit()
+    box.git("clone", "-q", "--config", "core.autocrlf=true", ".", tmp_path / "windows")
+    windows = Sandbox(tmp_path / "windows")
+    assert all(b"\r\n" in data for data in windows.files("*.*").values())
+    assert windows.view() == box.view()
+    assert windows.json("run", "--stale")["written"] == windows.json("rescore")["written"] == []
+    assert windows.json("gate", "--base", "HEAD")["verdict"] == "pass"
