@@ -289,6 +289,18 @@ ROTATE_KEY = declare("rotate-key", "A purged secret is still in Git's history.")
 HOLDS_COPIES = declare("holds-copies", "Other runs may hold the purged secret too.")
 DATASET_KEPT = declare("dataset-kept", "The dataset may still hold the purged secret.")
 
+# Renames
+BAD_RENAME = declare(
+    "bad-rename", "A `was` names what is still in use, or stands on a name with records of its own."
+)
+UNKNOWN_WAS = declare(
+    "unknown-was", "A `was` names nothing that is stored, so `evh run` refuses.", IN_VALIDATE
+)
+RENAMED = declare("renamed", "A rename is recorded, and its `was` may be deleted.")
+MAY_BE_RENAMED = declare(
+    "may-be-renamed", "A new arm has the set-up of one that has left the goal file."
+)
+
 # Views
 DAMAGED = declare(
     "damaged",

@@ -9,6 +9,8 @@ from msgspec.structs import asdict, replace
 from evh.errors import EvhError
 from evh.project.goals import Goal
 from evh.project.project import Project
+from evh.project.renamed_project import RenamedProject
+from evh.records.runs import Run
 
 if TYPE_CHECKING:
     from evh.project.suites import Suite
@@ -33,12 +35,22 @@ def suite_rule_changes(before: "Suite", after: "Suite | None") -> list[RuleChang
     return _changes(_suite_rules(before), _suite_rules(after) if after else {})
 
 
+def renames_since(then: Project | None, goal: str) -> list[RuleChange]:
+    """What the goal and its arms were called at a commit, where they have other names now."""
+    if not isinstance(then, RenamedProject) or (old := then.old_name_of(goal)) is None:
+        return []
+    runs = then.as_named.store.ledger(old).of(Run)
+    arms = {arm: then.new_names(old, arm)[1] for arm in sorted({run.record.arm for run in runs})}
+    names = [("name", old, goal), *(("an arm's name", *each) for each in arms.items())]
+    return [RuleChange(*each) for each in names if each[1] != each[2]]
+
+
 def with_committed_rules(project: Project, goal: Goal) -> Goal:
     """The goal with the rules of its last commit, if it has a readable one."""
     git = project.git
     if git.prefix is not None and goal.path in git.uncommitted(goal.path, ignored=False):
         with suppress(EvhError):
-            committed = project.at("HEAD").goal(goal.name)
+            committed = project.before("HEAD").goal(goal.name)
             return replace(goal, **{key: getattr(committed, key) for key in _DECIDING_KEYS})
     return goal
 

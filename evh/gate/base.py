@@ -160,7 +160,7 @@ def base_at_promotion(now: Reader, promotion: Entry[Promotion], run: Entry[Run])
     if run is baseline and not tried_since and not repeats_of(ledger, run):
         return Base(now, ledger, None)  # Nothing was measured, so Git need not be asked.
     commit = _commit_adding(now.project, promotion)
-    promoted_in = now.project.at(commit) if commit else None
+    promoted_in = now.project.before(commit) if commit else None
 
     def was_there(each: Entry[Record]) -> bool:
         # Clocks differ between machines, so a commit has the last word on the baseline's repeats.
@@ -196,5 +196,5 @@ def _commit_adding(project: Project, entry: Entry[Record]) -> str | None:
 def _commit_before(project: Project, entry: Entry[Record]) -> Project | None:
     commit = _commit_adding(project, entry)
     with suppress(EvhError):  # A first commit has no parent, nor has a shallow clone's.
-        return project.at(f"{commit}^" if commit else "HEAD")
+        return project.before(f"{commit}^" if commit else "HEAD")
     return None

@@ -19,6 +19,7 @@ from evh.phrases import command, counted, listed
 from evh.project.checkout import submodules_behind
 from evh.project.goals import Goal
 from evh.project.project import Project
+from evh.project.renamed_project import RenamedProject
 from evh.records import subjects
 from evh.records.ids import short
 from evh.records.rows import OutputHead
@@ -55,7 +56,7 @@ def of_checkout(project: Project, goal: str | None) -> Iterator[Finding]:
 def of_dropped_goals(
     project: Project, then: Project, among: Collection[str] | None = None
 ) -> Iterator[Finding]:
-    """A goal that is deleted or renamed would otherwise leave the gate unseen."""
+    """A goal that is deleted, or renamed without `was`, would otherwise leave the gate unseen."""
     names, names_then = {*project.goal_names()}, {*then.goal_names()}
     for name in sorted({*(among or names_then)} - names):
         ledger, path = project.store.ledger(name), project.goal_path(name)
@@ -63,7 +64,7 @@ def of_dropped_goals(
         if arms := [arm for arm in arms if not is_retired(ledger, arm)]:
             message = f"{path} is gone, and its arms are not retired: {listed(arms)}"
             retire = command("retire", "--goal", name, "--arm", arms[0], "--why", "TEXT")
-            fix = f"bring it back; to give it up, first: {retire}"
+            fix = f'bring it back, or rename it with was = "{name}"; to give it up, first: {retire}'
             yield Finding(findings.MISSING_GOAL, message, fix)
         elif successor := next(
             (n for n in sorted(names - names_then) if _takes_over(project, n, then, name)), None
@@ -73,6 +74,18 @@ def of_dropped_goals(
                 f"gate the new outputs under the name {name}, and rename it in a change of its own"
             )
             yield Finding(findings.MISSING_GOAL, message, fix)
+
+
+def of_reused_name(goal: Goal, then: Project) -> Iterator[Finding]:
+    """A goal that takes over another's name would otherwise escape that name's results."""
+    if not isinstance(then, RenamedProject):
+        return
+    name, named = goal.name, then.as_named
+    changed_hands = then.new_names(name)[0] != name or then.old_name_of(name) != name
+    if changed_hands and name in named.goal_names() and named.store.ledger(name).of(Run):
+        message = f"{name} was the name of another goal at the base"
+        fix = "rename that goal in a change of its own, and give its name away in a later one"
+        yield Finding(findings.MISSING_GOAL, message, fix)
 
 
 def of_goal(leaderboard: Leaderboard) -> Iterator[Finding]:

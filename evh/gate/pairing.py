@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from evh import findings
 from evh.analysis.leaderboard import Leaderboard, build_leaderboard
+from evh.analysis.lookup import results_of
 from evh.analysis.reader import Reader
 from evh.analysis.selection import Selection, is_retired, select_goal
 from evh.errors import EvhError
@@ -14,6 +15,7 @@ from evh.findings import Finding
 from evh.gate.base import Base
 from evh.gate.result import HeldAs
 from evh.phrases import command, listed
+from evh.project.renamed_project import RenamedProject
 from evh.records.runs import Run
 from evh.store.entry import Entry
 
@@ -102,10 +104,27 @@ class Pairing:
             # An arm that came or left has nothing to show against itself, unless it was run.
             moot = [arm for arm in (*self._left, *self._came) if not self._was_run(arm)]
             pairs = [pair for pair in pairs if pair.arm not in moot] + successors
+        pairs += self._across_renames()
         unique: dict[tuple[str, str], Pair] = {}
         for pair in pairs:
             unique.setdefault((pair.arm, pair.reference.id), pair)
         return list(unique.values())
+
+    def _across_renames(self) -> Iterator[Pair]:
+        """A run of the base also binds the arm that has its name now, whatever `was` says."""
+        then = self._base.project
+        if not isinstance(then, RenamedProject) or not (old := then.old_name_of(self._goal.name)):
+            return
+        in_use = {*self._goal.arms, *_in_use(self._reader, self._now.selection)}
+        for name, named in results_of(then.as_named, old, self._goal.dataset).items():
+            run = self._base.ledger.get(named.id, Run) or named
+            # Two arms of the base can have become one, by renames on merged branches.
+            for arm in dict.fromkeys([name, run.record.arm]):
+                if self._earlier.get(arm) is run or arm not in in_use or self._is_retired(arm):
+                    continue
+                self._require_runs([arm] if arm not in self.unrun else [])
+                if arm in self._runs:
+                    yield Pair(arm, run, "successor")
 
     def _successors(self) -> Iterator[Pair]:
         """Pairs for the arms that replace one that the base had."""

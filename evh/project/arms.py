@@ -1,12 +1,12 @@
 """The keys of a goal file that say what is run, and how."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import product
 from pathlib import PureWindowsPath
 from typing import Any, NamedTuple
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from evh import findings
 from evh.errors import EvhError
@@ -55,6 +55,8 @@ KINDS = {
 
 
 class Arm(Section, frozen=True, kw_only=True):
+    was: str | None = None
+    """Its name before a rename. For an imported arm, this is the only key."""
     adapter: str | None = None
     """A Python file with `run(item, config)`, from the project's root."""
     command: tuple[str, ...] | None = None
@@ -82,6 +84,8 @@ class Arm(Section, frozen=True, kw_only=True):
     """Change it when the system changed in a way that no file shows."""
 
     def __post_init__(self) -> None:
+        if self.is_only_renamed:
+            return
         check_address(self.url)
         check_address(self.base_url)
         if len(self._kinds()) != 1:
@@ -99,6 +103,10 @@ class Arm(Section, frozen=True, kw_only=True):
             raise ValueError("an arm has `prompt` or `prompt_file`, not both")
         if not 0 < math.prod(map(len, self.grid.values())) <= MOST_COMBINATIONS:
             raise ValueError(f"a `grid` makes from 1 to {MOST_COMBINATIONS:,} arms")
+
+    @property
+    def is_only_renamed(self) -> bool:
+        return self.was is not None and not any(astuple(self)[1:])
 
     @property
     def kind(self) -> str:
@@ -143,10 +151,8 @@ def expand_arms(written: dict[str, Arm], path: str) -> dict[str, Arm]:
     """A grid's arms are named like `rules/cut_off=2,strict=true`."""
     arms: dict[str, Arm] = {}
     for stem, arm in written.items():
-        for values in product(*arm.grid.values()):
-            chosen = dict(zip(arm.grid, values, strict=True))
-            label = ",".join(f"{key}={_label(value)}" for key, value in chosen.items())
-            name = f"{stem}/{label}" if chosen else stem
+        for suffix, chosen in () if arm.is_only_renamed else _combinations(arm):
+            name = stem + suffix
             if name in arms or not name.strip():
                 message = (
                     f"{path} has two arms named {name!r}"
@@ -162,6 +168,27 @@ def expand_arms(written: dict[str, Arm], path: str) -> dict[str, Arm]:
                     findings.BAD_VALUE, f"{path}: arm {name}: {error}", f"edit {path}"
                 ) from None
     return arms
+
+
+def old_arm_names(written: dict[str, Arm], path: str) -> dict[str, dict[str, str]]:
+    """For each table with `was`, the old name of each arm that it makes."""
+    found = {}
+    for stem, arm in written.items():
+        if arm.was is None:
+            continue
+        if arm.was == stem or not stem.strip():
+            message = f"{path}: the arm {stem!r} needs a name other than its `was`"
+            raise EvhError(findings.BAD_RENAME, message, f"edit {path}")
+        found[stem] = {stem + suffix: arm.was + suffix for suffix, _ in _combinations(arm)}
+    return found
+
+
+def _combinations(arm: Arm) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each set of a grid's values, with what it adds to the name."""
+    for values in product(*arm.grid.values()):
+        chosen = dict(zip(arm.grid, values, strict=True))
+        label = ",".join(f"{key}={_label(value)}" for key, value in chosen.items())
+        yield (f"/{label}" if chosen else ""), chosen
 
 
 def _label(value: Any) -> str:

@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 from evh import findings
 from evh.errors import EvhError
 from evh.project import rubrics
-from evh.project.arms import Arm, ArmsFile, expand_arms
+from evh.project.arms import Arm, ArmsFile, expand_arms, old_arm_names
 from evh.project.config import Section, convert, parse_toml
 from evh.records.ids import Name, canonical, is_name
 from evh.records.rows import USAGE_MEASURES
@@ -102,6 +102,8 @@ class GateSettings(Section, frozen=True, kw_only=True):
 
 
 class GoalFile(ArmsFile, frozen=True, kw_only=True):
+    was: Name | None = None
+    """The goal's name before its file was renamed."""
     question: str | None = None
     dataset: Name
     fields: Fields = Fields()
@@ -132,6 +134,8 @@ class GoalFile(ArmsFile, frozen=True, kw_only=True):
 class Goal(GoalFile, frozen=True, kw_only=True):
     name: str
     path: str
+    arms_were: dict[str, dict[str, str]] = {}
+    """For each table of arms that has `was`, each arm's old name."""
 
     @property
     def axes(self) -> list[Axis]:
@@ -168,6 +172,10 @@ class Goal(GoalFile, frozen=True, kw_only=True):
         return list(dict.fromkeys(filter(None, named)))
 
     @property
+    def has_was(self) -> bool:
+        return bool(self.was or self.arms_were)
+
+    @property
     def secret_variables(self) -> list[str]:
         return [*self.arm_secrets(), *self.scoring_secrets()]
 
@@ -176,5 +184,9 @@ def read_goal(name: str, path: str, data: bytes) -> Goal:
     if not is_name(name):
         raise EvhError(findings.BAD_NAME, f"{path} cannot name a goal", f"rename it: {NAME_RULE}")
     written = asdict(convert(parse_toml(data, path), GoalFile, path))
-    arms: dict[str, Arm] = expand_arms(written.pop("arms"), path)
-    return Goal(name=name, path=path, arms=arms, **written)
+    if written["was"] == name:
+        fix = "rename the file, or delete `was`"
+        raise EvhError(findings.BAD_RENAME, f"{path} has its own name in `was`", fix)
+    tables: dict[str, Arm] = written.pop("arms")
+    arms, were = expand_arms(tables, path), old_arm_names(tables, path)
+    return Goal(name=name, path=path, arms=arms, arms_were=were, **written)

@@ -16,10 +16,12 @@ from evh.project.checkout import require_submodules
 from evh.project.config import parse_toml
 from evh.project.datasets import Dataset, cached_dataset
 from evh.project.goals import Fields, Goal, read_goal
+from evh.project.renames import WantedRenames
 from evh.project.settings import Settings, find_root, read_settings
 from evh.project.where import narrowed
 from evh.redaction.redactor import Redactor
 from evh.store.git import Git
+from evh.store.names import Names
 from evh.store.store import Store
 from evh.store.tree import Tree, WorkTree, project_path
 from evh.tables import SUFFIXES
@@ -57,6 +59,7 @@ class Project:
             format=2 if settings.blob_store else settings.format,
             blob_store=settings.blob_store,
             keeps_index=keeps_index,
+            naming=self._names,
         )
         self._goals: dict[str, Goal] = {}
         self._are_suites: dict[str, bool] = {}
@@ -89,8 +92,17 @@ class Project:
         )
 
     def at_merge_base(self, base: str) -> "Project":
-        """The project where this branch left a revision."""
-        return self.at(self.git.merge_base(base, self.revision or "HEAD"))
+        """The project where this branch left a revision, under today's names."""
+        return self.before(self.git.merge_base(base, self.revision or "HEAD"))
+
+    def before(self, revision: str) -> "Project":
+        """A commit to compare with. Its goals and arms have the names that they have here."""
+        then = self.at(revision)
+        if set(self.store.names.keys) <= set(then.store.names.keys):
+            return then
+        from evh.project.renamed_project import RenamedProject
+
+        return RenamedProject(then, self.store.names)
 
     def goal_path(self, name: str) -> str:
         return f"{self.store.folder}/goals/{name}.toml"
@@ -112,13 +124,19 @@ class Project:
         if name not in self._goals:
             if name not in (names := self._goal_files()):
                 message = f"there is no goal {name!r}: {self.goal_path(name)} does not exist"
-                raise EvhError(findings.UNKNOWN_GOAL, message, hint(name, names))
+                new = self.store.names.goal_today(name)
+                fix = f"it is now called {new!r}" if new in names else hint(name, names)
+                raise EvhError(findings.UNKNOWN_GOAL, message, fix)
             if self._reads_as_suite(name):
                 parts = self.suite(name).goal_names
                 message = f"{name} is a suite of {listed(parts)}, and this takes one goal"
                 raise EvhError(findings.IS_A_SUITE, message, f"name a part: --goal {parts[0]}")
             path = self.goal_path(name)
-            self._goals[name] = read_goal(name, path, self.tree.read(path))
+            goal = read_goal(name, path, self.tree.read(path))
+            for fault in self.store.names.faults.get(name, ()) if goal.has_was else ():
+                if fault.code == findings.BAD_RENAME:
+                    raise EvhError.of(fault)
+            self._goals[name] = goal
         return self._goals[name]
 
     def readable_goals(self) -> Iterator[Goal]:
@@ -131,7 +149,8 @@ class Project:
         from evh.project.suites import read_suite
 
         path = self.goal_path(name)
-        return read_suite(name, path, self.tree.read(path))
+        suite = read_suite(name, path, self.tree.read(path))
+        return suite.with_parts_named(self._part_today)
 
     def parts(self, suite: "Suite") -> list[Goal]:
         names = self._goal_files()
@@ -235,6 +254,19 @@ class Project:
                 data = self.tree.read(path)
                 self._are_suites[name] = b"part" in data and "part" in parse_toml(data, path)
         return self._are_suites[name]
+
+    def _part_today(self, goal: str) -> str:
+        """A suite's part follows a renamed goal, until a new goal takes the old name."""
+        return goal if goal in self._goal_files() else self.store.names.goal_today(goal)
+
+    def _names(self) -> Names:
+        """A goal file that cannot be read renames nothing."""
+        files, goals = self._goal_files(), []
+        for name in files:
+            with suppress(EvhError, OSError):
+                if b"was" in (data := self.tree.read(path := self.goal_path(name))):
+                    goals.append(read_goal(name, path, data))
+        return WantedRenames(self.store, goals, files).names()
 
     def _dataset_files(self) -> list[str]:
         files = self.tree.listing(f"{self.store.folder}/datasets").files

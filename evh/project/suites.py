@@ -2,9 +2,11 @@
 
 import math
 from collections import Counter
+from collections.abc import Callable
 from typing import Annotated
 
 from msgspec import Meta
+from msgspec.structs import replace
 
 from evh import findings
 from evh.errors import EvhError
@@ -48,6 +50,11 @@ class Suite(SuiteFile, frozen=True, kw_only=True):
     @property
     def goal_names(self) -> list[str]:
         return [part.goal for part in self.part]
+
+    def with_parts_named(self, today: Callable[[str], str]) -> "Suite":
+        """It stays as it is where two parts would become one."""
+        parts = tuple(replace(part, goal=today(part.goal)) for part in self.part)
+        return replace(self, part=parts) if len({p.goal for p in parts}) == len(parts) else self
 
 
 def read_suite(name: str, path: str, data: bytes) -> Suite:
