@@ -135,9 +135,7 @@ def _outline(project: Project, measured: list[Goal]) -> Iterator[Finding]:
 
 
 def _never_committed(project: Project, paths: Iterable[str]) -> list[str]:
-    then = (
-        project.at("HEAD").tree if project.git.prefix is not None and project.git.head() else None
-    )
+    then = project.at("HEAD").tree if project.git.head() else None
     return [path for path in paths if not (then and then.is_file(path))]
 
 

@@ -92,18 +92,22 @@ def diff(project: Project, base: str, only: str | None = None) -> Diff:
     goals, errors = [], []
     for name in [only] if only else names:
         try:
-            goals.append(_goal_diff(name, _side(then, name), _side(project, name), base))
+            goals.append(_goal_diff(name, *_sides(then, project, name), base))
         except EvhError as error:
             errors.append(error.finding)
     return Diff(base=then.revision or base, head=project.revision, goals=goals, errors=errors)
 
 
-def _side(project: Project, name: str) -> Leaderboard | None:
-    return (
-        leaderboard_of(Reader(project, project.goal(name)))
-        if name in project.goal_names()
-        else None
-    )
+def _sides(then: Project, now: Project, name: str) -> tuple[Leaderboard | None, Leaderboard | None]:
+    old, new = (Reader(p, p.goal(name)) if name in p.goal_names() else None for p in (then, now))
+    if old and new and now.store.private and new.goal.group_fields:
+        from evh.project.outlines import OutlinedDataset
+
+        # The base is measured on today's axes too, which its outline was not made for.
+        outline, later = old.dataset(old.goal.dataset), new.dataset(new.goal.dataset)
+        if outline and later and isinstance(outline.whole, OutlinedDataset):
+            outline.whole.learn_groups(later, new.goal)
+    return old and leaderboard_of(old), new and leaderboard_of(new)
 
 
 def _goal_diff(
@@ -247,16 +251,6 @@ def sides_of(
     project: Project, diff: Diff
 ) -> dict[str, tuple[Leaderboard | None, Leaderboard | None]]:
     """For each goal that a diff finds changed, the items behind its two views."""
-
-    def read(side: Project, name: str) -> Leaderboard:
-        return leaderboard_of(Reader(side, side.goal(name)))
-
     then = project.at(diff.base)
-    return {
-        goal.goal: (
-            read(then, goal.goal) if goal.before else None,
-            read(project, goal.goal) if goal.after else None,
-        )
-        for goal in diff.goals
-        if goal.status != "unchanged"
-    }
+    changed = (goal.goal for goal in diff.goals if goal.status != "unchanged")
+    return {name: _sides(then, project, name) for name in changed}

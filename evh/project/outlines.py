@@ -1,5 +1,6 @@
 """The outline of a goal's dataset: drafting it, and reading it where the dataset is absent."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NoReturn
@@ -36,6 +37,7 @@ class OutlinedDataset(Dataset):
 
     def __init__(self, entry: Entry[Outline], path: str) -> None:
         super().__init__(entry.record.dataset, path, Spool())
+        self._spelt = entry.record.groups
         self._rows = [row for blob in _blobs(entry) for row in entry.decode(blob, OutlineRow)]
         self.positions.update((row.id, number) for number, row in enumerate(self._rows))
         self.spool.inputs.extend(int(row.input_digest, 16) for row in self._rows)
@@ -56,6 +58,21 @@ class OutlinedDataset(Dataset):
         """As the goal's `where` made it."""
         kept = {row.id for row in self._rows if not row.outside}
         return self if len(kept) == len(self) else self.only(kept)
+
+    def learn_groups(self, later: Dataset, goal: Goal) -> None:
+        """Take the fields and the groups' names that a later goal needs from its dataset."""
+        for field, spelt in _spelt_groups(goal).items():
+            own, theirs = self.groups(field), later.whole.groups(field)
+            became = defaultdict(set)
+            for item in own.keys() & theirs.keys():
+                became[own[item]].add(theirs[item])
+            unspelt = set(spelt).difference(self._spelt.get(field, ()))
+            names = {old: min(new) for old, new in became.items() if len(new) == 1}
+            for row in self._rows:
+                if field not in self._spelt and row.id in theirs:
+                    row.groups[field] = theirs[row.id]
+                elif (name := names.get(row.groups.get(field, ""), "")) in unspelt:
+                    row.groups[field] = name
 
     def lacks_text(self) -> EvhError:
         message = f"this needs the dataset, which is not in Git, and should be at {self.path}"
