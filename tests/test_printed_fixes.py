@@ -11,6 +11,14 @@ from arms import AXIS, python_arm
 from fixes_in_source import commands_by_finding
 from labelling import label_sample
 from model_server import Reply, fails
+from repositories import (
+    DATASET,
+    allow_local_submodules,
+    clone,
+    falls,
+    store_in_submodule,
+    track_in_lfs,
+)
 from sandbox import EXACT, Sandbox, right
 from stories import LENIENT, one, passes, paste, ready, running, two_arms
 
@@ -19,7 +27,8 @@ from evh.project.project import Project
 
 CASES = []
 NO_CASE = {
-    ("lfs-pointer", "git lfs"): "it needs git-lfs and a server",
+    ("lfs-pointer", "git lfs"): "it is for a file to import, whose repository evh does not know",
+    ("old-workflow", "rm"): "tests/git/test_ci.py follows it",
     ("scorer-undeclared-files", "evh rescore"): "it is advice for each later edit, and stays",
     ("scorer-failed", "evh judge"): "where the source gives that fix, it gives another code",
     ("usage", "evh retire"): "it shows the forms of the command",
@@ -252,15 +261,53 @@ def branches_that_meet_further_back(box):
     return Trouble("diff origin/main", clone_of(box, "--depth", 1, "--no-single-branch"))
 
 
-@case("missing-object", "git fetch")
+@case("missing-object", "git -C")
 def partial_clone(box):
     return Trouble("goals --at origin/main", clone_of(box, "--filter=blob:none"))
 
 
+@case("lfs-pointer", "git -C")
+def unfetched_dataset(box):
+    if not shutil.which("git-lfs"):
+        pytest.skip("git-lfs is not installed")
+    return Trouble("rescore", clone(falls(track_in_lfs(box, DATASET))))
+
+
+@case("missing-submodule", "git -C")
+def clone_without_submodule(box, monkeypatch):
+    allow_local_submodules(monkeypatch)
+    return Trouble("goals", clone(store_in_submodule(box, "data")))
+
+
+@case("submodule-behind", "git -C")
+def submodule_at_an_earlier_commit(box, monkeypatch):
+    allow_local_submodules(monkeypatch)
+    falls(store_in_submodule(box, "data")).git("-C", "data", "switch", "--detach", "HEAD~")
+    return Trouble("validate")
+
+
+@case("push-submodule", "git -C")
+def commit_in_submodule(box, monkeypatch):
+    def push_and_clone(here, fix):
+        paste(here, fix.replace("BRANCH", "results"))
+        assert clone(box, "--recurse-submodules").view()["baseline"] == "a"
+
+    allow_local_submodules(monkeypatch)
+    falls(store_in_submodule(box, "data"))
+    return Trouble("promote --arm a --commit", then="validate", person=push_and_clone)
+
+
+@case("unkept-file", "git -C")
+def ignored_dataset(box):
+    box.write(".gitignore", "datasets/")
+    committed(box)
+    return Trouble("validate")
+
+
 def lacking_revision(name, revision_in, *flags, remote="origin"):
     def cause(box):
-        clone = clone_of(box, *flags, remote=remote)
-        return Trouble(f"goals --at {revision_in(box)}", clone)
+        lacking = clone_of(box, *flags, remote=remote)
+        return Trouble(f"goals --at {revision_in(box)}", lacking)
 
     cause.__name__ = name
     case("unknown-revision", "git fetch")(cause)

@@ -14,6 +14,7 @@ from evh.analysis.rounds import rounds_of, several_open
 from evh.analysis.warnings.divergence import divergence
 from evh.errors import EvhError
 from evh.findings import Finding
+from evh.identity.instruments import Instruments
 from evh.integrity.audit import Audit, ignored_store
 from evh.integrity.blob_store import TextAudit, TextCheck
 from evh.phrases import command
@@ -23,7 +24,7 @@ from evh.project.outlines import outline_notes
 from evh.project.project import Project
 from evh.project.settings import settings_file
 from evh.records.ids import short
-from evh.records.runs import Run, Scored
+from evh.records.runs import Scored
 from evh.store import layout
 from evh.store.entry import RESTORE, load
 from evh.store.tree import NotFetchedError
@@ -113,11 +114,13 @@ def _sources(project: Project, audit: Audit) -> Iterator[str]:
         yield goal.path
         with suppress(EvhError):
             yield from project.dataset(goal).files
+        instruments = Instruments(project, goal)
+        for arm in goal.arms:
+            with suppress(EvhError):
+                yield from instruments.of(arm).files
     for record in (entry.record for entry in audit.entries):
         if isinstance(record, Scored) and record.scorer:
             yield from record.scorer.files
-        if isinstance(record, Run) and record.instrument.kind != "import":
-            yield from record.instrument.files
 
 
 def _goal_notes(reader: Reader) -> Iterator[Finding]:

@@ -13,6 +13,7 @@ if <% may_use_lfs %>; then
     git lfs fetch origin "$(git -C "$toplevel" rev-parse "$BASE:$sm_path")" || true'
 fi
 
+BASE=$(git rev-parse --short=12 "$BASE")
 rm -rf "$OUT" && mkdir -p "$OUT"
 verdict=0
 {
