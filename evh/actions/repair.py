@@ -53,7 +53,7 @@ def repair(project: Project, options: RepairOptions) -> Validation:
             checked, errors = _recompute(scoring)
         result.recomputed += checked
         result.errors += errors
-    transaction.finish(result, "Restore files of the store")
+    transaction.finish(result, "Restore files of the store", records_renames=False)
     if result.commit and result.uncommitted:
         result.uncommitted = [path for path in result.uncommitted if path not in restored]
     return result

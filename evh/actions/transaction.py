@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Protocol, TypeVar, cast
 
 from evh import findings
+from evh.changes.headlines import what_is_renamed
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.identity.instruments import Instruments
@@ -18,6 +19,7 @@ from evh.project.project import Project
 from evh.project.settings import settings_file
 from evh.records.base import Record
 from evh.records.ids import digest
+from evh.records.renames import Rename
 from evh.records.runs import Rescore, Run, Scored
 from evh.records.steps import RoundOpen
 from evh.records.subjects import comes_after
@@ -79,11 +81,15 @@ class Transaction:
         """A reason or a conclusion, fit for a record. It could hold the key of any goal."""
         return text and self._project.redactor(*self._project.readable_goals()).text(text)
 
-    def finish(self, result: R, subject: str = "") -> R:
+    def finish(self, result: R, subject: str = "", *, records_renames: bool = True) -> R:
         """Commit if that was asked for. `subject` is for an action that adds no record."""
+        store, earlier = self._project.store, len(self.written)
+        if records_renames:
+            store.record_renames()
+        getattr(result, "written", []).extend(self.written[earlier:])
         notes: list[Finding] = getattr(result, "notes", [])
-        notes += _newer_format_notes(self._project.store)
-        if self._project.store.private:
+        notes += [*_newer_format_notes(store), *_rename_notes(store)]
+        if store.private:
             with self._lock("outline"):
                 notes += _outline(self._project, self._measured)
         if self._options.commit:
@@ -98,7 +104,9 @@ class Transaction:
 def _newer_format_notes(store: Store) -> Iterator[Finding]:
     """For each goal of a format 1 project that has just got its first record in format 2."""
     added = {entry.id for entry in store.added}
-    scored = (entry.record for entry in store.added if isinstance(entry.record, Scored))
+    scored = (
+        e.record for e in store.added if isinstance(e.record, Scored) and not e.record.renames
+    )
     for goal in dict.fromkeys(each.goal for each in scored if each.format > store.format):
         if all(
             each.record.format == 1 or each.id in added for each in store.ledger(goal).of(Scored)
@@ -151,6 +159,14 @@ def _private_data(project: Project, added: list[Entry[Record]]) -> set[str]:
     return set(_never_committed(project, files))
 
 
+def _rename_notes(store: Store) -> Iterator[Finding]:
+    for record in (entry.record for entry in store.added):
+        if isinstance(record, Rename):
+            message = f"{record.goal}: recorded the rename of {what_is_renamed(record)}"
+            fix = "none is needed; commit the record, and `was` may then be deleted"
+            yield Finding(findings.RENAMED, message, fix)
+
+
 def _commit(project: Project, subject: str, notes: list[Finding]) -> str | None:
     """Returns the commit's id, or None where Git has nothing to keep. It adds to `notes`."""
     store, git = project.store, project.git
@@ -200,6 +216,8 @@ def _dependencies(project: Project, added: list[Entry[Record]], pending: set[str
             continue
         record = entry.record
         yield project.goal_path(record.goal)
+        if isinstance(record, Rename):
+            yield from map(project.goal_path, record.goals)
         if isinstance(record, Run | Rescore | RoundOpen):
             yield from record.scorer.files if record.scorer else ()
             with suppress(EvhError):
@@ -212,8 +230,10 @@ def _dependencies(project: Project, added: list[Entry[Record]], pending: set[str
 
 
 def _with_ancestors(project: Project, added: list[Entry[Record]]) -> set[Entry[Record]]:
-    """A commit with a re-score and without its run would not validate."""
-    found, pending = set(added), list(added)
+    """A commit with a re-score and without its run would not validate. Renames count too."""
+    ledgers = map(project.store.ledger, {entry.record.goal for entry in added})
+    found = {*added, *(rename for ledger in ledgers for rename in ledger.of(Rename))}
+    pending = list(found)
     while pending:
         record = pending.pop().record
         by_id = project.store.ledger(record.goal).by_id

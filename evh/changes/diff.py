@@ -17,7 +17,7 @@ from evh.analysis.reader import Reader
 from evh.analysis.score_matrix import ScoreMatrix, versus
 from evh.analysis.view import Measure, MeasureWarning, Versus, View
 from evh.changes.attribution import Attribution, Parts
-from evh.changes.goal_file import RuleChange, rule_changes
+from evh.changes.goal_file import RuleChange, renames_since, rule_changes
 from evh.changes.log import Event, events
 from evh.errors import EvhError
 from evh.findings import Finding
@@ -83,7 +83,7 @@ class Diff(Struct, kw_only=True):
 
 
 def diff(project: Project, base: str, only: str | None = None) -> Diff:
-    then = project.at(project.git.merge_base(base, project.revision or "HEAD"))
+    then = project.before(project.git.merge_base(base, project.revision or "HEAD"))
     names = sorted({*then.goal_names(), *project.goal_names()})
     if only is not None and only not in names:
         raise EvhError(
@@ -131,7 +131,10 @@ def _goal_diff(
         ledger, known = after.reader.ledger, before.reader.ledger.by_id if before else {}
         if new := [entry for entry in ledger.by_id.values() if entry.id not in known]:
             added = events(ledger, new)
-    rules = rule_changes(before.reader.goal, after.reader.goal) if before and after else []
+    rules = []
+    if before and after:
+        rules = renames_since(before.reader.project, name)
+        rules += rule_changes(before.reader.goal, after.reader.goal)
     moved = added or rules or any(arm.status != "unchanged" for arm in arms)
     return GoalDiff(
         goal=name,
@@ -251,6 +254,6 @@ def sides_of(
     project: Project, diff: Diff
 ) -> dict[str, tuple[Leaderboard | None, Leaderboard | None]]:
     """For each goal that a diff finds changed, the items behind its two views."""
-    then = project.at(diff.base)
+    then = project.before(diff.base)
     changed = (goal.goal for goal in diff.goals if goal.status != "unchanged")
     return {name: _sides(then, project, name) for name in changed}
