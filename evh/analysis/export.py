@@ -10,7 +10,7 @@ from evh.analysis.arm_scores import ArmScores
 from evh.analysis.items.reasons import explained_measures
 from evh.analysis.leaderboard import Leaderboard
 from evh.analysis.trends import Trends
-from evh.analysis.view import ArmView
+from evh.analysis.view import ArmView, AxisView
 from evh.analysis.warnings.measures import ItemWarnings
 from evh.records.rows import NOT_RUN, USAGE_MEASURES, Classes, Gap, InputRow, OutputRow, ScoreRow
 from evh.stats import DEFAULT_AGGREGATE
@@ -63,7 +63,7 @@ def item_rows(
 
 def summary_rows(leaderboard: Leaderboard, arms: Sequence[str] = ()) -> ExportRows:
     view, rows = leaderboard.view, []
-    aggregates = {axis.name: axis.aggregate for axis in view.axes}
+    aggregates = {axis.name: _aggregate(axis) for axis in view.axes}
     for arm in _arms(leaderboard, arms):
         for name, measure in arm.measures.items():
             test = arm.vs_leader if name == view.decides else None
@@ -86,7 +86,7 @@ def run_rows(leaderboard: Leaderboard, trends: Trends, arms: Sequence[str] = ())
     view = leaderboard.view
     cells = (
         (
-            *(view.goal, arm.arm, point.at.isoformat(), point.dataset, axis.name, axis.aggregate),
+            *(view.goal, arm.arm, point.at.isoformat(), point.dataset, axis.name, _aggregate(axis)),
             *(measure.value, *(measure.ci or (None, None)), measure.n, measure.unscored),
             *(axis.name == view.decides, point.run == arm.run, point.changed or None),
             *(point.passes, point.run, point.scorer, point.read_from),
@@ -99,6 +99,10 @@ def run_rows(leaderboard: Leaderboard, trends: Trends, arms: Sequence[str] = ())
         for measure in [point.measures[axis.name]]
     )
     return ExportRows(_RUNS, [dict(zip(_RUNS, each, strict=True)) for each in cells])
+
+
+def _aggregate(axis: AxisView) -> str:
+    return f"{axis.aggregate} over {axis.average_over}" if axis.average_over else axis.aggregate
 
 
 def _arms(leaderboard: Leaderboard, names: Sequence[str]) -> list[ArmView]:

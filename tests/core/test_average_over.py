@@ -43,6 +43,8 @@ def test_every_reader_gives_the_weighted_number(box):
     )
     assert str(bulk["measures"]["correct"]) in str(box.json("log", "--arm", "bulk"))
     assert "correct over task" in box.evh("goals").out
+    row = box.json("export", "--summary")["rows"][0]
+    assert (row["aggregate"], row["value"]) == ("mean over task", 0.9)
 
     box.edit(GOAL, "limit", "weights = { a = 3 }\nlimit")
     view = box.view()
