@@ -23,7 +23,8 @@ INCOMPLETE = Effect(
 STOPS_GATE = Effect("stops the gate", "The gate leaves the whole goal undecided.")
 IN_VALIDATE = Effect("in validate", "`evh validate` lists it too, and fails with `--strict`.")
 AFTER_JUDGING = Effect("after judging", "`evh judge` shows it once the scores are stored.")
-EFFECTS = (PROVISIONAL, INCOMPLETE, STOPS_GATE, IN_VALIDATE, AFTER_JUDGING)
+WARNS = Effect("warns", "The Python API gives it as a warning, as it does a provisional one.")
+EFFECTS = (PROVISIONAL, INCOMPLETE, STOPS_GATE, IN_VALIDATE, AFTER_JUDGING, WARNS)
 
 
 class Declaration(NamedTuple):
@@ -148,7 +149,9 @@ LOWER_IS_BETTER = declare("lower-is-better", "The tool says that lower is better
 MEASURE_LEFT_OUT = declare(
     "measure-left-out", "One of the tool's measures has no value for each item."
 )
-KEYS_LEFT_OUT = declare("keys-left-out", "Rows given to `record` have keys that evh does not read.")
+KEYS_LEFT_OUT = declare(
+    "keys-left-out", "Rows given to `record` have keys that evh does not read.", WARNS
+)
 NEAR_MISS = declare("near-miss", "`--where` left out a value that differs only slightly.")
 AMBIGUOUS_ARM = declare("ambiguous-arm", "Two arms cannot be told apart.")
 ARM_EXISTS = declare("arm-exists", "The goal has this arm already, with other content.")
@@ -191,7 +194,7 @@ NO_LLM = declare("no-llm", "`EVH_NO_LLM` forbids calls to a model.")
 UNAUTHORIZED = declare("unauthorized", "The provider refused the key.")
 OUT_OF_CREDIT = declare("out-of-credit", "The account has no credit left.")
 REJECTED = declare("rejected", "The provider rejects every request, as for an unknown model.")
-BUDGET = declare("budget", "The next call would pass `--budget`.")
+BUDGET = declare("budget", "The next call would pass `--budget`.", WARNS)
 UNKNOWN_COST = declare("unknown-cost", "A call's cost is unknown, so `--budget` cannot be kept.")
 FEWER_OUTPUTS = declare(
     "fewer-outputs", "A new run has fewer outputs than the current one, and waits in the journal."
@@ -239,7 +242,7 @@ JUDGE_FAILED = declare("judge-failed", "Calls to the judge failed.")
 JUDGE_REQUIRED_UNMET = declare(
     "judge_required_unmet", "The goal sets `judge_required`, and the judge skipped an item."
 )
-REPLIES_LACKING = declare("replies-lacking", "Some of the judge's replies are not stored.")
+REPLIES_LACKING = declare("replies-lacking", "Some of the judge's replies are not stored.", WARNS)
 UNSTEADY_PROMPT = declare("unsteady-prompt", "The scorer asks the judge something else each time.")
 NOTHING_TO_PLACE = declare("nothing-to-place", "The folder holds no record that `--out` wrote.")
 OTHER_REFERENCE = declare(

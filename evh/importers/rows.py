@@ -28,6 +28,8 @@ _KEYS = (
 
 
 def read_rows(goal: str, arm: str, given: Iterable[Mapping[str, Any]]) -> ImportedTask:
+    if not arm.strip():
+        raise EvhError(findings.BAD_NAME, "the arm has no name", "give it one")
     rows = [_plain_row(row, number) for number, row in enumerate(_records(given), 1)]
     keys = list({key: None for row in rows for key in row})
     table = Table(SOURCE, lambda: enumerate(rows, 1), header=keys, unit="number")
@@ -106,9 +108,8 @@ def _add_numbers(result: Result, table: Table, row: Row, number: int) -> None:
     if not isinstance(scores, dict):
         message = f"{table.place(number)}: scores is not a dict"
         raise EvhError(findings.BAD_CELL, message, 'name each measure, as in {"correct": True}')
-    for name, value in (
-        scores | {k: row[k] for k in ("score", *USAGE_MEASURES) if k in row}
-    ).items():
+    beside = {key: row[key] for key in ("score", *USAGE_MEASURES) if key in row}
+    for name, value in (scores | beside).items():
         match value:
             case {"reason": str(reason), "code": _}:  # An Unscored.
                 result.gaps[name] = reason

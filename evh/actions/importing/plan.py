@@ -1,7 +1,7 @@
 """What importing one task would write. All is checked before anything is written."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
@@ -54,7 +54,7 @@ class ImportedGoal(Struct, kw_only=True):
 
 @dataclass(kw_only=True)
 class ImportOptions(ScoringOptions):
-    columns: Columns
+    columns: Columns = field(default_factory=Columns)
     goal: str | None = None
     dataset: str | None = None
     scorer: str | None = None
