@@ -74,10 +74,7 @@ class Rounds(Struct):
 
 def goals(project: Project, only: str | None = None) -> Goals:
     """Suites come after the goals. One that is named comes alone."""
-    suites = [
-        name for name in ([only] if only else project.suite_names()) if project.is_suite(name)
-    ]
-    if not suites:
+    if not (project.is_suite(only) if only else project.suite_names()):
         return Goals(*each_goal(project, only, lambda reader: [leaderboard_of(reader).view]))
     from evh.analysis.suites.leaderboard import each_suite
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import cache
 
 from evh import findings
-from evh.analysis.goal_choice import choose_goal_or_suite
+from evh.analysis.goal_choice import choose_goal_or_suite, goals_of
 from evh.analysis.leaderboard import Leaderboard, leaderboard_of
 from evh.analysis.reader import Reader
 from evh.errors import EvhError
@@ -215,10 +215,7 @@ def _too_few_items(check: ArmCheck, axis: AxisCheck, project: Project) -> Findin
     if axis.repeats_needed and axis.repeats_needed > min(check.passes, check.reference_passes):
         repeats = ("--arm", check.arm, "--repeats", str(axis.repeats_needed))
         how = command("run", "--goal", check.goal, *repeats)
-        name = check.goal
-        goals = (
-            project.parts(project.suite(name)) if project.is_suite(name) else [project.goal(name)]
-        )
+        goals = goals_of(project, choose_goal_or_suite(project, check.goal))
         if any(check.arm not in goal.arms for goal in goals):
             how = f"import {axis.repeats_needed:,} passes"
         fix += f"; or, on both sides: {how}"

@@ -98,17 +98,18 @@ class SuiteGate:
         before = _recommended(joined(earlier, then).view)
         if before is None or before not in unreplaced:
             return
+        references = {name: part.selection.runs[before] for name, part in then.items()}
+        if any(run.record.dropped for run in references.values()):
+            return
         best = _recommended(joined(today, {n: pairings[n].in_use for n in today.goal_names}).view)
         if best is None:
             message = f"{self._name}: {before} is given up, and no arm is left in every part"
-            fix = (
-                f"give every part an arm of one name, then: {command('run', '--goal', self._name)}"
-            )
+            fix = "give all the parts an arm of one name, and run it"
             self._reply.refusals.append(Finding(findings.MISSING_RUN, message, fix))
         elif self._only in (None, best, before):
             cell = self._handed_over[before] = {}
-            for name in earlier.goal_names:
-                part, reference = self._parts[name], then[name].selection.runs[before]
+            for name, reference in references.items():
+                part = self._parts[name]
                 if best not in part.leaderboard.arms:
                     goal = part.leaderboard.reader.goal
                     self._reply.refusals.append(blockers.missing_run(goal, best))

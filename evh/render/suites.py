@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from evh.analysis.numerals import Figure
 from evh.analysis.view import ArmView, PartView, View
 from evh.phrases import counted, listed
 from evh.render import words
@@ -38,9 +39,9 @@ def title(view: View, part: PartView) -> str:
     return f"{part.goal} ({100 * part.weight:.3g}%)" if _is_weighted(view) else part.goal
 
 
-def cell(arm: ArmView, part: PartView) -> words.Figure:
+def cell(arm: ArmView, part: PartView) -> Figure:
     value = (arm.parts or {}).get(part.goal)
-    return words.with_warnings(value) if value else words.Figure(words.NONE, [])
+    return words.with_warnings(value) if value else Figure(words.NONE, [])
 
 
 def how_parts_count(view: View) -> Iterator[str]:
