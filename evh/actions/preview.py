@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from os import PathLike
 from typing import NamedTuple
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from evh.actions.options import ScoringOptions
 from evh.actions.rescore import runs_to_rescore
 from evh.actions.rescore_plan import RescorePlan
 from evh.analysis.agreement import Agreement
 from evh.analysis.compare import Flip, flips
-from evh.analysis.goal_choice import choose_goal
+from evh.analysis.goal_choice import choose_goal, choose_goal_or_suite
 from evh.analysis.items.reasons import with_reasons
 from evh.analysis.leaderboard import Leaderboard, agreement_of, leaderboard_of
 from evh.analysis.lookup import round_named
@@ -21,6 +21,7 @@ from evh.analysis.rounds import Round
 from evh.analysis.view import View
 from evh.changes.goal_file import RuleChange, rule_changes, with_committed_rules
 from evh.findings import Finding
+from evh.project.goals import Goal
 from evh.project.project import Project
 from evh.scoring.pipeline import Scoring
 
@@ -47,6 +48,8 @@ class Preview(Struct, kw_only=True):
     """For each measure that has labels, how many of them the scorer agrees with."""
     would_write: int
     notes: list[Finding]
+    parts: "list[Preview] | UnsetType" = UNSET
+    """Of a suite. The rest is about its score."""
 
 
 class Previewed(NamedTuple):
@@ -57,17 +60,27 @@ class Previewed(NamedTuple):
     after: Leaderboard
 
 
-def preview(project: Project, options: PreviewOptions) -> Previewed:
-    goal = choose_goal(project, options.goal, round_name=options.round)
+class SuitePreviewed(NamedTuple):
+    preview: Preview
+    parts: list[Previewed]
+
+
+def preview(project: Project, options: PreviewOptions) -> Previewed | SuitePreviewed:
+    choose = choose_goal_or_suite if options.scorer is None else choose_goal
+    goal = choose(project, options.goal, round_name=options.round)
+    if not isinstance(goal, Goal):
+        from evh.actions.suites import preview_suite
+
+        return preview_suite(project, goal, options)
     if options.scorer is not None:
         from evh.actions.importing.goal import scored_by, scorer_named
 
         goal = scored_by(goal, scorer_named(project, options.scorer, project.root))
     with options.scoring(project, goal) as scoring:
-        return _preview(scoring, round_named(project.store.ledger(goal.name), options.round))
+        return preview_goal(scoring, round_named(project.store.ledger(goal.name), options.round))
 
 
-def _preview(scoring: Scoring, chosen: Round | None) -> Previewed:
+def preview_goal(scoring: Scoring, chosen: Round | None) -> Previewed:
     project, goal = scoring.project, scoring.goal
     runs = runs_to_rescore(project, goal, chosen=chosen)
     reader, committed = Reader(project, goal), with_committed_rules(project, goal)

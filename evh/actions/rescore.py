@@ -8,7 +8,7 @@ from evh import findings
 from evh.actions.options import ScoringOptions
 from evh.actions.rescore_plan import RescorePlan, RescoreResult
 from evh.actions.transaction import Transaction
-from evh.analysis.goal_choice import choose_goal
+from evh.analysis.goal_choice import choose_goal, choose_goal_or_suite
 from evh.analysis.lookup import results_of, round_named
 from evh.analysis.rounds import Round
 from evh.analysis.selection import is_retired, select, with_repeats
@@ -45,7 +45,12 @@ def rescore(project: Project, options: RescoreOptions) -> RescoreResult:
     if options.ids and not name:
         name = project.store.find(options.ids[0], Run, "measured run").record.goal
     arm = next(iter(options.arms), None)
-    goal = choose_goal(project, name, arm=arm, round_name=options.round, dataset=options.dataset)
+    choose = choose_goal if options.ids or options.reference else choose_goal_or_suite
+    goal = choose(project, name, arm=arm, round_name=options.round, dataset=options.dataset)
+    if not isinstance(goal, Goal):
+        from evh.actions.suites import rescore_suite
+
+        return transaction.finish(rescore_suite(project, goal, options, transaction))
     with transaction.lock_scoring(goal), options.scoring(project, goal) as scoring:
         chosen = round_named(project.store.ledger(goal.name), options.round)
         runs = runs_to_rescore(

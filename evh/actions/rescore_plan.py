@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import replace
 
 from evh import findings
@@ -68,6 +68,8 @@ class RescoreResult(Struct, kw_only=True):
     """For each measure that has labels, how many of them the scorer agrees with."""
     notes: list[Finding]
     commit: str | None = None
+    parts: "list[RescoreResult] | UnsetType" = UNSET
+    """Of a suite. The rest is about them all."""
 
 
 @dataclass

@@ -13,7 +13,7 @@ from evh.actions import measuring
 from evh.actions.aside import aside_folder
 from evh.actions.options import CallOptions
 from evh.actions.transaction import Transaction
-from evh.analysis.goal_choice import choose_goal
+from evh.analysis.goal_choice import choose_goal_or_suite
 from evh.analysis.groups import check_groups
 from evh.analysis.leaderboard import Leaderboard, leaderboard_of
 from evh.analysis.reader import Reader
@@ -25,6 +25,7 @@ from evh.findings import Finding
 from evh.identity.instruments import Instruments, no_file_note, rests_on_no_file
 from evh.identity.origins import TracedRow
 from evh.phrases import command, counted, listed
+from evh.project.goals import Goal
 from evh.project.project import Project
 from evh.records.ids import short
 from evh.records.rows import OutputRow
@@ -119,6 +120,8 @@ class RunResult(Struct, kw_only=True):
     error: Finding | UnsetType = UNSET
     """The first of them, where every failure has it."""
     commit: str | None = None
+    parts: "list[RunResult] | UnsetType" = UNSET
+    """Of a suite. The rest is about them all."""
 
 
 def run_arms(project: Project, options: RunOptions) -> RunResult:
@@ -126,7 +129,14 @@ def run_arms(project: Project, options: RunOptions) -> RunResult:
         message = "--smoke and --tune have folders of their own"
         raise EvhError(findings.USAGE, message, "drop --out")
     transaction, arm = Transaction(project, options), next(iter(options.arms), None)
-    goal = choose_goal(project, options.goal, arm=arm, round_name=options.round, needs="arms")
+    goal = choose_goal_or_suite(
+        project, options.goal, arm=arm, round_name=options.round, needs="arms"
+    )
+    if not isinstance(goal, Goal):
+        from evh.actions.suites import run_suite
+
+        result = run_suite(project, goal, options, transaction)
+        return result if options.dry_run else transaction.finish(result)
     check_groups(project, goal)  # A bad field is refused before any call is paid for.
     if options.race:
         from evh.actions.racing.entry import race_goals
@@ -138,7 +148,7 @@ def run_arms(project: Project, options: RunOptions) -> RunResult:
     else:
         with options.scoring(project, options.paced(goal)) as scoring:
             passes = Passes(ArmCaller(scoring, Budget(options.budget)), transaction, options)
-            result = passes.run()
+            result = passes.run(passes.arms(select_arms(goal, options.arms)))
     if options.dry_run:
         return result
     if options.role == "result":
@@ -163,7 +173,14 @@ class OpenPass:
 class Passes:
     """Takes each arm through its passes: plans them, makes the calls and stores the runs."""
 
-    def __init__(self, caller: ArmCaller, transaction: Transaction, options: RunOptions) -> None:
+    def __init__(
+        self,
+        caller: ArmCaller,
+        transaction: Transaction,
+        options: RunOptions,
+        beside: "Passes | None" = None,
+    ) -> None:
+        """`beside` is of another goal in this command, which an `--again` resumes as a whole."""
         self._caller, self._transaction, self._options = caller, transaction, options
         self.scoring = caller.scoring
         self._project, self.goal = project, goal = self.scoring.project, self.scoring.goal
@@ -177,12 +194,12 @@ class Passes:
         self._notes: list[Finding] = list(self.dataset.notes)
         self._errors: list[Finding] = []
         self._untracked: dict[str, None] = {}
-        self._request = options.request
-        self._afresh: set[str] = set()
+        self._request: Request = beside._request if beside else options.request
+        self._afresh: set[str] = beside._afresh if beside else set()
         """The ids of the first passes that this `--again` has stored or kept."""
 
-    def run(self) -> RunResult:
-        for arm in self.arms(select_arms(self.goal, self._options.arms)):
+    def run(self, arms: Iterable[LiveArm]) -> RunResult:
+        for arm in arms:
             with self.lock(arm):
                 job = self.plan(arm)
                 self.repeat(arm, job, self._carry_out(arm, job, None))
@@ -194,8 +211,8 @@ class Passes:
         arms = [LiveArm(project, goal, name, instruments.of(name)) for name in names]
         self._refuse_secret_names(names)
         if options.again and options.role == "result":
-            self._request.finished = self._finished_before_interruption(arms)
-            self._afresh.update(self._request.finished)
+            self._afresh.update(self._finished_before_interruption(arms))
+            self._request.finished = {*self._afresh}
         return arms
 
     def lock(self, arm: LiveArm) -> AbstractContextManager[None]:

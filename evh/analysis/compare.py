@@ -6,6 +6,8 @@ from msgspec import Struct
 
 from evh import findings, stats
 from evh.analysis.arm_scores import ArmScores
+from evh.analysis.goal_choice import choose_goal, choose_goal_or_suite
+from evh.analysis.lookup import record_named, selection_named
 from evh.analysis.reader import Reader
 from evh.analysis.score_matrix import ScoreMatrix, versus
 from evh.analysis.selection import Selection
@@ -20,7 +22,8 @@ from evh.analysis.warnings.unreadable import unreadable_replies
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.phrases import counted
-from evh.project.goals import Axis
+from evh.project.goals import Axis, Goal
+from evh.project.project import Project
 from evh.records.runs import Run
 from evh.store.entry import Entry
 
@@ -115,6 +118,28 @@ def arm_or_run(reader: Reader, selection: Selection, name: str) -> Entry[Run]:
         return found[0]
 
 
+def compare_named(
+    project: Project,
+    goal: str | None,
+    round_name: str | None,
+    a: str,
+    b: str,
+    detect: float | None = None,
+    by: Sequence[str] = (),
+) -> Comparison:
+    """In a goal, a round or a suite. A suite is split by its parts, and by nothing else."""
+    if goal is None and (named := record_named(project, a)):
+        goal = named.record.goal
+    choose = choose_goal if by else choose_goal_or_suite
+    chosen = choose(project, goal, arm=a, round_name=round_name)
+    if isinstance(chosen, Goal):
+        return compare(*selection_named(project, chosen.name, round_name, a), a, b, detect, by)
+    from evh.analysis.suites.compare import compare_in_suite
+    from evh.analysis.suites.leaderboard import suite_leaderboard
+
+    return compare_in_suite(suite_leaderboard(project, chosen), a, b, detect)
+
+
 def compare(
     reader: Reader,
     selection: Selection,
@@ -163,7 +188,7 @@ def compare(
         b_better=[item for item, by in lead.items() if by < 0],
         provisional=bool(findings.having(findings.PROVISIONAL, notes)),
         notes=notes,
-        detect=None if detect is None else _detection(matrix, one, other, goal.deciding, detect),
+        detect=None if detect is None else detection(matrix, one, other, goal.deciding, detect),
         slices=slice_comparisons(matrix, one, other, goal.deciding, splits),
     )
 
@@ -207,9 +232,7 @@ def _compared(
     )
 
 
-def _detection(
-    matrix: ScoreMatrix, a: ArmScores, b: ArmScores, axis: Axis, gap: float
-) -> Detection:
+def detection(matrix: ScoreMatrix, a: ArmScores, b: ArmScores, axis: Axis, gap: float) -> Detection:
     if not _LEAST_GAP <= gap <= 1 / _LEAST_GAP:
         message = f"--detect is {gap:g}, and must be from {_LEAST_GAP:g} to {1 / _LEAST_GAP:g}"
         raise EvhError(findings.USAGE, message, f"give the gap's size in the units of {axis.key}")

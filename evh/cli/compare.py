@@ -4,8 +4,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from evh.analysis.compare import compare as compare_arms
-from evh.analysis.lookup import record_named, selection_named
+from evh.analysis.compare import compare_named
 from evh.cli import output, session
 from evh.cli.options import AsJson, At, GoalName, RoundName
 from evh.render.compare import draw_comparison
@@ -31,11 +30,7 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Compare two arms item by item, with the paired test."""
-    project = session.project(at)
-    if goal_name is None and (named := record_named(project, a)):
-        goal_name = named.record.goal
-    reader, selection = selection_named(project, goal_name, round_name, a)
-    reply = compare_arms(reader, selection, a, b, detect, by or ())
+    reply = compare_named(session.project(at), goal_name, round_name, a, b, detect, by or ())
     if as_json or form == "text":
         output.answer(reply, draw_comparison, as_json, reply.notes)
     else:

@@ -24,9 +24,13 @@ def draw_run_result(reply: RunResult) -> Doc:
     )
     doc = Doc().heading(f"{reply.goal}: {said}")
     several = any(step.pass_number > 1 for step in reply.plan)
+    steps = [(part.goal, step) for part in reply.parts or () for step in part.plan]
     doc.table(
-        ["arm", ">pass", "why", ">calls", ">failed", ">cost_usd", ">result", "run"],
-        (_step_row(step, several, with_result=reply.view is None) for step in reply.plan),
+        ["part", "arm", ">pass", "why", ">calls", ">failed", ">cost_usd", ">result", "run"],
+        (
+            _step_row(part, step, several, with_result=reply.view is None)
+            for part, step in steps or [("", step) for step in reply.plan]
+        ),
     )
     if reply.view and reply.written:
         draw_view(doc, reply.view)
@@ -70,8 +74,9 @@ def draw_replayed(reply: ReplayResult) -> Doc:
     return doc.line(f"Drift: {words.number(reply.drift)}{limit}.", "strong")
 
 
-def _step_row(step: Step, with_pass: bool, *, with_result: bool) -> Row:
+def _step_row(part: str, step: Step, with_pass: bool, *, with_result: bool) -> Row:
     cells = [
+        part,
         step.arm,
         str(step.pass_number) if with_pass else "",
         "; ".join([step.why, *(w.label for w in step.warnings if w.code == findings.DROPPED)]),

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 
 from evh import findings
 from evh.analysis.compare import Flip
-from evh.analysis.view import ArmView, Decision, View
-from evh.analysis.warnings.measures import STALE
+from evh.analysis.view import ArmView, Decision, Measure, MeasureWarning, View
 from evh.changes.goal_file import RuleChange
 from evh.phrases import command, counted, listed
 from evh.render import words
@@ -25,16 +24,11 @@ _COVERAGE_FLIPS = ("now unscored", "newly scored")
 
 
 def draw_preview(reply: "Preview") -> Doc:
-    before, after = reply.before, reply.after
-    scope = f"{after.goal} {after.round}" if after.round else after.goal
-    with_scorer = f" with scorer {words.scorer_name(reply.scorer)}" if reply.scorer else ""
-    doc = Doc().heading(f"{scope}: preview{with_scorer}")
-    draw_rule_changes(doc, "The goal file differs from its last commit:", reply.rule_changes)
-    sign = 1 if after.axes[0].better == "higher" else -1
-    _draw_arms(doc, reply, sign)
-    draw_decisions(doc, before, after)
-    draw_flips(doc, reply.changed, sign)
-    draw_agreement(doc, reply.agreement)
+    doc, after = Doc(), reply.after
+    for part in reply.parts or ():
+        if part.would_write or part.rule_changes:
+            _draw_changes(doc, part)
+    _draw_changes(doc, reply)
     doc.heading("Nothing was written.")
     if not reply.would_write:
         if any(note.code == findings.REPLIES_LACKING for note in reply.notes):
@@ -43,6 +37,20 @@ def draw_preview(reply: "Preview") -> Doc:
     scope_flags = ["--goal", after.goal, *(["--round", after.round] if after.round else [])]
     doc.line(f"To store the new scores of {counted(reply.would_write, 'run')}:")
     return doc.quote("", f"  {command('rescore', *scope_flags)}")
+
+
+def _draw_changes(doc: Doc, reply: "Preview") -> None:
+    before, after = reply.before, reply.after
+    scope = f"{after.goal} {after.round}" if after.round else after.goal
+    with_scorer = f" with scorer {words.scorer_name(reply.scorer)}" if reply.scorer else ""
+    doc.heading(f"{scope}: preview{with_scorer}")
+    draw_rule_changes(doc, "The goal file differs from its last commit:", reply.rule_changes)
+    sign = 1 if after.axes[0].better == "higher" else -1
+    _draw_arms(doc, reply, sign)
+    draw_decisions(doc, before, after)
+    if not reply.parts:
+        draw_flips(doc, reply.changed, sign)
+        draw_agreement(doc, reply.agreement)
 
 
 def draw_rule_changes(doc: Doc, lead: str, changes: Sequence[RuleChange]) -> None:
@@ -108,6 +116,12 @@ def sort_flips(flips: Sequence[Flip], sign: int) -> dict[str, list[str]]:
 
 def draw_rescored(reply: "RescoreResult") -> Doc:
     doc = Doc()
+    if reply.parts and reply.written:
+        for part in (part for part in reply.parts if part.written):
+            doc.blocks += draw_rescored(part).blocks
+        if same := [part.goal for part in reply.parts if not part.written]:
+            doc.line(f"Nothing changed in {listed(same)}.")
+        return doc
     with_scorer = f" with {words.scorer_name(reply.scorer)}" if reply.scorer else ""
     if not reply.written:
         stored = f"{counted(reply.unchanged, 'run')} already had these scores{with_scorer}"
@@ -157,7 +171,7 @@ def _draw_arms(doc: Doc, reply: "Preview", sign: int) -> None:
         first, second = old.measures.get(after.decides), new.measures[after.decides]
         cells = [
             new.arm,
-            words.with_count(first, said=[STALE]) if first else words.NONE,
+            words.with_count(first, said=_stale(first)) if first else words.NONE,
             words.with_count(second),
             *(str(len(ways[way])) for way in ("better", "worse")),
             *(str(len(ways[way]) or "") for way in _COVERAGE_FLIPS),
@@ -177,8 +191,12 @@ def _shift(old: ArmView, new: ArmView, measure: str) -> str:
     before, after = old.measures.get(measure), new.measures[measure]
     if (before.value if before else None) == after.value:
         return ""
-    was = words.with_warnings(before, said=[STALE]) if before else words.NONE
+    was = words.with_warnings(before, said=_stale(before)) if before else words.NONE
     return f"{was} -> {words.with_warnings(after)}"
+
+
+def _stale(measure: Measure) -> list[MeasureWarning]:
+    return [each for each in measure.warnings if each.code == findings.STALE]
 
 
 def _moved(old: str, new: str) -> str:

@@ -22,13 +22,18 @@ class _Account:
 class Budget:
     def __init__(self, limit: float | None = None) -> None:
         self._limit = limit
-        self._accounts: dict[str, _Account] = defaultdict(_Account)
-        self._current = self._accounts[""]
+        self._goal = ""
+        self._accounts: dict[tuple[str, str], _Account] = defaultdict(_Account)
+        self._current = self._accounts["", ""]
         self._all = _Account()
+
+    def enter(self, goal: str) -> None:
+        """An arm's calls on one goal say little of what they cost on the next."""
+        self._goal = goal
 
     def begin(self, label: str) -> None:
         """What the next calls are for. Cheap embeddings must not make a judge look cheap."""
-        self._current = self._accounts[label]
+        self._current = self._accounts[self._goal, label]
 
     def add(self, cost: float | None) -> None:
         """A call that was answered."""

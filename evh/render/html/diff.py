@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from evh.actions.preview import Previewed
+from evh.actions.preview import Previewed, SuitePreviewed
 from evh.analysis.items.outcomes import Outcomes
 from evh.analysis.leaderboard import Leaderboard
 from evh.analysis.shifts import ShiftView
@@ -34,7 +34,17 @@ def diff_page(reply: Diff, sides: dict[str, tuple[Leaderboard | None, Leaderboar
     return page("diff.html", reply=reply, changed=drawn, revision=reply.head)
 
 
-def preview_page(previewed: Previewed) -> str:
+def preview_page(previewed: Previewed | SuitePreviewed) -> str:
+    """A suite's has its decision, and then each part that would change."""
+    if isinstance(previewed, Previewed):
+        goals = [previewed]
+    else:
+        goals = [p for p in previewed.parts if p.preview.would_write or p.preview.rule_changes]
+    drawn = [(each.preview, _previewed_sides(each, ROOM // len(goals))) for each in goals]
+    return page("preview.html", reply=previewed.preview, goals=drawn, revision=None)
+
+
+def _previewed_sides(previewed: Previewed, room: int) -> Sides:
     reply, before, after = previewed
     arms = [
         ArmChange(
@@ -52,7 +62,7 @@ def preview_page(previewed: Previewed) -> str:
         )
         for arm, flipped in reply.changed.items()
     ]
-    return page("preview.html", reply=reply, sides=_sides(before, after, arms, ROOM), revision=None)
+    return _sides(before, after, arms, room)
 
 
 def _less_stale(change: MeasureChange) -> MeasureChange:

@@ -12,7 +12,7 @@ from markupsafe import Markup
 from evh.analysis.numerals import Figure
 from evh.phrases import counted, listed, one_line
 from evh.records.ids import short
-from evh.render import agreement, diff, scoring, slices, views, words
+from evh.render import agreement, diff, scoring, slices, suites, views, words
 from evh.render.doc import Doc
 from evh.render.html import arms, charts, scatter, trends
 from evh.version import VERSION
@@ -62,6 +62,7 @@ def _environment() -> Environment:
         diff=diff,
         scoring=scoring,
         slices=slices,
+        suites=suites,
         agreements=agreement,
         arms=arms,
         charts=charts,
