@@ -83,7 +83,7 @@ class Diff(Struct, kw_only=True):
 
 
 def diff(project: Project, base: str, only: str | None = None) -> Diff:
-    then = project.before(project.git.merge_base(base, project.revision or "HEAD"))
+    then = project.at_merge_base(base)
     names = sorted({*then.goal_names(), *project.goal_names()})
     if only is not None and only not in names:
         raise EvhError(
