@@ -466,6 +466,15 @@ ORPHAN_BLOBS = declare(
 UNPURGED = declare("unpurged", "Files of a purged run are still there.")
 IGNORED_STORE = declare("ignored-store", "Git ignores files of the store.")
 
+# Forgetting
+AMBIGUOUS_ITEM = declare("ambiguous-item", "Different items have this id, in several datasets.")
+TEXT_LEFT = declare("text-left", "A file that evh could not clean still has erased text.")
+TEXT_IN_HISTORY = declare("text-in-history", "Git's history still has erased text.")
+TEXT_ERASED = declare("text-erased", "This needs text that `evh forget` has erased.")
+FORGOTTEN = declare("forgotten", "Rows of forgotten items were left out.")
+UNERASED = declare("unerased", "Erased text is still in the project, or is back.")
+BAD_ERASURE = declare("bad-erasure", "An erasure changes more than text.")
+
 # The blob store
 TEXT_ABSENT = declare("text-absent", "Text is needed that the `blob_store` does not have.")
 TEXT_IN_GIT = declare("text-in-git", "Text lies where Git keeps it, although `blob_store` is set.")

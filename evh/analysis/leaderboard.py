@@ -58,7 +58,10 @@ def agreement_of(before: Leaderboard, after: Leaderboard) -> dict[str, Agreement
 def build_leaderboard(reader: Reader, selection: Selection) -> Leaderboard:
     goal = reader.goal
     found, damaged = _read_undamaged(reader, selection.first_passes)
-    matrix = ScoreMatrix(found, reader.dataset(selection.dataset) if found else None)
+    # A baseline that was promoted later must not take items out of a closed round.
+    candidates = (each for each in found if each.run in selection.runs.values())
+    dataset = reader.dataset(selection.dataset) if found else None
+    matrix = ScoreMatrix(found, dataset, less=reader.forgotten.not_scored_since(candidates))
     by_run = {each.run.id: each for each in matrix.arms}
     scored_arms = {arm: by_run[run.id] for arm, run in selection.runs.items() if run.id in by_run}
     baseline = by_run.get(selection.baseline.id) if selection.baseline else None

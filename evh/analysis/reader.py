@@ -6,6 +6,7 @@ from functools import cache, cached_property, partial
 
 from evh import findings
 from evh.analysis.arm_scores import ArmScores, Calls, Pass
+from evh.analysis.forgotten import ForgottenItems
 from evh.analysis.groups import check_groups
 from evh.analysis.labels import GoalLabels
 from evh.analysis.selection import repeats_of, scores_of
@@ -33,6 +34,7 @@ class Reader:
         self.goal = goal
         self.ledger = project.store.ledger(goal.name)
         self.scorers = Scorers(project.tree, goal, project.store)
+        self.forgotten = ForgottenItems(self.ledger)
         self.unreadable: dict[str, Finding] = {}
         """Datasets that could not be loaded. Stored scores are shown all the same."""
         self._given_labels = cache(partial(_read_labels, self.ledger))
@@ -99,9 +101,8 @@ class Reader:
         key = field, self.goal.dataset, name
         if key not in self._groups:
             datasets = filter(None, map(self.dataset, dict.fromkeys([self.goal.dataset, name])))
-            self._groups[key] = {
-                i: g for each in datasets for i, g in each.whole.groups(field).items()
-            }
+            found = {i: g for each in datasets for i, g in each.whole.groups(field).items()}
+            self._groups[key] = found | self.forgotten.groups(field, found)
         return self._groups[key]
 
     def pass_of(self, run: Entry[Run], scored: Entry[Scored] | None = None) -> Pass:
@@ -114,7 +115,9 @@ class Reader:
         if (dataset := self.dataset(run.record.dataset)) is None:
             return whole
         if (whole, dataset) not in self._narrowed:
-            self._narrowed[whole, dataset] = whole.without(dataset.outside)
+            self._narrowed[whole, dataset] = whole.without(
+                self.forgotten.outside(whole.calls.inputs).union(dataset.outside)
+            )
         return self._narrowed[whole, dataset]
 
     def whole_pass(self, run: Entry[Run], scored: Entry[Scored] | None = None) -> Pass:
@@ -179,12 +182,20 @@ class Reader:
         """
         stored = read.scored.record.reference
         dataset = self.dataset(read.run.record.dataset)
-        current = dataset is not None and stored == self._reference(dataset, read.calls.inputs)
+        current = dataset is not None and self._is_of(stored, dataset, read.calls.inputs, read)
         if dataset and read.outside and not current:  # It may be scored under a wider `where`.
             unscored = read.calls.inputs.keys() - read.inputs.keys()
-            wider = self._reference(dataset.whole, self.whole_pass(read.run, read.scored).inputs)
-            current = stored == wider and unscored.isdisjoint(dataset.positions)
+            whole = self.whole_pass(read.run, read.scored)
+            is_wider = self._is_of(stored, dataset.whole, whole.inputs, whole)
+            current = is_wider and unscored.isdisjoint(dataset.positions)
         return CURRENT if current else stored.digest
+
+    def _is_of(
+        self, stored: Reference, dataset: Dataset, inputs: dict[str, str], read: Pass
+    ) -> bool:
+        """Whether it is the digest of these items, and of any forgotten ones that were scored."""
+        now = self._reference(dataset, inputs)
+        return stored in (now, self.forgotten.added_to(now, read.inputs))
 
     def _reference(self, dataset: Dataset, inputs: dict[str, str]) -> Reference:
         for known_inputs, reference in self._references:  # Most arms answered the same items.

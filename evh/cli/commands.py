@@ -51,6 +51,9 @@ COMMANDS = {
         "validate": "checks:validate",
         "gate": "gate:gate",
     },
+    "Erase": {
+        "forget": "forget:forget",
+    },
 }
 
 

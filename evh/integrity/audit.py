@@ -51,6 +51,8 @@ class Audit:
         self.bad: dict[str, Finding] = {}
         """By path: the files that are changed, missing or unreadable."""
         self._checked: set[str] = set()
+        ledgers = map(project.store.ledger, {each.record.goal for each in project.store.erasures()})
+        self._erasures = {each.id: each.erasures for ledger in ledgers for each in ledger.entries}
         records = [path for path in self.files if layout.is_record_file(path.rpartition("/")[2])]
         progress.begin("checking", len(records))
         for path in records:
@@ -122,11 +124,14 @@ class Audit:
         except (EvhError, OSError) as error:
             self.bad[path] = _finding(error, path)
             return
+        entry.erasures = self._erasures.get(entry.id, entry.erasures)
         self.entries.append(entry)
         row_types = {
             blob: row_type
             for kind, row_type in _ROW_TYPES.items()
-            for blob in layout.blob_files(entry.record, entry.id, entry.folder, kind)
+            for blob in entry.erasures.current(
+                entry.tree, layout.blob_files(entry.record, entry.id, entry.folder, kind)
+            )
         } | dict.fromkeys(layout.label_files(entry.record, entry.folder), Label)
         row_types |= dict.fromkeys(layout.outline_files(entry.record, entry.folder), OutlineRow)
         for blob, expected in entry.blob_files.items():

@@ -17,6 +17,7 @@ from evh.findings import Finding
 from evh.identity.instruments import Instruments
 from evh.integrity.audit import Audit, ignored_store
 from evh.integrity.blob_store import TextAudit, TextCheck
+from evh.integrity.erasures import accounted_for, altered_scores, unerased
 from evh.phrases import command
 from evh.progress import SILENT, Progress
 from evh.project.checkout import submodules_behind, unkept_files
@@ -60,10 +61,13 @@ def validate(project: Project, base: str | None = None, progress: Progress = SIL
             Finding(findings.DELETED, f"{path} is in {base}, and was deleted since", fix)
             for path in deleted_since(project, audit, base)
         ]
+        for name in sorted({each.record.goal for each in project.store.erasures()}):
+            errors += altered_scores(project, project.at_merge_base(base), name)
     found = [*audit.notes(), *(() if errors else audit.orphan_note())]
     if text := project.store.private and TextAudit(project.store.private, audit, progress):
         errors += text.errors()
         found += text.notes()
+    errors += unerased(project, with_blob_store=bool(text and text.summary.checked))
     found += () if errors else unkept_files(project, _sources(project, audit))
     for name in project.goal_names():
         try:
@@ -104,7 +108,8 @@ def deleted_since(project: Project, audit: Audit, base: str) -> list[str]:
     here = {*audit.files, *audit.purged, *audit.bad, *layout.newer_files(project.tree, new)}
     files = [*layout.kept_files(then.tree, old), *layout.newer_files(then.tree, old)]
     moved = filterfalse(project.store.keeps_outside, (new + p.removeprefix(old) for p in files))
-    return [path for path in moved if path.endswith((".json", ".jsonl")) and path not in here]
+    gone = (path for path in moved if path.endswith((".json", ".jsonl")) and path not in here)
+    return list(filterfalse(accounted_for(project, then), gone))
 
 
 def _sources(project: Project, audit: Audit) -> Iterator[str]:

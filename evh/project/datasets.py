@@ -71,6 +71,16 @@ class Dataset:
         part._whole, part._groups, part.parts = self, {}, {}
         return part
 
+    def without(self, forgotten: Iterable[tuple[str, str]]) -> "Dataset":
+        """Rows of forgotten items are passed over, so that no command stores their text again."""
+        if not (back := {key[0] for key in forgotten if self.join(*key) is not None}):
+            return self
+        rest = self.only(self.positions.keys() - back)
+        rest.outside, rest._whole = frozenset(), None
+        message = f"{self.path} still has the row of {listed(sorted(back))}, which is forgotten"
+        rest.notes = [*self.notes, Finding(findings.UNERASED, message, "evh forget")]
+        return rest
+
     def __len__(self) -> int:
         return len(self.positions)
 
@@ -139,7 +149,7 @@ def read_dataset(
     """
     dataset, goldens = Dataset(name, path, Spool()), Goldens(tree, path, roots)
     with tree.open(path) as file:
-        table = read_table(path, file, [*_named(fields), *_PARTS])
+        table = read_table(path, file, field_names(fields))
         dataset.spool.fill(_items(table, fields, dataset, goldens, spellings))
     dataset.files += goldens.files
     dataset.notes += goldens.notes()
@@ -152,7 +162,7 @@ def places_of(ids: Iterable[str], dataset: Dataset, tree: Tree, fields: "Fields"
     """The file and line of each of these items. The file is read again: few commands ask."""
     wanted = {dataset.positions[item_id]: item_id for item_id in ids}
     with tree.open(dataset.path) as file:
-        table = read_table(dataset.path, file, [*_named(fields), *_PARTS])
+        table = read_table(dataset.path, file, field_names(fields))
         return {wanted[n]: table.place(line) for n, (line, _) in enumerate(table) if n in wanted}
 
 
@@ -314,6 +324,11 @@ def _meta_reader(table: Table, fields: "Fields") -> Any:
         return extra | (own if type(own) is dict else {} if own in (None, "") else {"meta": own})
 
     return read
+
+
+def field_names(fields: "Fields") -> list[str]:
+    """Those by which a table's header is found."""
+    return [*_named(fields), *_PARTS]
 
 
 def _named(fields: "Fields") -> list[str]:

@@ -87,9 +87,11 @@ class Project:
         settings = read_settings(tree) or self.settings
         # Text lies where the project keeps it now, wherever it lay then.
         settings = replace(settings, blob_store=self.settings.blob_store or settings.blob_store)
-        return Project(
+        then = Project(
             self.root, tree, settings, revision=commit_id, keeps_index=self.store.keeps_index
         )
+        then.store.present = self.store.present or self.store
+        return then
 
     def at_merge_base(self, base: str) -> "Project":
         """The project where this branch left a revision, under today's names."""
@@ -191,9 +193,8 @@ class Project:
                 expected = f"{self.store.folder}/datasets/{name}.jsonl"
                 message = f"goal {goal.name} has no dataset {name!r}: add {expected} or .csv"
                 raise EvhError(findings.UNKNOWN_DATASET, message, hint(name, names))
-            self._datasets[name, goal.fields] = cached_dataset(
-                name, path, self.store, goal.fields, self.dataset_roots
-            )
+            dataset = cached_dataset(name, path, self.store, goal.fields, self.dataset_roots)
+            self._datasets[name, goal.fields] = dataset.without(self.store.forgotten())
         return narrowed(self._datasets[name, goal.fields], goal)
 
     def dataset_or_outline(self, goal: Goal, name: str | None = None) -> Dataset:

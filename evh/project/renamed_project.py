@@ -24,6 +24,7 @@ class RenamedProject(Project):
             revision=as_named.revision,
             keeps_index=as_named.store.keeps_index,
         )
+        self.store.present = as_named.store.present
 
     def new_names(self, goal: str, arm: str = "") -> tuple[str, str]:
         """Today's names of one of the commit's goals, and of one of its arms."""

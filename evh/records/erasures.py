@@ -38,7 +38,9 @@ class ForgottenItem(Part, frozen=True, kw_only=True):
     labels_digest: str | None = None
     """What it added to the digest of its dataset's expected values. None if it had left."""
     groups: dict[str, str] = {}
-    """By `meta` field, a digest of the cluster or group that its scores go on counting in."""
+    """By `meta` field, an item of the cluster or group that its scores go on counting in."""
+    outside: bool = False
+    """Whether the goal's `where` left it out."""
 
     @property
     def key(self) -> tuple[str, str]:

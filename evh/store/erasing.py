@@ -3,7 +3,7 @@
 `evh forget` carries this out, and `evh validate` asks that nothing is left to do.
 """
 
-from collections.abc import Callable, Collection, Container, Iterator, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from itertools import chain
 from typing import NamedTuple
@@ -13,19 +13,23 @@ from msgspec import Struct
 
 from evh.records.base import Record
 from evh.records.erasures import EVERY_ITEM, without_classes, without_text
+from evh.records.ids import hash_bytes
 from evh.records.labels import Label
 from evh.records.rows import Classes, ScoreRow
 from evh.records.runs import BLOB_KINDS, TEXT_KINDS, BlobKind, Scored
 from evh.records.text import TextRow, is_class_digest, is_class_name
 from evh.store import layout
-from evh.store.entry import Entry
+from evh.store.entry import DamagedError, Entry, read_version
 from evh.store.erased import Erasures, Version
+from evh.store.store import Store
 
+_SCORES: tuple[BlobKind, ...] = ("scores",)
+"""The only heads of format 2 that can hold text, in a class."""
 _text_row = msgspec.json.Decoder(TextRow).decode
 
 
 class Rewrite(NamedTuple):
-    old: Version
+    path: str
     before: bytes
     after: bytes
 
@@ -57,6 +61,36 @@ class ErasurePlan:
         self._scored = [each for each in entries if isinstance(each.record, Scored)]
         self._ids = {item for item, _ in erasures.forgotten}
 
+    def rewrites(
+        self,
+        store: Store,
+        text_paths: Collection[str],
+        history: Callable[[str], Iterable[bytes]] | None = None,
+    ) -> Iterator[Rewrite]:
+        """Each file that is there, and is not yet as it should be.
+
+        `text_paths` tells what the blob store has. With `history`, a missing file is an error.
+        """
+        seen: set[str] = set()
+        for entry, named, erase in self.blobs():
+            versions = self._erasures.versions(named)
+            seen.update(each.path for each in versions)
+            present = [v for v in versions if v.path in text_paths or v.tree.is_file(v.path)]
+            if history and not present:
+                entry.read_blob(named.path, named.hash)
+            for version in present:
+                before = _sound(version, history)
+                after = erase(before)
+                if after != before:
+                    yield Rewrite(version.path, before, after)
+        # A blob store also has other branches' text, and they follow the erasure once merged.
+        goals = {entry.folder.rpartition("/")[2] for entry in self._entries if entry.blob_files}
+        for path in sorted(text_paths) if self._ids else ():
+            if path not in seen and path.split("/")[-3] in goals and store.keeps_outside(path):
+                before = store.files.read(path)
+                if (after := self._without_unused(self._ids, before)) != before:
+                    yield Rewrite(path, before, after)
+
     def blobs(self) -> Iterator[Blob]:
         """Those that may hold erased text."""
         yield from self._blobs_of_rows()
@@ -69,14 +103,10 @@ class ErasurePlan:
                     files[path] = Blob(entry, Version(entry.tree, path, blob), erase)
         yield from files.values()
 
-    def without_forgotten(self, text: bytes) -> bytes:
-        """For a file of text that no record here names, such as another branch's."""
-        return self._without_unused(self._ids, text)
-
     def _blobs_of_rows(self) -> Iterator[Blob]:
         namers: dict[tuple[BlobKind, str, str], list[Entry[Record]]] = {}
         for entry in self._scored:
-            for kind in BLOB_KINDS if entry.record.format == 1 else BLOB_KINDS[2:3]:
+            for kind in BLOB_KINDS if entry.record.format == 1 else _SCORES:
                 for file in layout.blob_files(entry.record, entry.id, entry.folder, kind).items():
                     namers.setdefault((kind, *file), []).append(entry)
         for (kind, path, blob), entries in namers.items():
@@ -128,7 +158,7 @@ class ErasurePlan:
     @cached_property
     def _classes(self) -> set[str]:
         """The classes that only erased rows have. A scorer may give a whole output as one."""
-        erased, kept = set(), set(self._positives)
+        erased, kept = set[str](), set(self._positives)
         for entry in self._scored:
             items = self._erasures.items_of(entry)
             blobs = (blob for blob in entry.heads("scores") if b'"predicted"' in blob)
@@ -144,6 +174,33 @@ class ErasurePlan:
                         kept.add(value.actual)
                         (kept if is_class_name(value.predicted) else erased).add(value.predicted)
         return {name for name in erased - kept if not is_class_digest(name)}
+
+
+def every_version(entry: Entry[Record]) -> list[str]:
+    """The paths of a record's blobs, before and after each erasure."""
+    return [each.path for versions in _versions(entry) for each in versions]
+
+
+def replaced_files(entry: Entry[Record]) -> list[str]:
+    """Those of them that belong to blobs which an erasure has replaced."""
+    replaces = entry.erasures.replaces
+    return [v.path for versions in _versions(entry) if replaces(versions[0].hash) for v in versions]
+
+
+def _versions(entry: Entry[Record]) -> Iterator[list[Version]]:
+    for file in layout.all_blob_files(entry.record, entry.id, entry.folder).items():
+        yield entry.erasures.versions(Version(entry.tree, *file))
+
+
+def _sound(version: Version, history: Callable[[str], Iterable[bytes]] | None) -> bytes:
+    """Git takes two branches' replacements of one blob for renames, and merges their lines."""
+    try:
+        return read_version(version)
+    except DamagedError:
+        earlier = history(version.path) if history else ()
+        if data := next((each for each in earlier if hash_bytes(each) == version.hash), None):
+            return data
+        raise
 
 
 def _text_files(entry: Entry[Record]) -> dict[str, str]:

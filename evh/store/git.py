@@ -301,6 +301,13 @@ class Git:
             elif shown.returncode == 0:
                 yield shown.stdout
 
+    def objects(self) -> Iterator[tuple[str, str | None]]:
+        """The objects of all branches and reflogs, with paths from the top. Commits have none."""
+        every = ("--all", "--reflog", "--indexed-objects", "--missing=allow-any")
+        for line in os.fsdecode(self._output("rev-list", "--objects", *every)).split("\n")[:-1]:
+            object_id, has_path, path = line.partition(" ")
+            yield object_id, path if has_path else None
+
     def commit(self, paths: Sequence[str], message: str) -> str:
         """Commit just these paths, in a submodule first. Whatever else is staged stays staged."""
         own, inner = self._by_repository(paths)

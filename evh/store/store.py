@@ -126,6 +126,10 @@ class Store:
         goals = {new for old in folders for new in (old, *self.names.goals.successors(old))}
         return [entry for goal in sorted(goals) for entry in self.ledger(goal).of(Erasure)]
 
+    def forgotten(self) -> set[tuple[str, str]]:
+        """The id and input digest of each item that any goal has forgotten."""
+        return {item.key for each in self.erasures() for item in each.record.items}
+
     def _erasing(self, goals: list[str]) -> list[str]:
         """The goals that have an erasure under one of their names."""
         return [
