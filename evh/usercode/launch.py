@@ -19,6 +19,7 @@ from typing import Any, Protocol
 from evh.usercode.channel import Channel
 from evh.usercode.fork_server import REQUEST_BYTES
 from evh.usercode.process_tree import end_group, end_tree
+from evh.usercode.tether import Tether
 
 # macOS has fork, but its system libraries are not safe to use after one.
 CAN_FORK = sys.platform == "linux"
@@ -72,6 +73,7 @@ class _Spawned:
     def __init__(self, module: str, environment: Mapping[str, str]) -> None:
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         self._process = _python("worker_main", module, environment, **pipes)
+        self._tether = Tether(self._process.pid)
         self.channel = Channel(self._process.stdout, self._process.stdin)
 
     def wait(self, seconds: float | None = None) -> bool:
@@ -84,6 +86,7 @@ class _Spawned:
             end_tree(self._process.pid)
         elif sys.platform != "win32":
             end_group(self._process.pid)
+        self._tether.close()
         status: int = self._process.wait()
         return status
 

@@ -18,7 +18,8 @@ def main(preload: str | None = None) -> None:
     channel = _take_standard_streams()
     if preload:
         importlib.import_module(preload)
-    threading.Thread(target=_end_with_parent, args=(os.getppid(),), daemon=True).start()
+    if sys.platform != "win32":  # There the `Tether` ends the whole tree.
+        threading.Thread(target=_end_with_parent, args=(os.getppid(),), daemon=True).start()
     atexit.register(_end_children)  # Registered first, so it runs after the users' own handlers.
     with suppress(ChannelClosed):
         service, root, environment = channel.receive()
@@ -54,14 +55,8 @@ def _take_standard_streams() -> Channel:
 
 
 def _end_with_parent(parent: int) -> None:
-    if sys.platform == "win32":  # There a process keeps the id of a parent that has gone.
-        import psutil
-
-        with suppress(psutil.Error):
-            psutil.Process(parent).wait()
-    else:
-        while os.getppid() == parent:
-            time.sleep(0.5)
+    while os.getppid() == parent:
+        time.sleep(0.5)
     end_tree(os.getpid())
 
 

@@ -61,6 +61,25 @@ def test_a_signal_to_evh_ends_the_whole_tree(box, family, route, kind, sent):
     assert "Traceback" not in host.communicate()[1]
 
 
+@pytest.mark.slow
+def test_a_worker_that_holds_the_interpreters_lock_ends_with_evh(box, family, route):
+    source = """
+        import os
+        def run(item, config):
+            with open("pids.tmp", "w") as file:
+                print(os.getpid(), file=file)
+            os.rename("pids.tmp", "pids")
+            sum(range(10**14))
+    """
+    python_arm(box, source, 1)
+    start = ["-m", "evh"] if route == "fork" else ["-c", SPAWNING_HOST]
+    host = subprocess.Popen([sys.executable, *start, "run"], cwd=box.root)
+    family.await_start(host)
+    host.kill()
+    host.wait()
+    assert family.survivors() == []
+
+
 def test_a_hung_call_is_stopped_before_the_next_and_a_new_workers_load_is_not_timed(box):
     source = """
         import os, pathlib, time
