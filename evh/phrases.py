@@ -1,15 +1,61 @@
 """Pieces of messages: commands to paste, lists of names and counts."""
 
+import re
 import shlex
+import sys
 from collections.abc import Iterable
+from functools import reduce
+from itertools import groupby
+
+FOR_POWERSHELL = sys.platform == "win32"
 
 
 def command(*words: str) -> str:
     """An evh command line that is safe to paste into a shell, whatever the names in it hold."""
-    return " ".join(["evh", *map(_shell_word, words)])
+    return shell_line(["evh", *words])
 
 
-def _shell_word(word: str) -> str:
+def shell_line(words: Iterable[str]) -> str:
+    """Any command, for a POSIX shell, or on Windows for PowerShell."""
+    if not FOR_POWERSHELL:
+        return " ".join(map(_posix_word, words))
+    match list(map(_powershell_word, words)):
+        case ["rm", "--", *files] | ["rm", *files]:
+            return f"Remove-Item -LiteralPath {', '.join(files)}"
+        case ["cp" | "mv" as verb, *files, target]:
+            cmdlet = "Copy-Item" if verb == "cp" else "Move-Item"
+            return f"{cmdlet} -LiteralPath {', '.join(files)} -Destination {target}"
+        case ["mkdir", "-p", folder]:
+            return f"$null = New-Item -ItemType Directory -Force -Path {folder}"
+        case ["cd", folder]:
+            return f"Set-Location -LiteralPath {folder}"
+        case quoted:
+            return " ".join(quoted)
+
+
+def in_turn(commands: Iterable[Iterable[str]]) -> str:
+    """Each runs if the one before it succeeded. Windows PowerShell 5 has no `&&`."""
+    lines = list(map(shell_line, commands))
+    if not FOR_POWERSHELL:
+        return " && ".join(lines)
+    return reduce(lambda rest, line: f"{line}; if ($?) {{ {rest} }}", reversed(lines))
+
+
+def _powershell_word(word: str) -> str:
+    if re.fullmatch(r"[A-Za-z/][\w./:=-]*|--?[\w-]*", word, re.ASCII):
+        return word
+    pieces = []
+    for is_printable, characters in groupby(word, str.isprintable):
+        if is_printable:  # PowerShell takes the curly quotes for straight ones.
+            pieces.append(
+                "'" + re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", "".join(characters)) + "'"
+            )
+        else:
+            pieces += (f"[char]::ConvertFromUtf32({ord(each)})" for each in characters)
+    return "".join(pieces) or "''" if word.isprintable() else f"({' + '.join(pieces)})"
+
+
+def _posix_word(word: str) -> str:
     if word.isprintable():
         return shlex.quote(word)
     # Bash and zsh read these escapes, and the command stays on one line.

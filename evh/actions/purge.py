@@ -1,6 +1,5 @@
 """The one removal there is: a run that holds a secret, with its re-scores and blobs."""
 
-import shlex
 from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
@@ -13,7 +12,7 @@ from evh.actions.choices import ChoiceOptions, ChoiceResult, finish_choice
 from evh.actions.transaction import Transaction
 from evh.analysis.selection import baseline_of
 from evh.findings import Finding
-from evh.phrases import command, counted, listed
+from evh.phrases import command, counted, listed, shell_line
 from evh.project.project import Project
 from evh.records.ids import short
 from evh.records.runs import Rescore, Run, Scored
@@ -117,7 +116,7 @@ def _left_behind(project: Project, ledger: Ledger, run: Entry[Run]) -> list[Find
     ]
     if files := _journal_copies(project.store, ledger, run):
         message = f"the journal may hold the secret too, in {counted(len(files), 'file')}"
-        fix = shlex.join(["rm", "--", *map(str, files)])
+        fix = shell_line(["rm", "--", *map(str, files)])
         notes.append(Finding(findings.HOLDS_COPIES, message, fix))
     if path := project.dataset_path(run.record.dataset):
         message = f"if the secret was in an input or an expected value, {path} still has it"

@@ -1,12 +1,11 @@
 """Whether each file of a store is what its hash says, and lies where it belongs."""
 
-import shlex
 from collections.abc import Iterator
 
 from evh import findings
 from evh.errors import EvhError
 from evh.findings import Finding
-from evh.phrases import command, counted, listed
+from evh.phrases import command, counted, in_turn, listed, shell_line
 from evh.progress import Progress
 from evh.project.project import Project
 from evh.records.base import Record
@@ -102,7 +101,7 @@ class Audit:
             yield Finding(
                 findings.ORPHAN_BLOBS,
                 message,
-                shlex.join(["rm", "--", *map(self._absolute, orphans)]),
+                shell_line(["rm", "--", *map(self._absolute, orphans)]),
             )
 
     def orphans(self) -> list[str]:
@@ -173,7 +172,7 @@ class Audit:
         steps = [["mkdir", "-p", target], ["mv", *map(self._absolute, (entry.path, proper))]]
         if blobs and folder != entry.folder:
             steps[:1] = [["mkdir", "-p", f"{target}/blobs"], ["cp", *blobs, f"{target}/blobs"]]
-        return " && ".join(map(shlex.join, steps))
+        return in_turn(steps)
 
     def _absolute(self, path: str) -> str:
         """For a shell command, which may be pasted in any folder."""

@@ -1,7 +1,6 @@
 """Where the files on disk, and what a commit holds or would hold, are not the same."""
 
 import os
-import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING
 from evh import findings
 from evh.errors import EvhError
 from evh.findings import Finding
-from evh.phrases import listed
+from evh.phrases import listed, shell_line
 from evh.store.git import Git, Submodule
 
 if TYPE_CHECKING:
@@ -42,7 +41,7 @@ def submodules_to_push(project: "Project", committed: list[str]) -> Iterator[Fin
     for submodule in project.git.submodules:
         if any(map(submodule.overlaps, committed)):
             git = submodule.git
-            push = shlex.join(["git", "-C", str(git.root), "push", git.remote()])
+            push = shell_line(["git", "-C", str(git.root), "push", git.remote()])
             message = f"the commit names one in the submodule {submodule.path}, which others need"
             fix = f"before you push this branch: {push} HEAD:refs/heads/BRANCH"
             yield Finding(findings.PUSH_SUBMODULE, message, fix)
@@ -80,7 +79,7 @@ def unkept_files(project: "Project", paths: Iterable[str]) -> Iterator[Finding]:
     for (folder, rule), hidden in by_rule.items():
         message = f"a clone will lack {listed(hidden, 3)}, which Git ignores because of {rule}"
         add = ["git", "-C", str(folder), "--literal-pathspecs", "add", "--force", "--"]
-        yield Finding(findings.UNKEPT_FILE, message, shlex.join([*add, *map(basename, hidden)]))
+        yield Finding(findings.UNKEPT_FILE, message, shell_line([*add, *map(basename, hidden)]))
     if outside := [p for p in wanted if p not in ignored and (p in unkept or not git.holds(p))]:
         message = f"a clone will lack {listed(outside, 3)}, outside this repository"
         fix = "put a copy in the repository, or add the one that holds it as a submodule"
@@ -112,4 +111,4 @@ def _data_submodules(project: "Project") -> Iterator[tuple[str, Submodule, Git]]
 
 def _update(outer: Git, submodule: Submodule) -> str:
     update = ["submodule", "update", "--init", "--recursive", "--", submodule.path]
-    return shlex.join(["git", "-C", str(outer.root), *update])
+    return shell_line(["git", "-C", str(outer.root), *update])

@@ -1,11 +1,11 @@
 """What the repository's CI files say of a project."""
 
 import re
-import shlex
 from collections.abc import Iterator
 
 from evh import findings
 from evh.findings import Finding
+from evh.phrases import in_turn
 from evh.project.project import Project
 
 GITHUB_FOLDER = ".github/workflows"
@@ -30,6 +30,6 @@ def old_workflows(project: Project) -> Iterator[Finding]:
                 f"{GITHUB_FOLDER}/{file.name} gates against `pull_request.base.sha`, which can be "
                 "out of date, so a regression can pass"
             )
-            remove, enter = shlex.join(["rm", str(file)]), shlex.join(["cd", str(project.root)])
-            fix = f"{remove} && {enter} && evh init --github"
+            steps = [["rm", str(file)], ["cd", str(project.root)], ["evh", "init", "--github"]]
+            fix = in_turn(steps)
             yield Finding(findings.OLD_WORKFLOW, message, fix)

@@ -1,7 +1,6 @@
 """The places outside Git that `blob_store` can name: a folder, or a URL that fsspec opens."""
 
 import re
-import shlex
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import cached_property
@@ -11,7 +10,7 @@ from typing import Any, TypeVar
 
 from evh import findings
 from evh.errors import missing_extra
-from evh.phrases import one_line
+from evh.phrases import one_line, shell_line
 from evh.store import atomic
 from evh.store.entry import BlobStoreError
 from evh.store.git import Git
@@ -171,7 +170,7 @@ class RemoteStore(BlobStore):
             raise BlobStoreError(
                 findings.BLOB_STORE_NOT_ALLOWED,
                 f"this checkout has not allowed evh to connect to the blob_store {self.name}",
-                shlex.join(["git", "config", *scope, "--add", ALLOW_KEY, self.name]),
+                shell_line(["git", "config", *scope, "--add", ALLOW_KEY, self.name]),
             )
         try:
             from fsspec import url_to_fs

@@ -19,8 +19,8 @@ from evh.records.runs import BLOB_KINDS, TEXT_KINDS, BlobKind, Blobs, Scored, Te
 from evh.records.score_values import same_scores
 from evh.records.subjects import content_of
 from evh.store import layout
-from evh.store.lfs import NotPulledError
 from evh.store.erased import NO_ERASURES, Erasures, Version
+from evh.store.lfs import NotPulledError
 from evh.store.tree import MemoryTree, NotFetchedError, Tree
 
 R = TypeVar("R", bound=Record)

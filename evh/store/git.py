@@ -3,7 +3,6 @@
 import os
 import posixpath
 import re
-import shlex
 import subprocess
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -12,6 +11,7 @@ from typing import NamedTuple
 
 from evh import findings
 from evh.errors import EvhError
+from evh.phrases import in_turn, shell_line
 from evh.store import lfs
 from evh.store.git_program import NOT_INSTALLED, OFFLINE, joined, last_line, run_git, split
 
@@ -109,7 +109,7 @@ class Git:
             return
         said = self._run("rev-parse").stderr
         cause = said.decode(errors="replace").partition("\n")[0]
-        fix = shlex.join(["git", "init", str(self.root)])
+        fix = shell_line(["git", "init", str(self.root)])
         if said == NOT_INSTALLED:
             fix = "install Git"
         elif b"safe.directory" in said:  # Another user owns it, as in many containers.
@@ -137,7 +137,7 @@ class Git:
         if found := self._commit_id(revision):
             return found
         if self.head() is None:
-            fix = "git add --all && git commit -m 'First commit'"
+            fix = in_turn([["git", "add", "--all"], ["git", "commit", "-m", "First commit"]])
             raise EvhError(findings.NO_COMMIT, "this repository has no commit yet", fix)
         clone = "this shallow clone" if self._is_shallow() else "this repository"
         message = f"{clone} has no revision {revision!r}"
@@ -152,7 +152,7 @@ class Git:
             return "name a branch, a tag or a commit that `git log --all` shows"
         remote = next((each for each in remotes if name.startswith(f"{each}/")), self.remote())
         fetch = ["git", "fetch", *["--unshallow"] * self._is_shallow()]
-        return shlex.join(fetch if is_here else [*fetch, remote, *_refspec(name, remote)])
+        return shell_line(fetch if is_here else [*fetch, remote, *_refspec(name, remote)])
 
     def merge_base(self, base: str, head: str) -> str:
         done = self._run("merge-base", self.resolve(base), self.resolve(head))
@@ -340,7 +340,7 @@ class Git:
         git = ["git", "-C", str(self.root)]
         paths = [f"--pathspec-from-file={paths_file}", "--pathspec-file-nul"]
         steps = (["add"], ["commit", "-F", str(message_file)])
-        return " && ".join(shlex.join([*git, *step, *paths]) for step in steps)
+        return in_turn([*git, *step, *paths] for step in steps)
 
     def _submodules_at(self, path: str) -> list[Submodule]:
         return [each for each in self.submodules if each.overlaps(path) and each.is_checked_out]

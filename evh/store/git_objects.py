@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,6 +12,7 @@ from dulwich.object_store import DiskObjectStore
 
 from evh import findings
 from evh.errors import EvhError
+from evh.phrases import shell_line
 from evh.store import lfs
 from evh.store.git import Git
 from evh.store.git_program import OFFLINE, joined, last_line, run_git, split
@@ -56,7 +56,7 @@ class CommitObjects:
             raise NotFetchedError(
                 findings.MISSING_OBJECT,
                 f"this clone lacks Git object {object_id[:12]}, as a partial clone does",
-                shlex.join(["git", "-C", str(self._git.root), "fetch", "--refetch", "--no-filter"]),
+                shell_line(["git", "-C", str(self._git.root), "fetch", "--refetch", "--no-filter"]),
             )
         return done.stdout
 
@@ -92,11 +92,11 @@ class CommitObjects:
     def _submodule_fetch(self, path: str, commit_id: str, places: list[Path]) -> str:
         if places:
             git = Git(places[0])
-            return shlex.join(["git", "-C", str(git.root), "fetch", git.remote(), commit_id])
+            return shell_line(["git", "-C", str(git.root), "fetch", git.remote(), commit_id])
         update = ["git", "-C", str(self._git.top), "submodule", "update", "--init", "--", path]
         if (self._git.top / path).is_dir():
-            return shlex.join(update)
-        return f"check out {self._commit_id[:12]}, run `{shlex.join(update)}`, and come back"
+            return shell_line(update)
+        return f"check out {self._commit_id[:12]}, run `{shell_line(update)}`, and come back"
 
     def _from_lfs(self, path: str, sha256: str) -> bytes:
         if (data := lfs.fetched_content(self._git.lfs_storage, sha256)) is not None:
@@ -105,7 +105,7 @@ class CommitObjects:
         raise NotFetchedError(
             findings.LFS_POINTER,
             f"{path} is in Git LFS, and its content at {self._commit_id[:12]} has not been fetched",
-            shlex.join([*fetch, self._commit_id]),
+            shell_line([*fetch, self._commit_id]),
         )
 
     @cached_property

@@ -1,11 +1,11 @@
 """Git LFS leaves a small pointer in a file's place, and keeps the content apart."""
 
 import re
-import shlex
 from pathlib import Path
 
 from evh import findings
 from evh.errors import EvhError
+from evh.phrases import in_turn
 
 LONGEST_POINTER = 1024
 _POINTER = re.compile(
@@ -33,9 +33,9 @@ def fetched_content(storage: Path, sha256: str) -> bytes | None:
 
 def not_pulled(root: Path, path: str) -> NotPulledError:
     """The fix runs in the file's folder, which may be in a submodule."""
-    git = shlex.join(["git", "-C", str((root / path).resolve().parent)])
+    lfs = ["git", "-C", str((root / path).resolve().parent), "lfs"]
     return NotPulledError(
         findings.LFS_POINTER,
         f"{path} is a Git LFS pointer: the file's content has not been fetched",
-        f"{git} lfs install --local --skip-repo && {git} lfs pull",
+        in_turn([[*lfs, "install", "--local", "--skip-repo"], [*lfs, "pull"]]),
     )

@@ -1,11 +1,16 @@
 """What Windows and macOS do differently changes no id and no output."""
 
+import json
 import os
+import shutil
+import subprocess
+import sys
 
 import pytest
 from arms import AXIS
 from sandbox import EXACT, Sandbox
 
+from evh import phrases
 from evh.errors import EvhError
 from evh.store.tree import WorkTree
 from evh.usercode.code import existing_file, gather
@@ -72,3 +77,52 @@ def test_a_checkout_with_crlf_has_nothing_stale(box, server, tmp_path):
     assert windows.view() == box.view()
     assert windows.json("run", "--stale")["written"] == windows.json("rescore")["written"] == []
     assert windows.json("gate", "--base", "HEAD")["verdict"] == "pass"
+
+
+AWKWARD_WORDS = [
+    "rules/k=1,strict=true",
+    "it's \u2018so\u2019",
+    "$HOME `x` $(y); z & w | v",
+    "@all",
+    "-x.y:z",
+    "1e3",
+    "0x10",
+    "HEAD@{1}",
+    "# [a]*",
+    "two\nlines",
+    "C:\\a b\\c",
+    "語",
+]
+
+
+@pytest.fixture
+def powershell(box, monkeypatch):
+    if not shutil.which("pwsh"):
+        pytest.skip("PowerShell is not installed")
+    monkeypatch.setattr(phrases, "FOR_POWERSHELL", True)
+
+    def paste(line):
+        script = box.write("../pasted.ps1", line)
+        return subprocess.run(["pwsh", "-NoProfile", script], cwd=box.root, capture_output=True)
+
+    return paste
+
+
+@pytest.mark.slow
+def test_a_command_reaches_its_program_whole_through_powershell(box, powershell):
+    box.write("echo.py", "import json, sys\nprint(json.dumps(sys.argv[1:]))")
+    done = powershell(phrases.shell_line([sys.executable, "echo.py", *AWKWARD_WORDS, "--"]))
+    assert json.loads(done.stdout) == [*AWKWARD_WORDS, "--"]
+    done = powershell(phrases.in_turn([["git", "no-such-verb"], ["git", "--version"]]))
+    assert b"git version" not in done.stdout
+
+
+@pytest.mark.slow
+def test_the_fixes_that_move_and_remove_files_run_in_powershell(box, powershell):
+    box.goal()
+    box.answer("a", ["yes"] * 10)
+    (box.root / "data/runs").rename(box.root / "data/runs-repeats")
+    for kind in ("errors", "notes"):
+        (found,) = box.json("validate", code=None)[kind]
+        assert powershell(found["fix"]).stderr == b""
+    box.evh("validate", "--strict")

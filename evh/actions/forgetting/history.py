@@ -1,7 +1,6 @@
 """Finding erased text in Git's history, and the commands that take it out of there."""
 
 import posixpath
-import shlex
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -10,7 +9,7 @@ from dulwich.repo import Repo
 
 from evh import findings
 from evh.findings import Finding
-from evh.phrases import counted, listed
+from evh.phrases import counted, in_turn, listed
 from evh.records.ids import short
 from evh.store import atomic
 from evh.store.git import Git
@@ -60,7 +59,7 @@ def _notes_on(
             [*run, "filter-repo", "--force", "--strip-blobs-with-ids", str(listing)],
         )
         message = f"Git's history still has the text, in {counted(len(blobs), 'file')}"
-        fix = f"commit, `pip install git-filter-repo`, then: {' && '.join(map(shlex.join, steps))}"
+        fix = f"commit, `pip install git-filter-repo`, then: {in_turn(steps)}"
         yield Finding(findings.TEXT_IN_HISTORY, message, fix)
     if commits:
         message = f"the text is in the message of commit {listed(map(short, commits))}"

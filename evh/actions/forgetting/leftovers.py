@@ -1,6 +1,5 @@
 """The search that ends `evh forget`: every place that still has what it erased."""
 
-import shlex
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from functools import partial
@@ -13,7 +12,7 @@ from evh.actions.forgetting.items import DatasetUse
 from evh.actions.forgetting.search import Phrases, file_holds, files_under, holds
 from evh.errors import EvhError
 from evh.findings import Finding
-from evh.phrases import command
+from evh.phrases import command, shell_line
 from evh.project.datasets import read_dataset
 from evh.project.items import Item
 from evh.project.project import Project
@@ -130,7 +129,7 @@ class Leftovers:
     def _finding(self, path: str, file: Path) -> Finding:
         message, fix = (
             f"{path} still has the text",
-            f"edit it, or: {shlex.join(['rm', '--', str(file)])}",
+            f"edit it, or: {shell_line(['rm', '--', str(file)])}",
         )
         if path in self._blobs or path in self._datasets:
             message = f"{path} still has the text, as that of another item"
