@@ -1,4 +1,4 @@
-"""Times the item explorer in Chromium, from a reader's action until its result is painted."""
+"""`evh report`, and its item explorer in Chromium: from an action until its result is painted."""
 
 import shutil
 import statistics
@@ -7,7 +7,10 @@ import time
 from collections import defaultdict
 
 import projects
-from timing import EVH, run
+from builds import BUILDS, EVH
+from table import Row, against_release, in_seconds
+from timing import side_by_side
+from views import in_each
 
 ITEMS = 100_000
 PAINTED = """count => new Promise(done => {
@@ -20,16 +23,22 @@ PAINTED = """count => new Promise(done => {
 })"""
 
 
-def timings(scratch, rounds=5):
+def pages(scratch):
+    folders = {build: projects.one_arm(build, scratch / build.name, ITEMS) for build in BUILDS}
+    seconds = side_by_side(in_each(folders, "report", "--out", "pages"), 1)
+    yield against_release(f"`report`, {ITEMS:,} items", seconds)
+    for action, taken in _in_browser(folders[EVH] / "pages/bench/items.html").items():
+        yield Row(f"its explorer: {action}", in_seconds(taken))
+
+
+def _in_browser(file, rounds=3):
     """The median seconds of each action, each round in a new tab."""
     from playwright.sync_api import sync_playwright
 
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if chromium is None:
         sys.exit("chromium is not on PATH")
-    folder = projects.one_arm(scratch / "explorer", ITEMS)
-    run([*EVH, "report", "--out", "pages"], folder)
-    address, seconds = (folder / "pages/bench/items.html").as_uri(), defaultdict(list)
+    address, seconds = file.as_uri(), defaultdict(list)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=chromium, args=["--disable-background-networking"]

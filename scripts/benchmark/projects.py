@@ -1,18 +1,20 @@
 """The projects that the benchmark works on."""
 
-import json
 import random
+import shutil
 import subprocess
 from itertools import count
 
+import msgspec
+from builds import RELEASE
 from msgspec.structs import replace
-from timing import EVH, run
+from timing import run
 
 from evh.project.project import Project
 from evh.records.runs import Run
 from evh.records.steps import RoundClose, RoundOpen, Verdict
 from evh.store.entry import draft
-from evh.store.layout import folder_of
+from evh.store.layout import CACHE, folder_of
 
 WORDS = ["the", "total", "of", "apples", "she", "buys", "each", "week", "costs", "twice", "more"]
 SCORER = """\
@@ -31,22 +33,37 @@ def score(item, output):
 ONE_MILLISECOND = """until = time.process_time() + 0.001
     while time.process_time() < until:
         pass"""
+_PROSE = " ".join(random.Random(0).choices(WORDS, k=20_000))
 _edits = count()
+
+
+def prose(seed, length):
+    start = seed % (len(_PROSE) - length)
+    return _PROSE[start : start + length]
 
 
 def rows(items):
     """A 250-character input and a 300-character output each."""
     chance = random.Random(0)
-    prose = " ".join(chance.choices(WORDS, k=20_000))
     for number in range(items):
-        start, expected = chance.randrange(len(prose) - 600), chance.randrange(1000)
+        seed, expected = chance.getrandbits(20), chance.randrange(1000)
         answer = expected if chance.random() < 0.7 else expected + 1
         yield {
             "id": f"item-{number:07}",
-            "input": f"{number} {prose[start : start + 250]}"[:250],
+            "input": f"{number} {prose(seed, 250)}"[:250],
             "expected": str(expected),
-            "output": f"{prose[start + 250 : start + 550]} so the answer is {answer}"[-300:],
+            "output": f"{prose(seed + 250, 300)} so the answer is {answer}"[-300:],
         }
+
+
+def write_rows(path, table_rows):
+    with path.open("wb") as file:
+        file.writelines(msgspec.json.encode(row) + b"\n" for row in table_rows)
+    return path
+
+
+def drop_cache(folder):
+    shutil.rmtree(folder / "data" / CACHE, ignore_errors=True)
 
 
 def edit_scorer(folder, work=""):
@@ -54,35 +71,41 @@ def edit_scorer(folder, work=""):
     (folder / "scorer.py").write_text(SCORER.format(edit=next(_edits), work=work))
 
 
-def start(folder, table_rows, *flags, goal="bench"):
-    folder.mkdir(exist_ok=True)
-    (folder / "evh.toml").touch()
-    with (folder / "table.jsonl").open("w") as file:
-        file.writelines(json.dumps(row) + "\n" for row in table_rows)
-    run([*EVH, "import", "table.jsonl", "--goal", goal, *flags, "--json"], folder)
-    (folder / "table.jsonl").unlink()
+def empty(build, folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "evh.toml").write_text(build.settings)
     return folder
 
 
-def one_arm(folder, items):
-    folder.mkdir()
-    edit_scorer(folder)
-    return start(folder, rows(items), "--scorer", "scorer.py", "--arm", "model")
+def start(build, folder, table_rows, *flags, goal="bench"):
+    """A project into which the build has imported the rows."""
+    table = write_rows(empty(build, folder) / "table.jsonl", table_rows)
+    build.run(folder, "import", table.name, "--goal", goal, *flags, "--json")
+    table.unlink()
+    return folder
 
 
-def many_arms(folder, arms, items, goal="bench"):
+def one_arm(build, folder, items):
+    edit_scorer(empty(build, folder))
+    return start(build, folder, rows(items), "--scorer", "scorer.py", "--arm", "model")
+
+
+def many_arms(build, folder, arms, items, goal="bench"):
     chance = random.Random(0)
     table = (
         {"arm": f"arm-{arm}", "id": f"item-{item}", "solved": chance.random() < 0.2 + arm / 250}
         for arm in range(arms)
         for item in range(items)
     )
-    return start(folder, table, "--arm-field", "arm", "--score", "solved", goal=goal)
+    return start(build, folder, table, "--arm-field", "arm", "--score", "solved", goal=goal)
 
 
 def long_history(folder, records, commits, goals):
-    """Each goal has ten arms of 100 items, measured again and again, in three rounds."""
-    project = Project.open(many_arms(folder, 10, 100, goal="g0"))
+    """Each goal has ten arms of 100 items, measured again and again, in three rounds.
+
+    The records are in format 1, so that every build reads the same ones.
+    """
+    project = Project.open(many_arms(RELEASE, folder, 10, 100, goal="g0"))
     models = project.store.ledger("g0").of(Run)
     goal_file = (folder / "data/goals/g0.toml").read_bytes()
     batches = [{f"data/goals/g{n}.toml": goal_file for n in range(goals)}]

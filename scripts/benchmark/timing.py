@@ -1,13 +1,31 @@
-"""Times whole processes, taking turns so that a busy moment slows every side alike."""
+"""Measures whole processes, taking turns so that a busy moment slows every side alike."""
 
 import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
-EVH = [str(Path(sys.executable).with_name("evh"))]
+import psutil
+
+
+class Command(NamedTuple):
+    line: list
+    folder: Path
+    before: Callable[[Path], None] | None = None
+    """Prepares the folder for each run. It is not timed."""
+
+
+class Usage(NamedTuple):
+    seconds: float
+    megabytes: float
+    """The most memory that the process and its children held together."""
+
+
+EMPTY = Command([sys.executable, "-c", "import typer; typer.run(lambda: None)"], Path())
 
 
 def run(line, folder):
@@ -17,31 +35,35 @@ def run(line, folder):
     return done.stdout
 
 
-def side_by_side(folder, lines, rounds=5, before=lambda: None, warm=True):
-    """The median seconds of each named command, after one round that warms the caches."""
-    seconds = {name: [] for name in lines}
+def side_by_side(commands, rounds=5, warm=True):
+    """The median seconds of each command, by its key. One more round first warms the caches."""
+    seconds = {key: [] for key in commands}
     for _ in range(warm + rounds):
-        for name, line in lines.items():
-            before()
+        for key, (line, folder, before) in commands.items():
+            if before:
+                before(folder)
             began = time.perf_counter()
             run(line, folder)
-            seconds[name].append(time.perf_counter() - began)
-    return {name: statistics.median(taken[-rounds:]) for name, taken in seconds.items()}
+            seconds[key].append(time.perf_counter() - began)
+    return {key: statistics.median(taken[-rounds:]) for key, taken in seconds.items()}
 
 
-def peak_megabytes(line, folder):
-    """The most memory that a process and its children held together. Linux only."""
-    process = subprocess.Popen(line, cwd=folder, stdout=subprocess.DEVNULL)
-    peak = 0
+def usage(command):
+    line, folder, before = command
+    if before:
+        before(folder)
+    began, peak = time.perf_counter(), 0
+    process = psutil.Popen(list(map(str, line)), cwd=folder, stdout=subprocess.DEVNULL)
     while process.poll() is None:
-        with suppress(OSError):
-            peak = max(peak, _resident_kilobytes(process.pid))
+        with suppress(psutil.NoSuchProcess):
+            family = [process, *process.children(recursive=True)]
+            peak = max(peak, sum(each.memory_info().rss for each in family))
         time.sleep(0.02)
-    return peak * 1024 / 1e6
+    if process.returncode:
+        sys.exit(f"{line} failed")
+    return Usage(time.perf_counter() - began, peak / 1e6)
 
 
-def _resident_kilobytes(pid):
-    status = Path(f"/proc/{pid}/status").read_text()
-    own = int(status.partition("VmRSS:")[2].partition("kB")[0] or 0)
-    lists = Path(f"/proc/{pid}/task").glob("*/children")
-    return own + sum(_resident_kilobytes(c) for each in lists for c in each.read_text().split())
+def settle():
+    """The caches trust no file that is younger than this."""
+    time.sleep(2)
