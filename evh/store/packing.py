@@ -20,7 +20,15 @@ from evh.records.rows import REDACTED, Gap
 from evh.records.runs import BLOB_KINDS, BlobKind, Run, Scored, TextBlobs, TextKind
 from evh.records.subjects import subject_of
 from evh.store import layout
-from evh.store.entry import BlobData, Entry, TextAbsentError, draft, hashes_of, read_version
+from evh.store.entry import (
+    BlobData,
+    DamagedError,
+    Entry,
+    TextAbsentError,
+    draft,
+    hashes_of,
+    read_version,
+)
 from evh.store.erased import Version
 from evh.store.ledger import Ledger
 from evh.store.tree import MemoryTree, Tree
@@ -100,7 +108,9 @@ class _TextPool:
         for path, blob in entry.erasures.current(entry.tree, named).items():
             if blob not in self._read:
                 self._read.add(blob)
-                with suppress(TextAbsentError):  # What the blob store lacks is stored afresh.
+                # What the blob store lacks, or has changed, is stored afresh.
+                lost = (TextAbsentError, DamagedError) if entry.tree.has_private_text else ()
+                with suppress(*lost):
                     self._enter(read_version(Version(entry.tree, path, blob)), blob)
 
     def add(self, lines: Iterable[bytes]) -> None:

@@ -25,7 +25,8 @@ class PrivateText(Tree):
         self._store = store
         self._tree = store.tree
         self.blob_store = blob_store_at(setting, store.root)
-        self._ensured: set[str] = set()
+        self._is_whole: dict[str, bool] = {}
+        """What this process has found out about the blob store's own files."""
 
     def takes(self, path: str) -> bool:
         """Whether a file belongs in the blob store."""
@@ -49,7 +50,8 @@ class PrivateText(Tree):
             message = f"this needs text that is not in Git, and should be at {self.place_of(path)}"
             fix = "get the blob_store from whoever made the run, or correct the setting"
             raise TextAbsentError(findings.TEXT_ABSENT, message, fix) from None
-        if not is_named_for(path, data):
+        self._is_whole[path] = is_named_for(path, data)
+        if not self._is_whole[path]:
             message = f"{self.place_of(path)} was changed: its content does not give its hash"
             raise DamagedError(findings.CHANGED_BLOB, message, RESTORE)
         return data
@@ -63,16 +65,18 @@ class PrivateText(Tree):
 
     def write(self, path: str, data: bytes) -> None:
         self.blob_store.write(self._key(path), data)
+        self._is_whole[path] = True
         self._cache(path, data)
 
     def ensure(self, path: str, data: bytes) -> None:
         """Afterwards the blob store itself has it, whatever the cache or the work tree holds."""
-        if path not in self._ensured and not self.blob_store.holds(self._key(path), data):
+        if path not in self._is_whole:
+            self._is_whole[path] = self.blob_store.holds(self._key(path), data)
+        if not self._is_whole[path]:
             self.write(path, data)
-        self._ensured.add(path)
 
     def remove(self, path: str) -> None:
-        self._ensured.discard(path)
+        self._is_whole.pop(path, None)
         if file := self._store.cache_file(f"{_CACHED}/{self._key(path)}"):
             file.unlink(missing_ok=True)
         self.blob_store.remove(self._key(path))
