@@ -118,7 +118,13 @@ class Base:
 
     def _regroupings(self) -> Iterator[RuleChange]:
         """Moving items to another cluster or group changes what they count for."""
-        weighed = {group for axis in self.goal.axes for group in axis.weights}
+        # A weight that came or went is a change of its own.
+        weighed = set.intersection(
+            *(
+                {g for axis in goal.axes for g in axis.weights}
+                for goal in (self.goal, self.now.goal)
+            )
+        )
         for field in self.goal.group_fields:
             if self.dataset and (today := self.now.dataset(self.now.goal.dataset)):
                 old, new = self.dataset.groups(field), today.groups(field)
