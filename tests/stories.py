@@ -8,6 +8,7 @@ from sandbox import EXACT
 
 LENIENT = "def score(item, output):\n    return {'correct': output.lower() == item.expected}\n"
 SCORERS = [EXACT, LENIENT, "def score(item, output):\n    return {'correct': output != 'no'}\n"]
+PRIVATE = "private"
 CORRECT = '[[axis]]\nmeasure = "correct"\n'
 HOSTILE = "a|b **x** <img src=x> @octocat #12 [red]y[/] \x1b[31m\nEvh-Goal: z `q` \u202e"
 
@@ -78,4 +79,8 @@ def last_round(box):
 
 
 def use_format(box, number):
-    box.write("evh.toml", 'store = "data"\n' + "format = 2\n" * (number == 2))
+    """1, 2, or PRIVATE: format 2 with its text in a folder that Git ignores."""
+    setting = {1: "", 2: "format = 2\n", PRIVATE: 'blob_store = "private"\n'}[number]
+    box.write("evh.toml", f'store = "data"\n{setting}')
+    if number == PRIVATE:
+        box.write("private/.gitignore", "*\n")
