@@ -50,6 +50,7 @@ class ItemWarnings:
     def __init__(self, arm: ArmScores) -> None:
         of_arm = [*_about_scoring(arm), *chain.from_iterable(arm.warnings.values())]
         self._of_arm = list(dict.fromkeys(each.code for each in of_arm))
+        self._of_arm += [findings.DROPPED] if arm.scored.record.dropped else []
         self._flagged = {flag_code(flag): items for flag in FLAGS if (items := flagged(arm, flag))}
 
     def __bool__(self) -> bool:
