@@ -6,16 +6,16 @@ the time.
 """
 
 import math
-import random
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import accumulate
-from operator import mul, sub
+from operator import mul, sub, truediv
 from typing import NamedTuple, TypeVar
 
 from evh.stats.distributions import ALPHA
 
 Key = TypeVar("Key", bound=Hashable)
+Draw = Mapping[Key | None, float]
+"""Items that are bet on together, with weights of at most 1 in all. None is no item, so a gap."""
 STAKES = (0.1, 0.2, 0.4, 0.6, 0.8)
 _LEAST_STEP = 8
 _STEP_GROWTH = 1 / 6
@@ -28,55 +28,46 @@ class Scores(NamedTuple):
     most: Sequence[float]
 
 
-def draws_from(strata: Sequence[Sequence[Mapping[Key, float]]]) -> list[Mapping[Key, float] | None]:
-    """Units of items, drawn so that the mean difference of two arms has the sign of the score's.
+def steps_from(strata: Sequence[Sequence[Mapping[Key, float]]]) -> Iterator[list[Draw[Key]]]:
+    """The draws between one look and the next. Steps grow, as each look has a cost of its own.
 
-    A unit has each of its items' weights in the score, and a stratum's units are in random order.
-    A draw has those weights scaled to at most 1 in all. It is None where its stratum has run out,
-    and the draws end when half of them would be.
+    A stratum's units are in random order, and a unit has each of its items' weights in the score.
+    Every step draws from every stratum, scaled so that two arms' mean difference over the step has
+    the sign of the score's. Its bets together are then no more favourable than one on that mean.
+    A stratum that has run out gives gaps, and the steps end when those would be half the weight.
     """
     heaviest = [max(math.fsum(unit.values()) for unit in units) for units in strata]
-    chances = [most * len(units) for most, units in zip(heaviest, strata, strict=True)]
-    limits, chance = list(accumulate(chances)), random.Random(0)
-    taken, spent = [0] * len(strata), 0.0
-    draws: list[Mapping[Key, float] | None] = []
-    while spent < limits[-1] / 2:
-        [at] = chance.choices(range(len(strata)), cum_weights=limits)
-        if taken[at] == len(strata[at]):
-            draws.append(None)
-            continue
-        draws.append({key: w / heaviest[at] for key, w in strata[at][taken[at]].items()})
-        taken[at] += 1
-        spent += chances[at] * (taken[at] == len(strata[at]))
-    return draws
-
-
-def steps_over(count: int) -> Iterator[slice]:
-    """The draws between one look and the next. Steps grow, as each look has a cost of its own."""
-    start = 0
-    while start < count:
-        stop = start + max(_LEAST_STEP, int(start * _STEP_GROWTH))
-        yield slice(start, stop)
-        start = stop
+    sizes = [most * len(units) for most, units in zip(heaviest, strata, strict=True)]
+    total = math.fsum(sizes)
+    shares, taken = [size / total for size in sizes], [0] * len(strata)
+    while sum(shares[at] for at, units in enumerate(strata) if taken[at] < len(units)) > 1 / 2:
+        size = max(_LEAST_STEP, len(strata), int(sum(taken) * _STEP_GROWTH))
+        counts = [max(1, round(size * share)) for share in shares]
+        step: list[Draw[Key]] = []
+        most = max(map(truediv, shares, counts))
+        for at, count in enumerate(counts):
+            scale, units = shares[at] / count / most, strata[at][taken[at] : taken[at] + count]
+            step += ({key: w / heaviest[at] * scale for key, w in u.items()} for u in units)
+            step += [{None: scale}] * (count - len(units))
+            taken[at] += count
+        yield step
 
 
 def scores_on(
-    draws: Sequence[Mapping[Key, float] | None], values: Mapping[Key, float], *, skips_gaps: bool
+    draws: Sequence[Draw[Key]], value_of: Callable[[Key], float | None], *, skips_gaps: bool
 ) -> Scores:
-    """`values` lie from 0 to 1, and a gap could be either end.
+    """Values lie from 0 to 1, and a gap could be either end.
 
     With `skips_gaps`, a draw that is all gaps is left out. Among several strata that would shift
     their weights.
     """
     least, most = [], []
     for draw in draws:
-        weights = draw or {}
-        known = sum(weight * values[key] for key, weight in weights.items() if key in values)
-        unknown = sum(weight for key, weight in weights.items() if key not in values)
-        if skips_gaps and not any(key in values for key in weights):
-            known = math.nan
-        least.append(known)
-        most.append(known + unknown if draw else 1)
+        values = [(w, None if key is None else value_of(key)) for key, w in draw.items()]
+        gaps = [weight for weight, value in values if value is None]
+        known = sum(weight * value for weight, value in values if value)
+        least.append(math.nan if skips_gaps and len(gaps) == len(values) else known)
+        most.append(least[-1] + sum(gaps))
     return Scores(least, most)
 
 

@@ -8,7 +8,7 @@ import msgspec
 
 from evh import findings, stats
 from evh.actions import measuring
-from evh.actions.racing.terms import Key, RacedGoal
+from evh.actions.racing.terms import RacedGoal
 from evh.actions.run import OpenPass, Passes
 from evh.analysis.arm_scores import Columns, Pass
 from evh.analysis.eligibility import keeps_number
@@ -32,7 +32,8 @@ class GoalRace:
         every = (passes.open(arm, job) for arm, job in self._jobs.values())
         self.opened = {each.arm.name: each for each in every if each}
         """The passes that are not yet stored."""
-        self.merits: dict[str, dict[Key, float]] = defaultdict(dict)
+        self.merits: dict[str, dict[str, float]] = defaultdict(dict)
+        """Each arm's deciding values, from 0 for the worst to 1 for the best."""
         self.gap: Gap | None = None
         """Why some item has no deciding value."""
         self._rows = {arm: each.calls.rows for arm, each in self.opened.items()}
@@ -215,7 +216,7 @@ class GoalRace:
                 self._numbers[arm][axis.measure][item] = numbers[axis.measure]
         if (value := numbers.get(self.goal.deciding.measure)) is not None:
             self.raced.check_value(arm, item, value)
-            self.merits[arm][self.goal.name, item] = self.raced.merit(value)
+            self.merits[arm][item] = self.raced.merit(value)
 
     def _unscored(self, arm: str, items: Iterable[str]) -> Iterator[OutputRow]:
         for item in items:

@@ -36,11 +36,7 @@ class Race:
     ) -> None:
         self._goals, self._budget, self._progress, self._suite = goals, budget, progress, suite
         self._arms = sorted({arm for goal in goals for arm in goal.arms})
-        strata = [goal.raced.strata(goal.passes.dataset) for goal in goals]
-        self._draws = racing.draws_from([each for of_goal in strata for each in of_goal])
-        self._skips_gaps = sum(map(len, strata)) == 1
-        self._firsts = [of_goal[0][0] for of_goal in strata]
-        """Every arm answers these at once, so that a dropped one has a run in each goal."""
+        self._strata = [each for goal in goals for each in goal.raced.strata(goal.passes.dataset)]
         self._size = sum(len(goal.passes.dataset) for goal in goals)
         self._own_workers = min(_MOST_WORKERS, jobs - 1) if jobs else _MOST_WORKERS
         self._open: dict[PassCalls, str] = {}
@@ -82,14 +78,13 @@ class Race:
         bets = racing.Bets(self._arms, list(filter(self._is_worth_dropping, self._arms)))
         seen: dict[str, list[str]] = defaultdict(list)
         counting = set(may_count)
-        for step in racing.steps_over(len(self._draws)):
-            left, draws = self._left, self._draws[step]
+        for number, draws in enumerate(racing.steps_from(self._strata)):
+            left, items = self._left, _by_goal(draws)
             if len(left) < 2 or not any(map(self._is_worth_dropping, left)):
                 return
-            items = _by_goal([*draws, *(self._firsts if step.start == 0 else ())])
-            if not self._take_step(left, items, is_first=step.start == 0):
+            if not self._take_step(left, items, is_first=number == 0):
                 return
-            for name, more in _by_goal(draws).items():
+            for name, more in items.items():
                 seen[name] += more
             self._require_values(seen)
             bets.settle({arm: self._scores(arm, draws) for arm in left})
@@ -140,11 +135,12 @@ class Race:
             raise EvhError(cause.code, cause.message, fix)
         return has_replies or self._budget.allows(0)
 
-    def _scores(self, arm: str, draws: Sequence[Mapping[Key, float] | None]) -> racing.Scores:
+    def _scores(self, arm: str, draws: Sequence[racing.Draw[Key]]) -> racing.Scores:
         merits = {goal.goal.name: goal.merits[arm] for goal in self._goals}
-        keys = (key for draw in draws for key in draw or ())
-        values = {key: merits[key[0]][key] for key in keys if key in merits[key[0]]}
-        return racing.scores_on(draws, values, skips_gaps=self._skips_gaps)
+        skips_gaps = len(self._strata) == 1
+        return racing.scores_on(
+            draws, lambda key: merits[key[0]].get(key[1]), skips_gaps=skips_gaps
+        )
 
     def _require_values(self, seen: Mapping[str, Sequence[str]]) -> None:
         for each in self._goals:
@@ -214,8 +210,8 @@ class Race:
         )
 
 
-def _by_goal(draws: Iterable[Mapping[Key, float] | None]) -> dict[str, list[str]]:
+def _by_goal(draws: Iterable[racing.Draw[Key]]) -> dict[str, list[str]]:
     items = defaultdict(list)
-    for goal, item in dict.fromkeys(key for draw in draws for key in draw or ()):
+    for goal, item in (key for draw in draws for key in draw if key):
         items[goal].append(item)
     return items
