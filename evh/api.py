@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from evh.actions.preview import Preview
     from evh.actions.rescore_plan import RescoreResult
     from evh.actions.run import RunResult
+    from evh.analysis.suites.leaderboard import SuiteLeaderboard
     from evh.gate.result import Gate
 
 __all__ = ["Project", "open_project"]
@@ -64,7 +65,7 @@ def open_project(path: str | PathLike[str] = ".", *, at: str | None = None) -> "
 class Project:
     """Each call reads the files afresh, so one object serves a whole notebook.
 
-    `goal` may be left out where only one goal fits.
+    `goal` may name a suite, and may be left out where only one goal or suite fits.
     """
 
     def __init__(self, root: Path, revision: str | None) -> None:
@@ -77,7 +78,7 @@ class Project:
 
     @_tidily
     def goals(self) -> list[str]:
-        """The goals' names."""
+        """The goals' names. Suites are left out, as their rows are their parts'."""
         return self._open().goal_names()
 
     @_tidily
@@ -267,7 +268,9 @@ class Project:
     def _open(self, *, keeps_index: bool = True) -> projects.Project:
         return projects.Project.open(self._root, revision=self._revision, keeps_index=keeps_index)
 
-    def _leaderboard(self, goal: str | None, round: str | None, arms: list[str]) -> Leaderboard:
+    def _leaderboard(
+        self, goal: str | None, round: str | None, arms: list[str]
+    ) -> "Leaderboard | SuiteLeaderboard":
         leaderboard = leaderboard_named(self._open(), goal, round, arms[0] if arms else None)
         # A command would exit with 1. A caller must not take the remaining arms for all of them.
         if lacking := findings.having(findings.INCOMPLETE, leaderboard.view.notes):

@@ -107,7 +107,8 @@ UNRESOLVED_GOLDEN = declare("unresolved-golden", "An item's golden file cannot b
 BAD_SUITE = declare("bad-suite", "A suite's file, or one of its parts, cannot make a score.")
 DIFFERENT_SCALES = declare("different-scales", "A suite's parts are not scored on one scale.")
 IS_A_SUITE = declare("is-a-suite", "A suite is named, and the command takes one goal.")
-NO_SUITE = declare("no-suite", "Several tasks were imported, and format 1 gets no suite of them.")
+NO_SUITE = declare("no-suite", "Several tasks were imported, and no suite joins their goals.")
+NOT_IN_SUITE = declare("not-in-suite", "An imported task is no part of the suite beside it.")
 PART_UNDECIDED = declare(
     "part-undecided", "The gate cannot compare a part, and so not its suite's score."
 )

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from evh import findings
 from evh.actions.transaction import Options, Transaction
-from evh.analysis.goal_choice import choose_goal
+from evh.analysis.goal_choice import choose_goal_or_suite, goals_of
 from evh.analysis.lookup import round_named
 from evh.analysis.selection import baseline_of, is_retired, scores_of, select, with_repeats
 from evh.analysis.warnings.drops import not_whole
@@ -15,6 +15,7 @@ from evh.changes.headlines import headline
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.phrases import hint
+from evh.project.goals import Goal
 from evh.project.project import Project
 from evh.records import subjects
 from evh.records.base import Record
@@ -41,35 +42,53 @@ class ChoiceResult(Struct, kw_only=True):
 
 
 def promote(project: Project, arm: str, options: ChoiceOptions) -> ChoiceResult:
+    """In a suite, in every part or in none."""
     transaction, store = Transaction(project, options), project.store
-    goal = choose_goal(project, options.goal, arm=arm, round_name=options.round)
+    chosen = choose_goal_or_suite(project, options.goal, arm=arm, round_name=options.round)
     why = transaction.redact(options.why)
     with transaction.lock_store():
-        ledger = store.ledger(goal.name).sound()
-        selection = select(ledger, goal.dataset, round_named(ledger, options.round))
-        run = selection.run_of(arm, goal.name)
-        for cause in not_whole([run.record], "it cannot be a baseline"):
-            raise EvhError.of(cause)
-        # The gate reads a baseline as it was promoted, so later repeats and scores need a record.
-        earlier = ledger.current(subjects.BASELINE, Promotion)
-        latest = max(scores_of(ledger, each).record.at for each in with_repeats(ledger, [run]))
-        moved_on = earlier is not None and latest > earlier.record.at
-        if baseline_of(ledger) is not run or moved_on or ledger.diverged(subjects.BASELINE):
-            store.add(store.draft(Promotion(goal=goal.name, why=why, arm=arm, run=run.id)))
+        goals = goals_of(project, chosen)
+        runs = {goal.name: _run_to_promote(project, goal, arm, options.round) for goal in goals}
+        for goal, run in runs.items():
+            if run:
+                store.add(store.draft(Promotion(goal=goal, why=why, arm=arm, run=run)))
     return finish_choice(project, transaction, f"That run of {arm} is the baseline already.")
 
 
+def _run_to_promote(project: Project, goal: Goal, arm: str, round_name: str | None) -> str | None:
+    """None where it is the baseline already."""
+    ledger = project.store.ledger(goal.name).sound()
+    run = select(ledger, goal.dataset, round_named(ledger, round_name)).run_of(arm, goal.name)
+    for cause in not_whole([run.record], "it cannot be a baseline"):
+        raise EvhError.of(cause)
+    # The gate reads a baseline as it was promoted, so later repeats and scores need a record.
+    earlier = ledger.current(subjects.BASELINE, Promotion)
+    latest = max(scores_of(ledger, each).record.at for each in with_repeats(ledger, [run]))
+    moved_on = earlier is not None and latest > earlier.record.at
+    is_new = baseline_of(ledger) is not run or moved_on or ledger.diverged(subjects.BASELINE)
+    return run.id if is_new else None
+
+
 def retire(project: Project, arm: str, options: ChoiceOptions, *, undo: bool) -> ChoiceResult:
+    """In a suite, in each part that has the arm."""
     transaction, store = Transaction(project, options), project.store
-    goal, why = choose_goal(project, options.goal, arm=arm), transaction.redact(options.why)
+    chosen = choose_goal_or_suite(project, options.goal, arm=arm)
+    why = transaction.redact(options.why)
     with transaction.lock_store():
-        ledger = store.ledger(goal.name).sound()
-        known = sorted({*goal.arms, *(run.record.arm for run in ledger.of(Run))})
-        if arm not in known:
-            message = f"goal {goal.name} has no arm {arm!r}"
+        arms = {
+            goal.name: {
+                *goal.arms,
+                *(r.record.arm for r in store.ledger(goal.name).sound().of(Run)),
+            }
+            for goal in goals_of(project, chosen)
+        }
+        if arm not in (known := sorted({each for own in arms.values() for each in own})):
+            message = f"goal {chosen.name} has no arm {arm!r}"
             raise EvhError(findings.UNKNOWN_ARM, message, hint(arm, known))
-        if is_retired(ledger, arm) == undo or ledger.diverged(subjects.retirement_of(arm)):
-            store.add(store.draft(Retirement(goal=goal.name, why=why, arm=arm, retired=not undo)))
+        for goal in (goal for goal, own in arms.items() if arm in own):
+            ledger = store.ledger(goal)
+            if is_retired(ledger, arm) == undo or ledger.diverged(subjects.retirement_of(arm)):
+                store.add(store.draft(Retirement(goal=goal, why=why, arm=arm, retired=not undo)))
     already = f"{arm} is not retired." if undo else f"{arm} is retired already."
     return finish_choice(project, transaction, already)
 

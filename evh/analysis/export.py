@@ -2,18 +2,24 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec import UNSET
 
+from evh import findings
 from evh.analysis.arm_scores import ArmScores
 from evh.analysis.items.reasons import explained_measures
 from evh.analysis.leaderboard import Leaderboard
-from evh.analysis.trends import Trends
-from evh.analysis.view import ArmView, AxisView
+from evh.analysis.trends import trends_of
+from evh.analysis.view import ArmView, AxisView, Measure
 from evh.analysis.warnings.measures import ItemWarnings
+from evh.findings import Finding
 from evh.records.rows import NOT_RUN, USAGE_MEASURES, Classes, Gap, InputRow, OutputRow, ScoreRow
 from evh.stats import DEFAULT_AGGREGATE
+
+if TYPE_CHECKING:
+    from evh.analysis.suites.leaderboard import SuiteLeaderboard
 
 Row = dict[str, Any]
 
@@ -55,25 +61,33 @@ class ExportRows(NamedTuple):
 
 
 def item_rows(
-    leaderboard: Leaderboard, arms: Sequence[str] = (), *, each_pass: bool = False
+    leaderboard: "Leaderboard | SuiteLeaderboard",
+    arms: Sequence[str] = (),
+    *,
+    each_pass: bool = False,
 ) -> ExportRows:
+    if not isinstance(leaderboard, Leaderboard):
+        from evh.analysis.suites.export import stacked_rows
+
+        return stacked_rows(leaderboard, arms, partial(item_rows, each_pass=each_pass))
     chosen, items = _arms(leaderboard, arms), _Items(leaderboard, each_pass)
     return ExportRows(items.columns, (row for arm in chosen for row in items.rows_of(arm.arm)))
 
 
-def summary_rows(leaderboard: Leaderboard, arms: Sequence[str] = ()) -> ExportRows:
+def summary_rows(
+    leaderboard: "Leaderboard | SuiteLeaderboard", arms: Sequence[str] = ()
+) -> ExportRows:
     view, rows = leaderboard.view, []
-    aggregates = {axis.name: _aggregate(axis) for axis in view.axes}
     for arm in _arms(leaderboard, arms):
-        for name, measure in arm.measures.items():
+        for name, aggregate, measure, source in _measures(leaderboard, arm):
             test = arm.vs_leader if name == view.decides else None
             cells = (
-                *(view.goal, arm.arm, name, aggregates.get(name, DEFAULT_AGGREGATE)),
+                *(view.goal, arm.arm, name, aggregate),
                 *(measure.value, *(measure.ci or (None, None)), measure.n, measure.unscored),
                 *(name == view.decides, arm.standing, arm.arm == view.decision.recommendation),
                 view.decision.provisional,
                 *((test.wins, test.losses, test.p, test.p_holm) if test else [None] * 4),
-                *(arm.passes, arm.run, arm.scorer, arm.read_from),
+                *(source.passes, source.run or None, source.scorer, source.read_from),
                 [each.code for each in measure.warnings] or None,
                 *(measure.bounds or (None, None)),
                 *((arm.rank if name == view.decides else None) or (None, None)),
@@ -82,8 +96,16 @@ def summary_rows(leaderboard: Leaderboard, arms: Sequence[str] = ()) -> ExportRo
     return ExportRows(_SUMMARY, rows)
 
 
-def run_rows(leaderboard: Leaderboard, trends: Trends, arms: Sequence[str] = ()) -> ExportRows:
-    view = leaderboard.view
+def run_rows(
+    leaderboard: "Leaderboard | SuiteLeaderboard", arms: Sequence[str], notes: list[Finding]
+) -> ExportRows:
+    """`notes` is given the cause for each earlier run that cannot be read."""
+    if not isinstance(leaderboard, Leaderboard):
+        from evh.analysis.suites.export import stacked_rows
+
+        return stacked_rows(leaderboard, arms, partial(run_rows, notes=notes))
+    view, trends = leaderboard.view, trends_of(leaderboard)
+    notes += (Finding(findings.DAMAGED, note.message, note.fix) for note in trends.notes)
     cells = (
         (
             *(view.goal, arm.arm, point.at.isoformat(), point.dataset, axis.name, _aggregate(axis)),
@@ -105,9 +127,28 @@ def _aggregate(axis: AxisView) -> str:
     return f"{axis.aggregate} over {axis.average_over}" if axis.average_over else axis.aggregate
 
 
-def _arms(leaderboard: Leaderboard, names: Sequence[str]) -> list[ArmView]:
+def _measures(
+    leaderboard: "Leaderboard | SuiteLeaderboard", arm: ArmView
+) -> Iterator[tuple[str, str, Measure, ArmView]]:
+    """Each one's name, aggregate and value, and the arm where it was measured."""
+    if isinstance(leaderboard, Leaderboard):
+        aggregates = {axis.name: _aggregate(axis) for axis in leaderboard.view.axes}
+        for name, measure in arm.measures.items():
+            yield name, aggregates.get(name, DEFAULT_AGGREGATE), measure, arm
+        return
+    yield from ((name, "mean over part", measure, arm) for name, measure in arm.measures.items())
+    for goal, part in leaderboard.parts.items():
+        if own := part.view.arm(arm.arm):
+            for name, aggregate, measure, _ in _measures(part, own):
+                yield f"{goal}/{name}", aggregate, measure, own
+
+
+def _arms(leaderboard: "Leaderboard | SuiteLeaderboard", names: Sequence[str]) -> list[ArmView]:
     for name in names:
-        leaderboard.selection.run_of(name, leaderboard.view.goal)
+        if isinstance(leaderboard, Leaderboard):
+            leaderboard.selection.run_of(name, leaderboard.view.goal)
+        else:
+            leaderboard.arm(name)
     return [arm for arm in leaderboard.view.arms if not names or arm.arm in names]
 
 

@@ -1,6 +1,7 @@
 """What a branch changes in each goal's results, from where it left its base."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from typing import Literal
 
 from msgspec import Struct
@@ -27,6 +28,8 @@ from evh.project.project import Project
 from evh.records.rows import USAGE_MEASURES
 
 Status = Literal["new", "changed", "removed", "unchanged"]
+Sides = tuple[Leaderboard | None, Leaderboard | None]
+"""A goal before and after. None where that side lacks it."""
 
 _LEAST_USAGE_CHANGE = 0.25
 
@@ -72,6 +75,10 @@ class GoalDiff(Struct, kw_only=True):
     agreement: dict[str, Agreement] = {}
     """By measure, with the branch's labels."""
 
+    @property
+    def is_suite(self) -> bool:
+        return any(view and view.parts for view in (self.before, self.after))
+
 
 class Diff(Struct, kw_only=True):
     base: str
@@ -83,23 +90,41 @@ class Diff(Struct, kw_only=True):
 
 
 def diff(project: Project, base: str, only: str | None = None) -> Diff:
+    """Suites come after the goals. One that is named comes with its parts."""
     then = project.at_merge_base(base)
-    names = sorted({*then.goal_names(), *project.goal_names()})
-    if only is not None and only not in names:
-        raise EvhError(
-            findings.UNKNOWN_GOAL, f"neither side has a goal {only!r}", hint(only, names)
+    names = {*then.goal_names(), *project.goal_names()}
+    suites = {*then.suite_names(), *project.suite_names()}
+    if only is not None:
+        if only not in names | suites:
+            message = f"neither side has a goal {only!r}"
+            raise EvhError(findings.UNKNOWN_GOAL, message, hint(only, sorted(names | suites)))
+        suites &= {only}
+        named = (
+            s for p in (then, project) if suites for s in p.readable_suites() if s.name == only
         )
-    goals, errors = [], []
-    for name in [only] if only else names:
-        try:
-            goals.append(_goal_diff(name, *_sides(then, project, name), base))
-        except EvhError as error:
-            errors.append(error.finding)
-    return Diff(base=then.revision or base, head=project.revision, goals=goals, errors=errors)
+        names &= {only, *(part for suite in named for part in suite.goal_names)}
+    sides: Callable[[str], Sides] = partial(_sides, then, project)
+    sides = cache(sides) if suites else sides
+    of_goal = cache(lambda name: _goal_diff(name, *sides(name), base))
+
+    def of_suite(name: str) -> GoalDiff:
+        from evh.changes.suite_diff import SuiteDiff
+
+        return SuiteDiff(name, sides, of_goal).between(then, project)
+
+    goals: list[GoalDiff] = []
+    errors: dict[Finding, None] = {}
+    for diff_of, chosen in ((of_goal, names), (of_suite, suites)):
+        for name in sorted(chosen):
+            try:
+                goals.append(diff_of(name))
+            except EvhError as error:
+                errors[error.finding] = None
+    return Diff(base=then.revision or base, head=project.revision, goals=goals, errors=[*errors])
 
 
-def _sides(then: Project, now: Project, name: str) -> tuple[Leaderboard | None, Leaderboard | None]:
-    old, new = (Reader(p, p.goal(name)) if name in p.goal_names() else None for p in (then, now))
+def _sides(then: Project, now: Project, name: str) -> Sides:
+    old, new = (Reader(p, p.goal(name)) if p.has_goal(name) else None for p in (then, now))
     if old and new and now.store.private and new.goal.group_fields:
         from evh.project.outlines import OutlinedDataset
 
@@ -107,13 +132,18 @@ def _sides(then: Project, now: Project, name: str) -> tuple[Leaderboard | None, 
         outline, later = old.dataset(old.goal.dataset), new.dataset(new.goal.dataset)
         if outline and later and isinstance(outline.whole, OutlinedDataset):
             outline.whole.learn_groups(later, new.goal)
-    return old and leaderboard_of(old), new and leaderboard_of(new)
+    return leaderboard_of(old) if old else None, leaderboard_of(new) if new else None
 
 
 def _goal_diff(
     name: str, before: Leaderboard | None, after: Leaderboard | None, base: str
 ) -> GoalDiff:
-    arms = list(_arm_changes(before, after))
+    def change_of(arm: str) -> ArmChange:
+        assert before and after
+        return _change(arm, before, after)
+
+    old, new = (side.view if side else None for side in (before, after))
+    arms = list(arm_changes(old, new, change_of))
     notes = list(after.view.notes) if after else []
     notes += findings.having(findings.INCOMPLETE, before.view.notes if before else ())
     if lacking := [arm.arm for arm in arms if arm.needs_rescore]:
@@ -129,8 +159,8 @@ def _goal_diff(
     added: list[Event] = []
     if after:
         ledger, known = after.reader.ledger, before.reader.ledger.by_id if before else {}
-        if new := [entry for entry in ledger.by_id.values() if entry.id not in known]:
-            added = events(ledger, new)
+        if entries := [entry for entry in ledger.by_id.values() if entry.id not in known]:
+            added = events(ledger, entries)
     rules = []
     if before and after:
         rules = renames_since(before.reader.project, name)
@@ -138,9 +168,9 @@ def _goal_diff(
     moved = added or rules or any(arm.status != "unchanged" for arm in arms)
     return GoalDiff(
         goal=name,
-        status=_status(before, after, moved=bool(moved)),
-        before=before.view if before else None,
-        after=after.view if after else None,
+        status=status_of(old, new, moved=bool(moved)),
+        before=old,
+        after=new,
         arms=arms,
         rule_changes=rules,
         events=added,
@@ -149,7 +179,7 @@ def _goal_diff(
     )
 
 
-def _status(before: Leaderboard | None, after: Leaderboard | None, *, moved: bool) -> Status:
+def status_of(before: View | None, after: View | None, *, moved: bool) -> Status:
     if after is None:
         return "removed"
     if before is None:
@@ -157,22 +187,25 @@ def _status(before: Leaderboard | None, after: Leaderboard | None, *, moved: boo
     return "changed" if moved else "unchanged"
 
 
-def _arm_changes(before: Leaderboard | None, after: Leaderboard | None) -> Iterator[ArmChange]:
-    old_arms = {arm.arm: arm for arm in before.view.arms} if before else {}
-    new_arms = {arm.arm: arm for arm in after.view.arms} if after else {}
+def arm_changes(
+    before: View | None, after: View | None, change_of: Callable[[str], ArmChange]
+) -> Iterator[ArmChange]:
+    """`change_of` is asked for each arm that both sides have."""
+    old_arms = {arm.arm: arm for arm in before.arms} if before else {}
+    new_arms = {arm.arm: arm for arm in after.arms} if after else {}
     for name in {**new_arms, **old_arms}:
-        if before and after and name in old_arms and name in new_arms:
-            yield _change(name, before, after)
+        if name in old_arms and name in new_arms:
+            yield change_of(name)
         elif after and name in new_arms:
             measures = new_arms[name].measures
             changes = {
-                a.name: MeasureChange(before=None, after=measures[a.name]) for a in after.view.axes
+                a.name: MeasureChange(before=None, after=measures[a.name]) for a in after.axes
             }
             yield ArmChange(arm=name, status="new", measures=changes)
         elif before:
             measures = old_arms[name].measures
             changes = {
-                a.name: MeasureChange(before=measures[a.name], after=None) for a in before.view.axes
+                a.name: MeasureChange(before=measures[a.name], after=None) for a in before.axes
             }
             yield ArmChange(arm=name, status="removed", measures=changes)
 
@@ -250,10 +283,8 @@ def _records(arm_scores: ArmScores) -> list[str]:
     return [each.scored.id for each in arm_scores.passes]
 
 
-def sides_of(
-    project: Project, diff: Diff
-) -> dict[str, tuple[Leaderboard | None, Leaderboard | None]]:
+def sides_of(project: Project, diff: Diff) -> dict[str, Sides]:
     """For each goal that a diff finds changed, the items behind its two views."""
     then = project.before(diff.base)
-    changed = (goal.goal for goal in diff.goals if goal.status != "unchanged")
+    changed = (goal.goal for goal in diff.goals if goal.status != "unchanged" and not goal.is_suite)
     return {name: _sides(then, project, name) for name in changed}

@@ -11,7 +11,6 @@ from typer import Option
 from evh import findings
 from evh.analysis.export import ExportRows, Row, item_rows, run_rows, summary_rows
 from evh.analysis.lookup import leaderboard_named
-from evh.analysis.trends import trends_of
 from evh.cli import output, session
 from evh.cli.options import AsJson, At, GoalName, RoundName
 from evh.errors import EvhError
@@ -77,9 +76,7 @@ def export(
     leaderboard = leaderboard_named(project, goal_name, round_name, arms[0] if arms else None)
     view = leaderboard.view
     if all_runs:
-        trends = trends_of(leaderboard)
-        exported = run_rows(leaderboard, trends, arms or ())
-        view.notes += (Finding(findings.DAMAGED, n.message, n.fix) for n in trends.notes)
+        exported = run_rows(leaderboard, arms or (), view.notes)
     elif summary:
         exported = summary_rows(leaderboard, arms or ())
     else:

@@ -35,17 +35,16 @@ def report(
     as_json: AsJson = False,
 ) -> int:
     """Write each goal, round and item as HTML pages that need no server and no network."""
-    from evh.analysis.overview import each_goal
-    from evh.analysis.report import goal_report
+    from evh.analysis.report import reports_of
     from evh.analysis.slices import refuse_unused
     from evh.render.html import files, site
 
     project = session.project(at)
-    reports, errors = each_goal(project, goal_name, lambda reader: [goal_report(reader, by)])
-    views = [each.leaderboard.view for each in reports]
+    reports = reports_of(project, goal_name, by)
+    views, errors = reports.views, reports.errors
     refuse_unused(views, by or ())
     without_text: list[Finding] = []
-    drawn = site.site(reports, errors, project.revision, without_text)
+    drawn = site.site(reports, project.revision, without_text)
     pages = {out / name: text for name, text in drawn}
     for path in pages:
         files.check_free(path, "--out")
@@ -60,8 +59,9 @@ def report(
         with suppress(OSError):  # It holds other files.
             folder.rmdir()
 
-    index = (out / views[0].goal if len(views) == 1 and not errors else out) / site.INDEX
-    of_rounds = (each.round.evidence for goal in reports for each in goal.rounds)
+    has_one_start = (goal_name or len(views) == 1) and not errors
+    index = (out / views[0].goal if has_one_start else out) / site.INDEX
+    of_rounds = (each.round.evidence for goal in reports.goals for each in goal.rounds)
     damage = findings.having(
         findings.INCOMPLETE, (note for view in of_rounds for note in view.notes)
     )

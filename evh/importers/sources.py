@@ -19,8 +19,13 @@ _LONGEST_NAME = 44
 
 
 def read_sources(
-    paths: Sequence[Path], columns: Columns, goal: str | None, redact: Callable[[str], str]
+    paths: Sequence[Path],
+    columns: Columns,
+    goal: str | None,
+    redact: Callable[[str], str],
+    parts: Sequence[str] = (),
 ) -> tuple[dict[str, ImportedTask], list[Finding]]:
+    """Where `goal` is a suite, `parts` are its goals, and a task goes into the one of its name."""
     if not any(path.is_dir() or _is_read_as_log(path, columns) for path in paths):
         task = read_tables(list({path.resolve(): path for path in paths}.values()), columns)
         return {goal or _goal_name(None, redact(task.name)): task}, []
@@ -39,11 +44,12 @@ def read_sources(
             message = f"--arm names one arm, and these logs hold several: {arms}"
             raise EvhError(findings.USAGE, message, "use --arm-prefix")
         task.arms[0].name, task.arms[0].plain_name = columns.arm or "", None
-    if goal and len(tasks) == 1:
+    if goal and len(tasks) == 1 and not parts:
         return {goal: tasks[0]}, notes
     named: dict[str, ImportedTask] = {}
     for task in tasks:
-        stem = _goal_name(goal, redact(task.name))
+        plain, stem = (_goal_name(prefix, redact(task.name)) for prefix in (None, goal))
+        stem = plain if plain in parts and stem not in parts else stem
         names = chain([stem], (f"{stem}-{number}" for number in count(2)))
         named[next(name for name in names if name not in named)] = task
     return named, notes

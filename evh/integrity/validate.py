@@ -76,6 +76,10 @@ def validate(project: Project, base: str | None = None, progress: Progress = SIL
             raise
         except EvhError as error:
             errors.append(error.finding)
+    if project.suite_names():
+        from evh.analysis.suites.leaderboard import each_suite
+
+        errors += each_suite(project, None, ())[1]
     records = [entry.path for entry in audit.entries]
     return Validation(
         errors=list(dict.fromkeys(errors)),
@@ -115,6 +119,7 @@ def deleted_since(project: Project, audit: Audit, base: str) -> list[str]:
 def _sources(project: Project, audit: Audit) -> Iterator[str]:
     """The files that people write, and that results rest on."""
     yield from filter(None, [settings_file(project.tree)])
+    yield from map(project.goal_path, project.suite_names())
     for goal in project.readable_goals():
         yield goal.path
         with suppress(EvhError):

@@ -22,7 +22,7 @@ _MOST_OTHER_CHANGES = 20
 
 def draw_diff(reply: Diff) -> Doc:
     doc = Doc()
-    changed = [goal for goal in reply.goals if goal.status != "unchanged"]
+    changed = changed_in_order(reply)
     for goal in changed:
         _draw_goal(doc, goal)
     if same := [goal.goal for goal in reply.goals if goal.status == "unchanged"]:
@@ -30,6 +30,12 @@ def draw_diff(reply: Diff) -> Doc:
             doc.heading("Other goals")
         doc.line(f"No result of {listed(same)} has changed since {short(reply.base)}.")
     return doc if reply.goals else doc.line("Neither side has a goal to compare.")
+
+
+def changed_in_order(reply: Diff) -> list[GoalDiff]:
+    """A suite sums up its parts, so it comes first."""
+    changed = (goal for goal in reply.goals if goal.status != "unchanged")
+    return sorted(changed, key=lambda goal: not goal.is_suite)
 
 
 def draw_findings(doc: Doc, title: str, findings: Iterable[Finding]) -> Doc:
@@ -62,7 +68,11 @@ def _draw_goal(doc: Doc, goal: GoalDiff) -> None:
     moved = [arm for arm in goal.arms if arm.status != "unchanged"]
     tally = Counter(arm.status for arm in goal.arms)
     summary = ", ".join(f"{count} {status}" for status, count in tally.items())
-    state = "" if goal.status == "changed" else f" ({goal.status} goal)"
+    state = (
+        ""
+        if goal.status == "changed"
+        else f" ({goal.status} {'suite' if goal.is_suite else 'goal'})"
+    )
     doc.heading(
         f"{goal.goal}{state}: {counted(len(goal.arms), 'arm')}"
         + (f", {summary}" if summary else "")
@@ -79,7 +89,7 @@ def _draw_goal(doc: Doc, goal: GoalDiff) -> None:
     for axis in view.axes if view else ():
         _draw_axis(doc, axis, [arm for arm in moved if axis.name in arm.measures])
     draw_other_changes(doc, moved)
-    if view:
+    if view and not goal.is_suite:  # Its parts list their own.
         sign = 1 if view.axes[0].better == "higher" else -1
         draw_flips(doc, {arm.arm: arm.flipped for arm in moved}, sign)
     draw_agreement(doc, goal.agreement)
@@ -97,7 +107,8 @@ def _draw_axis(doc: Doc, axis: AxisView, arms: Sequence[ArmChange]) -> None:
         sides = (change.before, change.after)
         moved = words.change_between(*sides, change.movement)
         p = words.p_value(change.test.p) if change.test and change.test.n else ""
-        shown = (words.with_warnings(side) if side else arm.status for side in sides)
+        absent = words.NONE if arm.status == "changed" else arm.status
+        shown = (words.with_warnings(side) if side else absent for side in sides)
         parts = _parts(change.parts if moved else None, words.scale_of(*sides))
         rows.append(Row([arm.arm, *shown, moved, p, *parts]))
     doc.table(

@@ -24,6 +24,11 @@ def draw_imported(reply: ImportResult) -> Doc:
             doc.line(f"Wrote {path}: {about}.")
         if each.rescored:
             doc.line(f"Scored with the scorer of {each.goal}: {listed(each.rescored)}.")
-    for view in (each.view for each in reply.goals if each.view):
+    views = [each.view for each in reply.goals if each.view]
+    if suite := reply.suite:
+        for path in suite.created:
+            doc.line(f"Wrote {path}: a suite of {counted(len(suite.parts), 'part')}.")
+        views += [suite.view] if views or suite.created else []
+    for view in views:
         draw_view(doc.heading(view.goal), view)
     return doc

@@ -5,13 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from evh import findings
 from evh.actions.importing.goal import goal_for
 from evh.actions.importing.plan import ImportedGoal, ImportOptions, ImportPlan
+from evh.actions.importing.suite import ImportedSuite, suite_over
 from evh.actions.transaction import Transaction
-from evh.analysis.leaderboard import leaderboard_of
+from evh.analysis.leaderboard import Leaderboard, leaderboard_of
 from evh.analysis.reader import Reader
 from evh.errors import EvhError
 from evh.findings import Finding
@@ -26,12 +27,17 @@ class ImportResult(Struct, kw_only=True):
     written: list[str]
     notes: list[Finding]
     commit: str | None = None
+    suite: ImportedSuite | UnsetType = UNSET
+    """The one over the goals, where there are several."""
 
 
 def import_files(project: Project, files: Sequence[Path], options: ImportOptions) -> ImportResult:
     transaction = Transaction(project, options)
-    known = [project.goal(name) for name in project.goal_names() if name == options.goal]
-    tasks, notes = read_sources(files, options.columns, options.goal, project.redactor(*known).text)
+    named = options.goal or ""
+    parts = project.suite(named).goal_names if project.is_suite(named) else []
+    known = [project.goal(name) for name in project.goal_names() if name in (named, *parts)]
+    redact = project.redactor(*known).text
+    tasks, notes = read_sources(files, options.columns, options.goal, redact, parts)
     return _store(project, transaction, tasks, notes, options)
 
 
@@ -66,17 +72,28 @@ def _store(
             notes += scoring.executor.notes()
         imported = _write_all(plans)
     notes += [note for plan in plans for note in plan.notes]
-    for each in imported:
-        if each.arms or each.rescored:
-            try:
-                each.view = leaderboard_of(Reader(project, project.goal(each.goal))).view
+    wants_suite = len(imported) > 1 or project.is_suite(options.goal or "")
+    leaderboards: dict[str, Leaderboard] = {}
+    for each in (each for each in imported if each.arms or each.rescored or wants_suite):
+        try:
+            leaderboards[each.goal] = leaderboard_of(Reader(project, project.goal(each.goal)))
+        except EvhError as error:  # Such as new items with no cluster. The runs are stored.
+            notes.append(error.finding)
+        else:
+            if each.arms or each.rescored:
+                each.view = leaderboards[each.goal].view
                 notes += each.view.notes
-            except EvhError as error:  # Such as new items with no cluster. The runs are stored.
-                notes.append(error.finding)
-    notes = list(dict.fromkeys(notes))
-    return transaction.finish(
-        ImportResult(goals=imported, written=transaction.written, notes=notes)
+    suite = None
+    if wants_suite and len(leaderboards) == len(imported):
+        with transaction.lock_store():
+            suite = suite_over(project, leaderboards, options.goal, notes)
+    result = ImportResult(
+        goals=imported,
+        written=transaction.written,
+        notes=list(dict.fromkeys(notes)),
+        suite=suite or UNSET,
     )
+    return transaction.finish(result, f"{suite.goal}: add the suite" if suite else "")
 
 
 def _write_all(plans: Sequence[ImportPlan]) -> list[ImportedGoal]:

@@ -104,9 +104,14 @@ def summed(terms: Sequence[Term], amounts: Sequence[float | None]) -> float | No
     return float(f"{total / fsum(term.weight for term in terms):.12g}")
 
 
+def is_share(axis: Axis, matrix: ScoreMatrix) -> bool:
+    """Whether it has scores, all from 0 to 1."""
+    return matrix.is_share(axis) and matrix.value_range(axis) is not None
+
+
 def _scale_of(suite: Suite, part: Part, axis: Axis, matrix: ScoreMatrix) -> stats.Interval | None:
     if part.scale is None:
-        return (0, 1) if matrix.is_share(axis) and matrix.value_range(axis) else None
+        return (0, 1) if is_share(axis, matrix) else None
     low, high = matrix.value_range(axis) or part.scale
     if low < part.scale[0] or high > part.scale[1]:
         message = (

@@ -40,6 +40,10 @@ class ArmRow(NamedTuple):
     alerts: list[Alert]
 
 
+def suite_rows(view: View) -> list[ArmRow]:
+    return [ArmRow(arm, _suite_alerts(view, arm)) for arm in view.arms]
+
+
 def rows(leaderboard: Leaderboard) -> list[ArmRow]:
     """A baseline that is no longer its arm's current run gets a row of its own."""
     view = leaderboard.view
@@ -113,6 +117,13 @@ def _alerts(view: View, arm: ArmView, problems: Sequence[Problem]) -> list[Alert
     ]
 
 
+def _suite_alerts(view: View, arm: ArmView) -> list[Alert]:
+    """Each names its parts, whose pages have the causes."""
+    score = arm.measures[view.decides]
+    found = [Alert(each.code, each.label) for each in score.warnings]
+    return found + [Alert("", reason) for reason in arm.ruled_out if score.value is None]
+
+
 def _about_labels(view: View, arm: ArmView) -> Iterator[Alert]:
     """Whichever of the raw and the corrected value the chart does not show."""
     measure = arm.measures[view.decides]
@@ -175,9 +186,7 @@ def are_tested(changes: Sequence[ArmChange], axis: AxisView) -> bool:
     return any(change and change.test for change in found)
 
 
-def limit_move(
-    before: Leaderboard | None, after: Leaderboard | None, name: str, axis: AxisView
-) -> str:
-    found = (side.view.arm(name) for side in (before, after) if side)
+def limit_move(before: View | None, after: View | None, name: str, axis: AxisView) -> str:
+    found = (side.arm(name) for side in (before, after) if side)
     checks = (c for arm in found if arm for c in arm.limits if c.measure == axis.name)
     return " \u2192 ".join(dict.fromkeys("within" if c.within else "outside" for c in checks))

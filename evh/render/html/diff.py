@@ -7,8 +7,11 @@ from evh.actions.preview import Previewed, SuitePreviewed
 from evh.analysis.items.outcomes import Outcomes
 from evh.analysis.leaderboard import Leaderboard
 from evh.analysis.shifts import ShiftView
+from evh.analysis.view import View
 from evh.analysis.warnings.measures import STALE
 from evh.changes.diff import ArmChange, Diff, GoalDiff, MeasureChange, measure_change, other_changes
+from evh.render.diff import changed_in_order
+from evh.render.html.arms import ArmRow, rows, suite_rows
 from evh.render.html.explorer import ROOM, Explorer, single_file_explorer
 from evh.render.html.page import page
 
@@ -16,21 +19,24 @@ from evh.render.html.page import page
 class Sides(NamedTuple):
     """What the template draws of one goal."""
 
-    before: Leaderboard | None
-    after: Leaderboard | None
+    before: View | None
+    after: View | None
     arms: Sequence[ArmChange]
+    ranking: list[ArmRow]
     shifts: list[ShiftView]
     explorer: Explorer | None
 
 
 def diff_page(reply: Diff, sides: dict[str, tuple[Leaderboard | None, Leaderboard | None]]) -> str:
     """`sides` has the leaderboards before and after for each goal that changed."""
-    changed: list[GoalDiff] = [goal for goal in reply.goals if goal.goal in sides]
-    room = ROOM // max(len(changed), 1)
+    room = ROOM // max(len(sides), 1)
     # A diff is for sharing, so it shows no item where the project keeps their text out of Git.
     if any(side and side.reader.project.store.private for pair in sides.values() for side in pair):
         room = 0
-    drawn = [(goal, _sides(*sides[goal.goal], goal.arms, room)) for goal in changed]
+    drawn = [
+        (goal, _suite_sides(goal) if goal.is_suite else _sides(*sides[goal.goal], goal.arms, room))
+        for goal in changed_in_order(reply)
+    ]
     return page("diff.html", reply=reply, changed=drawn, revision=reply.head)
 
 
@@ -75,8 +81,10 @@ def _less_stale(change: MeasureChange) -> MeasureChange:
 def _sides(
     before: Leaderboard | None, after: Leaderboard | None, arms: Sequence[ArmChange], room: int
 ) -> Sides:
+    old, new = (side.view if side else None for side in (before, after))
+    ranking = rows(after) if after and after.arms else []
     if before is None or after is None:
-        return Sides(before, after, arms, [], None)
+        return Sides(old, new, arms, ranking, [], None)
     measure = after.view.decides
     shifts = [
         ShiftView(
@@ -95,4 +103,9 @@ def _sides(
     ]
     outcomes = Outcomes(after, before)
     explorer = single_file_explorer(outcomes, room) if outcomes.items and room else None
-    return Sides(before, after, arms, shifts, explorer)
+    return Sides(old, new, arms, ranking, shifts, explorer)
+
+
+def _suite_sides(suite: GoalDiff) -> Sides:
+    ranking = suite_rows(suite.after) if suite.after else []
+    return Sides(suite.before, suite.after, suite.arms, ranking, [], None)

@@ -1,12 +1,13 @@
 """The files of `evh report`, each with its path in the output folder."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 from evh.analysis.items.outcomes import Outcomes
 from evh.analysis.leaderboard import Leaderboard
-from evh.analysis.report import GoalReport
+from evh.analysis.report import GoalReport, Reports
 from evh.findings import Finding
+from evh.render.html import suites
 from evh.render.html.explorer import Explorer, explorer
 from evh.render.html.files import TEXT_FILES, is_own
 from evh.render.html.page import page
@@ -17,23 +18,26 @@ _ITEMS = "items.html"
 
 
 def site(
-    reports: Sequence[GoalReport],
-    errors: Sequence[Finding],
-    revision: str | None,
-    without_text: list[Finding],
+    reports: Reports, revision: str | None, without_text: list[Finding]
 ) -> Iterator[tuple[str, str]]:
     """`without_text` is given the cause for each goal whose pages lack their items."""
-    yield INDEX, page("index.html", reports=reports, errors=errors, revision=revision)
-    for report in reports:
+    cards = [(each.view, 0) for each in reports.suites]
+    cards += [(each.leaderboard.view, len(each.rounds)) for each in reports.goals]
+    yield INDEX, page("index.html", cards=cards, errors=reports.errors, revision=revision)
+    for suite in reports.suites:
+        drawn = page("suite.html", suite=suite, view=suite.view, layout=suites, revision=revision)
+        yield f"{suite.view.goal}/{INDEX}", drawn
+    for report in reports.goals:
         for name, text in _goal_pages(report, revision, without_text):
             yield f"{report.leaderboard.view.goal}/{name}", text
 
 
 def earlier_goals(out: Path) -> Iterator[str]:
     """The goals that have pages in `out`. A copy of a goal's folder under another name is none."""
-    for items in filter(is_own, out.glob(f"*/{_ITEMS}")):
-        if f'data-goal="{items.parent.name}"'.encode() in items.read_bytes():
-            yield items.parent.name
+    for name, mark in ((_ITEMS, "data-goal"), (INDEX, "data-suite")):
+        for path in filter(is_own, out.glob(f"*/{name}")):
+            if f'{mark}="{path.parent.name}"'.encode() in path.read_bytes():
+                yield path.parent.name
 
 
 def earlier_files(folder: Path) -> Iterator[Path]:

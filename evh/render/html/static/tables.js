@@ -38,3 +38,12 @@ for (const filter of document.querySelectorAll(".by-name")) {
     filter.lastElementChild.textContent = words.length ? `${names(shown)} of ${names(rows)} arms` : "";
   });
 }
+
+// A suite's page has a chart for each pair of arms, and shows the chosen one.
+for (const choice of document.querySelectorAll(".differences select")) {
+  const charts = [...choice.closest(".card").querySelectorAll("[data-pair]")];
+  const show = () => charts.forEach((chart, n) => (chart.hidden = n !== choice.selectedIndex));
+  choice.parentElement.hidden = charts.length < 2;
+  choice.addEventListener("change", show);
+  show();
+}
