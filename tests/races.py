@@ -3,8 +3,9 @@
 import json
 from collections import Counter
 
-from sandbox import EXACT
+from sandbox import EXACT, Sandbox
 
+GOAL = "data/goals/g.toml"
 AXIS = '[[axis]]\nmeasure = "correct"\n'
 ADAPTER = """
     import os
@@ -36,6 +37,17 @@ def race_goal(box, items=100, settings=AXIS, scorer=EXACT, name="g", **arms):
     box.write(".gitignore", "calls.log\npid\n")
     tables = (arm(n, *([it] if isinstance(it, str) else it)) for n, it in arms.items())
     box.goal(items, settings + "".join(tables), scorer, name)
+
+
+def add(box, text):
+    box.write(GOAL, (box.root / GOAL).read_text() + text)
+
+
+def twin(box, tmp_path):
+    """The same project, with no run yet."""
+    box.commit()
+    box.git("clone", "-q", ".", tmp_path / "twin")
+    return Sandbox(tmp_path / "twin")
 
 
 def with_meta(box, items, meta, name="g"):

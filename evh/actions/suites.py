@@ -44,10 +44,10 @@ def run_suite(
         from evh.actions.racing.terms import RacedGoal
 
         raced = [
-            RacedGoal(goal, arms[goal.name], part.weight, part.scale or (0, 1))
+            RacedGoal(goal, arms[goal.name], part.weight, part.scale or (0, 1), suite.name)
             for goal, part in zip(goals, suite.part, strict=True)
         ]
-        every, race = race_goals(project, raced, options, transaction, suite.name)
+        every, race = race_goals(project, raced, options, transaction)
     else:
         every = _run_parts(project, [g for g in goals if arms[g.name]], arms, options, transaction)
     parts = [passes.result() for passes in every]

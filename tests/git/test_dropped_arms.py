@@ -1,14 +1,8 @@
 """An arm that a race dropped, in views, comparisons, rounds and the gate."""
 
 import pytest
-from races import AXIS, FAIR, GOOD, POOR, arm, call_log, dropped, race_goal, standings
+from races import AXIS, FAIR, GOAL, GOOD, POOR, add, arm, call_log, dropped, race_goal, standings
 from sandbox import arms_of, codes, right
-
-GOAL = "data/goals/g.toml"
-
-
-def add(box, text):
-    box.write(GOAL, (box.root / GOAL).read_text() + text)
 
 
 def doubts(view):

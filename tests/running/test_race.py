@@ -5,36 +5,27 @@ from model_server import fails, says
 from races import (
     AXIS,
     FAIR,
+    GOAL,
     GOOD,
     POOR,
+    add,
     arm,
     call_log,
     calls_by_arm,
     dropped,
     race_goal,
     standings,
+    twin,
     with_meta,
 )
-from sandbox import Sandbox, arms_of, codes, right
+from sandbox import arms_of, codes, right
 
 from evh.actions.run import RunOptions, run_arms
 from evh.progress import Progress
 from evh.project.project import Project
 
-GOAL = "data/goals/g.toml"
 JUDGED = "def score(item, output, judge):\n    return {'correct': judge(item.id + ' ' + output)}\n"
 slow = pytest.mark.slow
-
-
-def add(box, text):
-    box.write(GOAL, (box.root / GOAL).read_text() + text)
-
-
-def twin(box, tmp_path):
-    """The same project, with no run yet."""
-    box.commit()
-    box.git("clone", "-q", ".", tmp_path / "twin")
-    return Sandbox(tmp_path / "twin")
 
 
 def test_losers_are_dropped_and_the_savings_add_up(box):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from evh.findings import Finding
 from evh.phrases import listed
 from evh.progress import Progress
 
@@ -39,3 +40,6 @@ class RaceProgress(Progress):
         else:
             self._detail = detail or self._detail
             self.called(0)
+
+    def warn(self, note: Finding) -> None:
+        self._shown.warn(note)

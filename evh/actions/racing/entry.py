@@ -24,7 +24,6 @@ def race_goals(
     goals: Sequence[RacedGoal],
     options: RunOptions,
     transaction: Transaction,
-    suite: str | None = None,
 ) -> tuple[list[Passes], RaceResult | None]:
     """Each goal's passes, which are done, and how the race went. A dry run has only their plans."""
     if options.role != "result":
@@ -33,24 +32,28 @@ def race_goals(
     for raced in goals:
         raced.check_axes()
         check_groups(project, raced.goal)
-    budget, progress, entered = Budget(options.budget), RaceProgress(options.progress), []
+    budget, progress = Budget(options.budget), RaceProgress(options.progress)
+    every: dict[str, Passes] = {}
     with ExitStack() as stack:
         executor = executor_for(project.root, options.jobs, options.scheduler)
         stack.enter_context(closing(executor))
-        # Locks are taken in one order, so that two races cannot wait for each other.
-        for raced in sorted(goals, key=lambda each: each.goal.name):
+        for raced in goals:
             goal = options.paced(raced.goal)
             scoring = Scoring(project, goal, executor, options.keep_going, progress)
-            passes = Passes(ArmCaller(scoring, budget), transaction, options)
-            arms = passes.arms(raced.arms)
-            for arm in sorted(arms, key=lambda each: each.name):
+            beside = next(iter(every.values()), None)
+            every[goal.name] = Passes(ArmCaller(scoring, budget), transaction, options, beside)
+        arms = {raced.goal.name: every[raced.goal.name].arms(raced.arms) for raced in goals}
+        entered = []
+        # Locks are taken in one order, so that two races cannot wait for each other.
+        for raced in sorted(goals, key=lambda each: each.goal.name):
+            passes, own = every[raced.goal.name], arms[raced.goal.name]
+            for arm in sorted(own, key=lambda each: each.name):
                 stack.enter_context(passes.lock(arm))
-            entered.append(GoalRace(raced, passes, arms))
+            entered.append(GoalRace(raced, passes, own))
         result = None
         if options.dry_run:
             for each in entered:
                 each.repeat(each.arms)
         else:
-            result = Race(entered, budget, progress, suite=suite, jobs=options.jobs).run()
-    by_name = {each.goal.name: each.passes for each in entered}
-    return [by_name[raced.goal.name] for raced in goals], result
+            result = Race(entered, budget, progress, jobs=options.jobs).run()
+    return list(every.values()), result

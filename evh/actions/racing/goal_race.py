@@ -130,11 +130,11 @@ class GoalRace:
         for arm in filter(self._jobs.__contains__, arms):
             self.passes.repeat(*self._jobs.pop(arm), self._stored.get(arm))
 
-    def store_dropped(self, arm: str, by: str, suite: str | None) -> None:
+    def store_dropped(self, arm: str, by: str) -> None:
         if not self.lacking(arm):
             return self.store(arm)
         axis, opened = self.goal.deciding, self.opened.pop(arm)
-        size = len(self.passes.dataset)
+        size, suite = len(self.passes.dataset), self.raced.suite
         drop = Drop(by=by, measure=axis.measure, better=axis.direction, of=size, suite=suite)
         opened.step.calls = self.calls_made(arm)
         if self._is_dropped_already(opened, drop):

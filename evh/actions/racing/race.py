@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from evh import findings
 from evh.actions.racing.display import RaceProgress
 from evh.actions.racing.goal_race import GoalRace
-from evh.actions.racing.terms import Key
+from evh.actions.racing.strata import Key, strata_of
 from evh.actions.run import DroppedArm, RaceResult
 from evh.errors import EvhError
 from evh.phrases import counted
@@ -31,12 +31,11 @@ class Race:
         budget: Budget,
         progress: RaceProgress,
         *,
-        suite: str | None,
         jobs: int | None,
     ) -> None:
-        self._goals, self._budget, self._progress, self._suite = goals, budget, progress, suite
+        self._goals, self._budget, self._progress = goals, budget, progress
         self._arms = sorted({arm for goal in goals for arm in goal.arms})
-        self._strata = [each for goal in goals for each in goal.raced.strata(goal.passes.dataset)]
+        self._strata = strata_of([(goal.raced, goal.passes.dataset) for goal in goals])
         self._size = sum(len(goal.passes.dataset) for goal in goals)
         self._own_workers = min(_MOST_WORKERS, jobs - 1) if jobs else _MOST_WORKERS
         self._open: dict[PassCalls, str] = {}
@@ -63,7 +62,7 @@ class Race:
                 break
         for arm, by in self._dropped.items():
             for goal in self._goals:
-                goal.store_dropped(arm, by, self._suite)
+                goal.store_dropped(arm, by)
         for goal in self._goals:
             for arm in self._left:
                 goal.store_cut_short(arm)
@@ -118,6 +117,7 @@ class Race:
         if arm not in goal.opened:
             return True
         calls, before = goal.opened[arm].calls, goal.calls_made(arm)
+        self._budget.enter(goal.goal.name)
         if len(self._open) < self._own_workers:
             self._open[calls] = arm
         try:
@@ -129,6 +129,7 @@ class Race:
 
     def _score(self, goal: GoalRace, arms: Sequence[str], items: Sequence[str]) -> bool:
         """A judge that has stopped would leave only gaps, while every arm is paid for in full."""
+        self._budget.enter(goal.goal.name)
         has_replies = goal.score(arms, items)
         if cause := goal.passes.judge_failure:
             fix = "fix that, then run the same command; it goes on from here"
@@ -166,6 +167,7 @@ class Race:
 
     def _store_survivors(self) -> None:
         for goal in self._goals:
+            self._budget.enter(goal.goal.name)
             for arm in self._left:
                 goal.store(arm)
             goal.repeat(self._left)

@@ -1,21 +1,13 @@
-"""What a race is decided on: each goal's weight and scale, and the order of its items."""
+"""What a race is decided on: each goal's weight, scale and axes."""
 
-from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from evh import findings
 from evh.analysis.warnings.drops import can_race_on
 from evh.errors import EvhError
-from evh.project.datasets import Dataset
 from evh.project.goals import Goal
-from evh.records.ids import digest
 from evh.records.rows import USAGE_MEASURES
-
-Key = tuple[str, str]
-"""A goal and one of its items."""
-Unit = dict[Key, float]
-"""Items that are drawn together, each with its weight in the score."""
 
 
 class RacedGoal(NamedTuple):
@@ -25,6 +17,8 @@ class RacedGoal(NamedTuple):
     weight: float = 1
     scale: tuple[float, float] = (0, 1)
     """The lowest and the highest value that the deciding measure can have."""
+    suite: str | None = None
+    """The suite on whose score the race is, if this goal is a part of it."""
 
     def merit(self, value: float) -> float:
         """From 0 for the worst value to 1 for the best."""
@@ -56,29 +50,10 @@ class RacedGoal(NamedTuple):
                 f"a race needs a mean from {low:g} to {high:g}, and in {goal.name} {arm} has a "
                 f"{goal.deciding.measure} of {value:g} on item {item}"
             )
-            fix = (
-                "have the scorer divide by the highest score, or drop --race; either way, no "
-                "output is paid for again"
+            rescale = (
+                f"give its [[part]] in {self.suite} the whole `scale`, such as scale = [1, 10]"
+                if self.suite
+                else "have the scorer divide by the highest score"
             )
+            fix = f"{rescale}, or drop --race; either way, no output is paid for again"
             raise EvhError(findings.CANNOT_RACE, message, fix)
-
-    def strata(self, dataset: Dataset) -> list[list[Unit]]:
-        """Whole clusters or single items, in one stratum for each group of `average_over`.
-
-        Their order comes from their names alone, so every race draws the items that are stored.
-        """
-        goal, axis = self.goal, self.goal.deciding
-        groups = dataset.groups(axis.average_over) if axis.average_over else {}
-        clusters = dataset.groups(goal.cluster) if goal.cluster else {}
-        sizes = Counter(groups.get(item, "") for item in dataset.positions)
-        total = sum(axis.weights.get(group, 1) for group in sizes)
-        units: dict[str, Unit] = defaultdict(dict)
-        for item in sorted(dataset.positions):
-            group = groups.get(item, "")
-            weight = self.weight * axis.weights.get(group, 1) / total / sizes[group]
-            units[clusters.get(item, item)][goal.name, item] = weight
-        strata = defaultdict(list)
-        for name in sorted(units, key=lambda name: digest(["race", name])):
-            _, first = next(iter(units[name]))
-            strata[groups.get(first, "")].append(units[name])
-        return list(strata.values())

@@ -1,7 +1,7 @@
 """The parts' items and scores as those of one goal, which a `ScoreMatrix` can then measure."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from math import fsum
 from typing import NamedTuple, TypeVar
 
@@ -96,18 +96,7 @@ class Joiner:
             for (term, matrix), ids in zip(self._parts, self._ids, strict=True)
             for item, joined in ids.items()
         }
-        merged: dict[str, str] = {}
-
-        def last(cluster: str) -> str:
-            while cluster in merged:
-                cluster = merged[cluster]
-            return cluster
-
-        for twin in twins:
-            first, later = (last(clusters[item]) for item in twin)
-            if first != later:
-                merged[max(first, later)] = min(first, later)
-        return {item: last(cluster) for item, cluster in clusters.items()}
+        return merged_clusters(clusters, twins)
 
     def _twins(self) -> Iterator[tuple[str, str]]:
         """Pairs of items with one id and input. Imported scores have the id for an input, and
@@ -123,6 +112,22 @@ class Joiner:
                     first = firsts.setdefault((source, item, matrix.inputs[item]), joined)
                     if first is not joined:
                         yield first, joined
+
+
+def merged_clusters(clusters: Mapping[T, str], twins: Iterable[tuple[T, T]]) -> dict[T, str]:
+    """Each item's cluster, once the clusters of each pair of twins are one."""
+    merged: dict[str, str] = {}
+
+    def last(cluster: str) -> str:
+        while cluster in merged:
+            cluster = merged[cluster]
+        return cluster
+
+    for twin in twins:
+        first, later = (last(clusters[item]) for item in twin)
+        if first != later:
+            merged[max(first, later)] = min(first, later)
+    return {item: last(cluster) for item, cluster in clusters.items()}
 
 
 def warnings_of_parts(measures: Mapping[str, Measure]) -> list[MeasureWarning]:

@@ -109,7 +109,7 @@ def joined(
     ]
     if any(note.code == findings.NEWER_FORMAT for note in notes):
         decision = undecided(arms)
-    doubts = _drops_in_doubt(goal, arms, by_arm, matrix, scores)
+    doubts = _drops_in_doubt(goal, arms, by_arm, matrix, scores, terms, parts)
     notes = list(dict.fromkeys([*notes, *_about_gaps(goal, arms), *doubts]))
     decision.provisional = bool(findings.having(findings.PROVISIONAL, notes))
     baselines = {part.view.baseline for part in parts.values()}
@@ -218,6 +218,8 @@ def _drops_in_doubt(
     by_arm: Mapping[str, Mapping[str, ArmView]],
     matrix: ScoreMatrix,
     scores: Mapping[str, ArmScores],
+    terms: Sequence[Term],
+    parts: Mapping[str, Leaderboard],
 ) -> Iterator[Finding]:
     """A drop settles an arm's place only if it was on this score, to an arm that is still ahead."""
     eligible = {arm.arm for arm in arms if arm.eligible or arm.dropped}
@@ -231,13 +233,27 @@ def _drops_in_doubt(
             cause = f"{drop.by} is not eligible"
         else:
             lead = matrix.paired(scores[drop.by], scores[arm.arm], goal.deciding).difference
-            if lead is None or goal.deciding.sign * lead > 0:
+            added = _share_added(by_arm[arm.arm], terms, parts)
+            if lead is None or goal.deciding.sign * lead * (1 - added) > added:
                 continue
-            cause = f"{drop.by} is no longer ahead"
+            is_ahead = goal.deciding.sign * lead > 0
+            cause = "enough items have been added" if is_ahead else f"{drop.by} is no longer ahead"
         drop.holds = False
         message = f"{goal.name}: {arm.arm} is dropped and may still be the best, as {cause}"
         fix = command("run", "--goal", goal.name, "--arm", arm.arm)
         yield Finding(findings.DROP_IN_DOUBT, message, fix)
+
+
+def _share_added(
+    in_parts: Mapping[str, ArmView], terms: Sequence[Term], parts: Mapping[str, Leaderboard]
+) -> float:
+    """How much of the score rests on items that have come since the arm was dropped."""
+    weights = {term.goal.name: term.weight for term in terms}
+    return sum(
+        weights[name] * (1 - arm.dropped.of / max(arm.dropped.of, len(parts[name].matrix.inputs)))
+        for name, arm in in_parts.items()
+        if arm.dropped
+    )
 
 
 def _about_gaps(goal: Goal, arms: list[ArmView]) -> Iterator[Finding]:
