@@ -36,6 +36,7 @@ from evh.running.origin_tracker import LiveArm
 from evh.running.output_rows import is_answered
 from evh.running.pass_journal import PassId, PassJournal
 from evh.running.plan import Action, Job, Planner, Request, select_arms
+from evh.running.rename_hints import rename_hints
 from evh.store.entry import Entry
 from evh.store.journal import Journals, still_waiting, waiting_attempts
 
@@ -210,6 +211,10 @@ class Passes:
         instruments = Instruments(project, goal)
         arms = [LiveArm(project, goal, name, instruments.of(name)) for name in names]
         self._refuse_secret_names(names)
+        project.store.require_portable_goal(goal.name)
+        for fault in project.store.names.faults.get(goal.name, ()):
+            raise EvhError.of(fault)  # With a mistyped `was`, every call would be paid for again.
+        self._notes += rename_hints(project.store.ledger(goal.name), arms)
         if options.again and options.role == "result":
             self._afresh.update(self._finished_before_interruption(arms))
             self._request.finished = {*self._afresh}

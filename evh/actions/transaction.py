@@ -112,12 +112,16 @@ def _newer_format_notes(store: Store) -> Iterator[Finding]:
             each.record.format == 1 or each.id in added for each in store.ledger(goal).of(Scored)
         ):
             raced = any(each.record.dropped for each in store.ledger(goal).of(Scored))
-            message = (
-                f"{goal} now holds {'dropped arms' if raced else 'transcripts or reasons'}, which "
-                "are stored in format 2: teammates need an evh that reads it"
-            )
-            fix = "have them upgrade evh, then set format = 2 in the project's settings"
-            yield Finding(findings.NEEDS_FORMAT_2, message, fix)
+            yield _needs_format_2(goal, "dropped arms" if raced else "transcripts or reasons")
+
+
+def _needs_format_2(goal: str, what: str) -> Finding:
+    message = (
+        f"{goal} now holds {what}, which are stored in format 2: teammates need an evh that "
+        "reads it"
+    )
+    fix = "have them upgrade evh, then set format = 2 in the project's settings"
+    return Finding(findings.NEEDS_FORMAT_2, message, fix)
 
 
 def _outline(project: Project, measured: list[Goal]) -> Iterator[Finding]:
@@ -165,6 +169,8 @@ def _rename_notes(store: Store) -> Iterator[Finding]:
             message = f"{record.goal}: recorded the rename of {what_is_renamed(record)}"
             fix = "none is needed; commit the record, and `was` may then be deleted"
             yield Finding(findings.RENAMED, message, fix)
+            if store.format < record.format:
+                yield _needs_format_2(record.goal, "renames")
 
 
 def _commit(project: Project, subject: str, notes: list[Finding]) -> str | None:

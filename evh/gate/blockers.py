@@ -38,11 +38,12 @@ def of_checkout(project: Project, goal: str | None) -> Iterator[Finding]:
     yield from submodules_behind(project)
     folder = project.store.folder
     absent = [] if project.revision else project.git.outside_sparse_checkout(folder)
+    folders = [f"/{name}/" for name in project.store.names.goals.every(goal)] if goal else [""]
     absent = [
         path
         for path in absent
         if path.endswith((".json", ".toml"))
-        and (goal is None or f"/{goal}/" in path or path == project.goal_path(goal))
+        and (any(each in path for each in folders) or path == project.goal_path(goal or ""))
     ]
     if absent:
         message = (
@@ -76,7 +77,7 @@ def of_dropped_goals(
             yield Finding(findings.MISSING_GOAL, message, fix)
 
 
-def of_reused_name(goal: Goal, then: Project) -> Iterator[Finding]:
+def of_reused_name(goal: Goal, then: Project | None) -> Iterator[Finding]:
     """A goal that takes over another's name would otherwise escape that name's results."""
     if not isinstance(then, RenamedProject):
         return

@@ -119,7 +119,7 @@ def _gate_goal(
         leaderboard.selection.run_of(arm, goal.name)
     if goal.min_kappa is None:
         reply.notes += calibration_findings(leaderboard, None)
-    if stopped := list(blockers.of_goal(leaderboard)):
+    if stopped := [*blockers.of_goal(leaderboard), *blockers.of_reused_name(goal, then)]:
         reply.refusals += stopped
         return None
     attempts = blockers.of_journal(reader)

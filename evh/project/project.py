@@ -136,7 +136,7 @@ class Project:
             path = self.goal_path(name)
             goal = read_goal(name, path, self.tree.read(path))
             for fault in self.store.names.faults.get(name, ()) if goal.has_was else ():
-                if fault.code == findings.BAD_RENAME:
+                if fault.code != findings.UNKNOWN_WAS:
                     raise EvhError.of(fault)
             self._goals[name] = goal
         return self._goals[name]
@@ -171,6 +171,9 @@ class Project:
             with suppress(EvhError):
                 yield self.suite(name)
 
+    def dataset_names(self) -> list[str]:
+        return [file.rpartition(".")[0] for file in self._dataset_files()]
+
     def dataset_path(self, name: str) -> str | None:
         folder = f"{self.store.folder}/datasets"
         found = [file for file in self._dataset_files() if file.rpartition(".")[0] == name]
@@ -189,10 +192,9 @@ class Project:
             if path is None and self.store.private and (outline := self._outline(goal, name)):
                 raise outline.lacks_text()
             if path is None:
-                names = [file.rpartition(".")[0] for file in self._dataset_files()]
                 expected = f"{self.store.folder}/datasets/{name}.jsonl"
                 message = f"goal {goal.name} has no dataset {name!r}: add {expected} or .csv"
-                raise EvhError(findings.UNKNOWN_DATASET, message, hint(name, names))
+                raise EvhError(findings.UNKNOWN_DATASET, message, hint(name, self.dataset_names()))
             dataset = cached_dataset(name, path, self.store, goal.fields, self.dataset_roots)
             self._datasets[name, goal.fields] = dataset.without(self.store.forgotten())
         return narrowed(self._datasets[name, goal.fields], goal)
@@ -231,7 +233,11 @@ class Project:
 
     def relative(self, path: Path) -> str:
         """A path that was typed in a shell, as seen from the root."""
-        return Path(os.path.relpath(path.resolve(), self.root)).as_posix()
+        try:
+            return Path(os.path.relpath(path.resolve(), self.root)).as_posix()
+        except ValueError:  # Windows has no path from one drive to another.
+            message, fix = f"{path} is on another drive", f"use a place on {self.root.drive}"
+            raise EvhError(findings.OUTSIDE_PROJECT, message, fix) from None
 
     def _outline(self, goal: Goal, name: str) -> "OutlinedDataset | None":
         """None where the dataset itself is here."""

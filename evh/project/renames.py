@@ -67,6 +67,8 @@ class WantedRenames:
             raise EvhError(findings.BAD_RENAME, message, fix)
         elif any(map(_counts, self._records_of(goal.name))):
             raise _taken(goal, f"the goal {goal.name}", old)
+        else:
+            self._store.require_portable_goal(goal.name)
         return old
 
     def _arms_to_rename(self, goal: Goal, stored_as: str) -> dict[str, str]:

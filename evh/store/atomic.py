@@ -2,9 +2,12 @@
 
 import os
 import sys
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+_PAUSES_IN_SECONDS = (0.01, 0.05, 0.2, 0.5, 1, 2) if sys.platform == "win32" else ()
 
 
 def write_file(target: Path, data: bytes, scratch: Path) -> None:
@@ -20,12 +23,22 @@ def write_file(target: Path, data: bytes, scratch: Path) -> None:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        temporary.replace(target)
+        _replace(temporary, target)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(target)) from None
     finally:
         temporary.unlink(missing_ok=True)
     sync_folder(target.parent)
+
+
+def _replace(new: Path, target: Path) -> None:
+    """Windows refuses while a reader, such as a virus scanner or a view, has either file open."""
+    for pause in _PAUSES_IN_SECONDS:
+        with suppress(PermissionError):
+            new.replace(target)
+            return
+        time.sleep(pause)
+    new.replace(target)
 
 
 def make_folder(folder: Path) -> None:
@@ -56,9 +69,15 @@ def sync_folder(folder: Path) -> None:
 def locked(file: Path, waiting: Callable[[], None]) -> Iterator[None]:
     """`waiting` is called if another process has the lock."""
     if sys.platform == "win32":
-        from filelock import FileLock
+        from filelock import FileLock, Timeout
 
-        with FileLock(file):
+        lock = FileLock(file)
+        try:
+            acquired = lock.acquire(blocking=False)
+        except Timeout:
+            waiting()
+            acquired = lock.acquire()
+        with acquired:
             yield
     else:  # Importing filelock would take longer than a small re-score's scoring does.
         import fcntl

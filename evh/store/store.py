@@ -25,6 +25,7 @@ from evh.store.git import Git
 from evh.store.index import Index
 from evh.store.ledger import Damage, Ledger
 from evh.store.names import Names
+from evh.store.portable_names import require_portable
 from evh.store.tree import NotFetchedError, Tree, WorkTree
 
 if TYPE_CHECKING:
@@ -85,9 +86,19 @@ class Store:
 
     def goal_folders(self) -> list[str]:
         """The names that goals had when their records were written."""
+        return sorted(name for name in self._folder_names() if self._paths_under(name))
+
+    def require_portable_goal(self, name: str) -> None:
+        """Refuse a new goal whose files would break every checkout on Windows or macOS."""
+        if name not in (folders := self._folder_names()):
+            files = self.tree.listing(f"{self.folder}/goals").files
+            require_portable(name, "a goal", {*folders, *(f.removesuffix(".toml") for f in files)})
+
+    def _folder_names(self) -> set[str]:
         parents = [*self._goal_parents, *(f"{self.folder}/{top}" for top in layout.STEP_FOLDERS)]
-        names = {name for parent in parents for name in self.tree.listing(parent).folders}
-        return sorted(name for name in names if is_name(name) and self._paths_under(name))
+        return {
+            name for each in parents for name in self.tree.listing(each).folders if is_name(name)
+        }
 
     def record_paths(self, goal: str) -> list[str]:
         """Under every name that it has had. Another goal may have records there too."""
@@ -189,6 +200,8 @@ class Store:
     def add(self, entry: Entry[R]) -> Entry[R]:
         """Blobs go first and the record last, so a record that exists is whole."""
         self.record_renames()
+        if not self.ledger(entry.record.goal).entries:
+            self.require_portable_goal(entry.record.goal)
         if (record := self.names.to_store(entry.record)) != entry.record:
             entry = draft(record, entry.folder, beneath=entry.tree)
         self.protect_records()

@@ -1,6 +1,7 @@
 """One way to read a project's files, wherever they lie."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
@@ -12,6 +13,8 @@ from typing import BinaryIO, NamedTuple
 from evh import findings
 from evh.errors import EvhError
 from evh.store import lfs
+
+GIT_COMPOSES_NAMES = sys.platform == "darwin"
 
 
 class NotFetchedError(EvhError):
@@ -126,8 +129,8 @@ class WorkTree(Tree):
         except (FileNotFoundError, NotADirectoryError):
             return Listing([], [])
         return Listing(
-            sorted(entry.name for entry in entries if entry.is_dir(follow_symlinks=False)),
-            sorted(entry.name for entry in entries if entry.is_file()),
+            sorted(as_in_git(each.name) for each in entries if each.is_dir(follow_symlinks=False)),
+            sorted(as_in_git(each.name) for each in entries if each.is_file()),
         )
 
     def stamp(self, path: str) -> Stamp:
@@ -172,6 +175,15 @@ class MemoryTree(Tree):
 
     def real_path(self, path: str) -> str | None:
         return path if path in self.files or not self._beneath else self._beneath.real_path(path)
+
+
+def as_in_git(name: str) -> str:
+    """macOS may list é as e and an accent. It opens either spelling, and Git commits the first."""
+    if GIT_COMPOSES_NAMES and not name.isascii():
+        from unicodedata import normalize
+
+        return normalize("NFC", name)
+    return name
 
 
 def join(folder: str, name: str) -> str:

@@ -91,7 +91,7 @@ def declared_files(tree: Tree, patterns: Iterable[str], place: str) -> list[str]
     found: list[str] = []
     for pattern in patterns:
         matches = tree.glob(project_path(pattern, place))
-        if not matches:
+        if not matches or not tree.has_exactly(matches[0]):
             message = f"{place} names {pattern!r}, which matches no file"
             raise EvhError(findings.MISSING_FILE, message, "give the path from the project's root")
         found += matches

@@ -13,6 +13,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from evh.store.tree import as_in_git
+
 _NOT_THE_PROJECTS = {".git", "__pycache__", "site-packages", "dist-packages"}
 _MOST_COMMANDS = 100
 _LISTINGS = {"os.listdir", "os.scandir", "pathlib.Path.glob", "pathlib.Path.rglob"}
@@ -191,7 +193,7 @@ class FileWatch:
             or str(file).startswith(self._installed)
         ):
             return None
-        return Path(os.path.relpath(file, self._root)).as_posix()
+        return as_in_git(Path(os.path.relpath(file, self._root)).as_posix())
 
 
 def _caller() -> str:

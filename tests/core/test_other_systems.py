@@ -2,18 +2,23 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
-from arms import AXIS
+from arms import AXIS, calls, python_arm
+from renaming import rename_goal
 from sandbox import EXACT, Sandbox
 
 from evh import phrases
 from evh.errors import EvhError
+from evh.store import atomic, tree
+from evh.store.portable_names import require_portable
 from evh.store.tree import WorkTree
-from evh.usercode.code import existing_file, gather
+from evh.usercode.code import declared_files, existing_file, gather
 
 
 class CaseBlindDisk(WorkTree):
@@ -36,6 +41,74 @@ def test_a_disk_that_ignores_case_gives_the_same_code_id(box):
     assert blind.id == gather(WorkTree(box.root), "adapter.py").id
     with pytest.raises(EvhError, match="does not exist"):
         existing_file(CaseBlindDisk(box.root), "Bot/agent.py", "the goal")
+    with pytest.raises(EvhError, match="matches no file"):
+        declared_files(CaseBlindDisk(box.root), ["Helper.py"], "the goal")
+
+
+def test_a_decomposed_name_is_listed_as_git_on_macos_commits_it(box, monkeypatch):
+    box.write("prompts/cafe\u0301.txt", "")
+    assert WorkTree(box.root).listing("prompts").files == ["cafe\u0301.txt"]
+    monkeypatch.setattr(tree, "GIT_COMPOSES_NAMES", True)
+    assert WorkTree(box.root).listing("prompts").files == ["caf\xe9.txt"]
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("name", ["aux", "v1.", "G", "NUL.v2", "com1"])
+def test_a_new_goal_that_another_system_could_not_hold_is_refused(box, name):
+    python_arm(box)
+    box.answer("b", ["yes"] * 4)
+    table, before = box.write("../t.csv", "id,input,output\ni0,q0,yes\n"), box.files()
+    for flags in (["--goal", name], ["--goal", "new", "--dataset", name]):
+        assert box.error("import", table, "--arm", "a", *flags)["code"] == "bad-name"
+    assert box.files() == before
+    copy = box.write(f"data/goals/{name}.toml", before["data/goals/g.toml"].decode())
+    for command in ("run", "round-open"):
+        assert box.error(command, "--goal", name)["code"] == "bad-name"
+    copy.unlink()
+    rename_goal(box, "g", name)
+    assert box.error("run", "--goal", name)["code"] == "bad-name"
+    assert calls(box) == []
+
+
+def test_a_goal_that_has_such_a_name_already_goes_on_and_can_be_renamed(box, monkeypatch):
+    box.goal(name="aux")
+    with monkeypatch.context() as as_released:
+        as_released.setattr("evh.store.store.require_portable", lambda *given: None)
+        box.answer("a", ["yes"] * 10, goal="aux")
+    box.answer("b", ["yes"] * 10, goal="aux")
+    rename_goal(box, "aux", "g")
+    assert len(box.view()["arms"]) == 2
+
+
+def test_any_arms_name_gives_short_paths_that_every_disk_holds(box):
+    box.goal(name=(goal := "g" * 48))
+    for arm in ("aux", "con.x", "A", "a", 'v1. <>:"|?*', "語" * 60, "x" * 200):
+        box.answer(arm, ["yes"] * 10, goal=goal)
+    box.edit(f"scorers/{goal}.py", "==", "!=")
+    box.evh("rescore")
+    paths = list(box.files("data/runs*/**/*"))
+    assert len({path.lower() for path in paths}) == len(paths) > 14
+    for path in paths:
+        assert len(path) <= 140
+        assert re.fullmatch(r"[a-z0-9/._-]+", path)
+        require_portable(path.rpartition("/")[2], "a file")
+
+
+def test_a_write_waits_for_a_reader_that_has_the_file_open(tmp_path, monkeypatch):
+    refusals, replace = [PermissionError(13, "Access is denied")] * 2, Path.replace
+
+    def as_on_windows(new, target):
+        if refusals:
+            raise refusals.pop()
+        replace(new, target)
+
+    monkeypatch.setattr(Path, "replace", as_on_windows)
+    monkeypatch.setattr(atomic, "_PAUSES_IN_SECONDS", (0, 0))
+    atomic.write_file(tmp_path / "file", b"new", tmp_path)
+    refusals += [PermissionError(13, "Access is denied")] * 3
+    with pytest.raises(PermissionError):
+        atomic.write_file(tmp_path / "file", b"newer", tmp_path)
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"new"]
 
 
 def test_redirected_output_is_utf_8_whatever_the_locale(box):

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 from model_server import says
+from renaming import delete_was, measured, rename_goal, set_arms
 from sandbox import REPOSITORY, values_of
 
 RELEASE = "1e5a14b"
@@ -143,3 +144,19 @@ def test_a_corrected_grader_is_scored_again_for_nothing(team, server, released):
     assert len(server.requests) == paid
     assert team.json("gate", "--base", "HEAD")["verdict"] == "pass"
     released("validate")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("goal", ["g", "h"])
+def test_the_release_refuses_a_goal_with_a_rename(box, released, goal):
+    set_arms(measured(box, a=9, b=2), a=(2, "b"), b=(9, "a"))
+    if goal != "g":
+        rename_goal(box, "g", goal)
+    box.evh("run")
+    delete_was(box)
+    base = box.commit()
+    for words in (["goals"], ["run"], ["gate", "--base", base], ["gate", "--base", "HEAD~"]):
+        reply = released(*words, code=2)
+        assert not reply.get("goals")
+        assert "newer" in json.dumps(reply)
+    assert not (box.root / "calls.log").exists()

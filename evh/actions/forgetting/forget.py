@@ -169,7 +169,8 @@ class _Forgetting:
 
     def _journal_edits(self, forgotten: set[tuple[str, str]]) -> Iterator[JournalEdit]:
         goal = self._options.goal
-        of_goal = re.compile(rf"(_labels-)?{re.escape(goal or '')}((\+replies)?-[0-9a-f]+)?")
+        names = "|".join(map(re.escape, self._store.names.goals.every(goal or "")))
+        of_goal = re.compile(rf"(_labels-)?({names})((\+replies)?-[0-9a-f]+)?")
         in_use = (
             {
                 item

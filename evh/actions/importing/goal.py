@@ -16,6 +16,7 @@ from evh.project.config import toml_string
 from evh.project.goals import NAME_RULE, Goal
 from evh.project.project import Project
 from evh.records.ids import is_name
+from evh.store.portable_names import require_portable
 from evh.usercode.code import existing_file
 
 _EXACT_FAILS = "builtin:exact scores those items 0"
@@ -33,7 +34,10 @@ def goal_for(
         if not is_name(given):
             raise EvhError(findings.BAD_NAME, f"{given!r} cannot name a goal or dataset", NAME_RULE)
     path = project.goal_path(name)
+    project.store.require_portable_goal(name)
     if not project.tree.is_file(path):
+        if project.dataset_path(dataset or name) is None:
+            require_portable(dataset or name, "a dataset", project.dataset_names())
         new = Goal(name=name, path=path, dataset=dataset or name, scorer=scorer)
         return replace(new, answer_field=task.answer_field), []
     goal = project.goal(name)
