@@ -18,6 +18,7 @@ from evh.records.runs import BLOB_KINDS, Rescore, Run, Scored
 from evh.records.subjects import subject_of
 from evh.store import layout
 from evh.store.entry import Entry, agree
+from evh.store.erased import Erasures
 
 
 def place(project: Project, directory: Path, options: Options) -> ChoiceResult:
@@ -36,9 +37,10 @@ def _place(project: Project, directory: Path) -> list[Finding]:
             findings.NOTHING_TO_PLACE, message, "name the folder that was given to --out"
         )
     for entry in entries:  # All or nothing: check before the first write.
+        _source_of(project, entry.record)
+        _refuse_erased(project, entry)
         for path, blob in entry.blob_files.items():
             entry.read_blob(path, blob)
-        _source_of(project, entry.record)
     latest = {
         subject_of(replace(each.record, role="result")) or (each.id,): each for each in entries
     }
@@ -56,6 +58,15 @@ def _place(project: Project, directory: Path) -> list[Finding]:
         if record.reference.name != record.dataset:
             notes.append(_other_reference(record))
     return notes
+
+
+def _refuse_erased(project: Project, entry: Entry[Scored]) -> None:
+    """Placing stores a record anew, which would bring its text back, or put gaps in its place."""
+    ledger = project.store.ledger(entry.record.goal)
+    if Erasures([*ledger.entries, entry]).items_of(entry):
+        message = f"{entry.path} is from before `evh forget` erased some of its text"
+        fix = "run or re-score it again, without --out"
+        raise EvhError(findings.TEXT_ERASED, message, fix)
 
 
 def _other_reference(record: Scored) -> Finding:

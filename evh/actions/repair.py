@@ -9,6 +9,7 @@ from evh import findings
 from evh.actions.options import ScoringOptions
 from evh.actions.rescore_plan import RescorePlan
 from evh.actions.transaction import Transaction
+from evh.analysis.forgotten import ForgottenItems
 from evh.analysis.listings import uncommitted
 from evh.analysis.selection import scores_of
 from evh.errors import EvhError
@@ -93,16 +94,21 @@ def _recompute(scoring: Scoring) -> tuple[int, list[Finding]]:
     """Score again each run that the working tree's scorer is said to have scored."""
     plan = RescorePlan(scoring)
     checked, errors = 0, []
-    for run in plan.ledger.of(Run):
+    forgotten = ForgottenItems(plan.ledger)
+    for run in (each for each in plan.ledger.of(Run) if not each.has_expired):
         read, source = scores_of(plan.ledger, run), plan.source_for(run)
         if run.record.role != "result" or source is None or source.id != read.record.scorer_id:
             continue
         fresh = plan.scores(run, source)
-        if fresh.reference != read.record.reference:
+        if fresh.reference == read.record.reference:
+            same_rows = same_scores(fresh.blobs["scores"], read.heads("scores"))
+            is_right = same_rows and fresh.summary.measures == read.record.summary.measures
+        elif (others := forgotten.other_scores(run, read, fresh.reference)) is not None:
+            is_right = same_scores(fresh.blobs["scores"], others)
+        else:
             continue  # The labels have moved on, which is the note `stale`.
         checked += 1
-        same_rows = same_scores(fresh.blobs["scores"], read.heads("scores"))
-        if not same_rows or fresh.summary.measures != read.record.summary.measures:
+        if not is_right:
             message = f"{read.path} does not hold the scores that scorer {short(source.id)} gives"
             errors.append(
                 Finding(findings.SCORES_DIFFER, message, command("rescore", short(run.id)))

@@ -17,6 +17,7 @@ from evh.identity.instruments import Instruments
 from evh.phrases import command, counted
 from evh.project.project import Project
 from evh.providers.embeddings import embedding_model
+from evh.records.codec import encode_rows, split_blobs
 from evh.records.ids import as_text, canonical
 from evh.records.rows import Gap, InputRow, OutputRow, ScoreRow, Value
 from evh.records.runs import Run
@@ -83,6 +84,10 @@ def _replay(caller: ArmCaller, run: Entry[Run], max_drift: float | None) -> Repl
     scoring, arm = caller.scoring, run.record.arm
     project, goal = scoring.project, scoring.goal
     select_arms(goal, [arm])
+    if run.has_expired:
+        message = f"the run of {arm} has no output to compare with, as its text is erased"
+        fix = command("run", "--goal", goal.name, "--arm", arm, "--again")
+        raise EvhError(findings.TEXT_ERASED, message, fix)
     state, dataset = Instruments(project, goal).of(arm), project.dataset(goal, run.record.dataset)
     stored = {
         row.id: row
@@ -93,7 +98,8 @@ def _replay(caller: ArmCaller, run: Entry[Run], max_drift: float | None) -> Repl
         message = f"the run of {arm} has no output to compare with"
         fix = command("run", "--goal", goal.name, "--arm", arm)
         raise EvhError(findings.NO_OUTPUTS, message, fix)
-    inputs = {row.id: row.input for row in run.rows("inputs", InputRow)}
+    input_rows = [row for row in run.rows("inputs", InputRow) if row.id not in run.erased_items]
+    inputs = {row.id: row.input for row in input_rows}
     wanted = {item: row.input_digest for item, row in stored.items()}
     live, key = LiveArm(project, goal, arm, state), ["replay", run.id, state.instrument.code]
     which = PassId(dataset.name, "replay", 1, replaces=None, afresh=True, key=key)
@@ -106,7 +112,7 @@ def _replay(caller: ArmCaller, run: Entry[Run], max_drift: float | None) -> Repl
     after, _ = measuring.first_scores(scoring, dataset, arm, outputs, len(rows))
     record, blobs = measuring.run_record(
         rows,
-        list(run.blobs("inputs")),
+        split_blobs([encode_rows(input_rows)]),
         outputs,
         after,
         goal=goal.name,

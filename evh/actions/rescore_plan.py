@@ -11,6 +11,7 @@ from evh import findings
 from evh.actions.aside import aside_folder, set_aside_in
 from evh.actions.measuring import round_fields
 from evh.analysis.agreement import Agreement, agreement_between
+from evh.analysis.forgotten import ForgottenItems
 from evh.analysis.leaderboard import build_leaderboard
 from evh.analysis.reader import Reader
 from evh.analysis.rounds import Round
@@ -26,7 +27,7 @@ from evh.records import subjects
 from evh.records.ids import short
 from evh.records.rows import USAGE_MEASURES, OutputHead
 from evh.records.runs import Before, Derivation, Rescore, Run, Scored, Tally
-from evh.records.score_values import count_changed
+from evh.records.score_values import count_changed, same_scores
 from evh.records.steps import RoundScoring, Shift
 from evh.scoring.pipeline import Scoring, judge_required_error
 from evh.scoring.replies import is_poorer
@@ -97,6 +98,7 @@ class RescorePlan:
         """For each arm, the keys of the replies that it has yet to get."""
         self._scored: list[Entry[Run]] = []
         self._held_back: list[str] = []
+        self._expired: dict[str, None] = {}
         self._dataset_notes: list[Finding] = []
         self._skipped: dict[str, list[str]] = {findings.NO_OUTPUTS: [], findings.NO_SCORER: []}
         self._aside = aside_folder(project, self.out) if self.out else None
@@ -112,7 +114,7 @@ class RescorePlan:
 
     def add(self, runs: Iterable[Entry[Run]]) -> "RescorePlan":
         """Score the runs, and keep a draft of each re-score that would change something."""
-        for run in runs:
+        for run in self._with_text(runs):
             source = self.source_for(run)
             if source is None:
                 self._skipped[
@@ -138,7 +140,7 @@ class RescorePlan:
         return self
 
     def count_lacking(self, runs: Iterable[Entry[Run]]) -> "RescorePlan":
-        for run in runs:
+        for run in self._with_text(runs):
             if source := self.source_for(run):
                 self.used[source.id] = None
                 self.scores(run, source)
@@ -218,7 +220,7 @@ class RescorePlan:
                 for record in (each.record for each in self.drafts)
             ],
             unchanged=self.unchanged,
-            skipped=sorted({arm for arms in self._skipped.values() for arm in arms}),
+            skipped=sorted(set(self._expired).union(*self._skipped.values())),
             lacking=self.replies_lacking,
             held_back=self._held_back,
             agreement=self._agreement(),
@@ -235,6 +237,11 @@ class RescorePlan:
         for code, (cause, fix) in words.items():
             if arms := dict.fromkeys(self._skipped[code]):
                 notes.append(Finding(code, f"skipped, as they {cause}: {listed(arms, 20)}", fix))
+        if self._expired:
+            message = f"skipped, as their text is erased: {listed(self._expired, 20)}"
+            again = command("run", "--goal", goal.name, "--again")
+            fix = f"their scores stand; for new ones, import them with --replace, or: {again}"
+            notes.append(Finding(findings.TEXT_ERASED, message, fix))
         if self.lacking:
             replies = counted(self.replies_lacking, "reply is", "replies are")
             message = f"{replies} lacking for {listed(self.lacking)}"
@@ -246,6 +253,14 @@ class RescorePlan:
                 fix += "; with --keep-going it stores the gaps"
             notes.append(Finding(findings.REPLIES_LACKING, message, fix))
         return notes
+
+    def _with_text(self, runs: Iterable[Entry[Run]]) -> Iterator[Entry[Run]]:
+        """Scoring the others would put gaps in place of their scores."""
+        for run in runs:
+            if run.has_expired and run.record.has_outputs:
+                self._expired[run.record.arm] = None
+            else:
+                yield run
 
     def _agreement(self) -> dict[str, Agreement]:
         reader = Reader(self.scoring.project, self.scoring.goal)
@@ -325,7 +340,7 @@ class RescorePlan:
             ),
             changed=0,
         )
-        if self._is_stored(record, scores.blobs["scores"], read):
+        if self._is_stored(run, record, scores.blobs["scores"], read):
             self.unchanged += 1
             return
         record = replace(
@@ -340,7 +355,9 @@ class RescorePlan:
             aside = self._aside and f"{self._aside}/{run.source}/{record.goal}"
             self.drafts.append(store.draft(record, scores.blobs, run.source, aside=aside))
 
-    def _is_stored(self, record: Rescore, scores: list[bytes], read: Entry[Scored]) -> bool:
+    def _is_stored(
+        self, run: Entry[Run], record: Rescore, scores: list[bytes], read: Entry[Scored]
+    ) -> bool:
         if self.ledger.diverged(subjects.rescore_of(record.derived.run, record.dataset)):
             return False  # A new record is what settles that.
         aside = [
@@ -348,7 +365,14 @@ class RescorePlan:
             for each in self._set_aside
             if isinstance(each.record, Rescore) and each.record.derived.run == record.derived.run
         ]
-        return has_scores(aside[-1] if aside else read, record, scores)
+        stored = aside[-1] if aside else read
+        if has_scores(stored, record, scores):
+            return True
+        # That a forgotten item can no longer be scored is no reason to move the numbers.
+        if stored.record.scorer_id != record.scorer_id:
+            return False
+        others = ForgottenItems(self.ledger).other_scores(run, stored, record.reference)
+        return others is not None and same_scores(others, scores)
 
 
 def _rows_of(run: Entry[Run], outputs: Iterable[bytes], items: Collection[str]) -> Iterator[bytes]:

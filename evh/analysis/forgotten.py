@@ -4,7 +4,10 @@ from collections.abc import Iterable, Mapping
 
 from evh.analysis.arm_scores import ArmScores
 from evh.records.erasures import Erasure
-from evh.records.runs import Reference
+from evh.records.rows import OutputHead, ScoreRow
+from evh.records.runs import Reference, Run, Scored
+from evh.records.score_values import without_items
+from evh.store.entry import Entry
 from evh.store.ledger import Ledger
 
 
@@ -13,10 +16,6 @@ class ForgottenItems:
         erasures = [each.record for each in ledger.of(Erasure)][::-1]  # The earliest stands.
         self._items = {item.key: item for each in erasures for item in each.items}
         self._since = {item.id: each.at for each in erasures for item in each.items}
-
-    @property
-    def keys(self) -> set[tuple[str, str]]:
-        return set(self._items)
 
     def among(self, inputs: Mapping[str, str]) -> set[str]:
         """`inputs` has each item's input digest."""
@@ -31,6 +30,19 @@ class ForgottenItems:
         own = (self._items[item, inputs[item]].labels_digest for item in self.among(inputs))
         total = sum(int(each, 16) for each in (reference.digest, *own) if each)
         return Reference(name=reference.name, digest=f"{total % 2**64:016x}")
+
+    def other_scores(
+        self, run: Entry[Run], scored: Entry[Scored], reference: Reference
+    ) -> list[bytes] | None:
+        """The stored scores of the items that are left, if that is their reference."""
+        heads = run.head_rows("outputs", OutputHead) if self._items else ()
+        inputs = {head.id: head.input_digest for head in heads}
+        if not (gone := self.among(inputs)):
+            return None
+        had = {r.id: inputs[r.id] for r in scored.head_rows("scores", ScoreRow) if r.id in gone}
+        if self.added_to(reference, had) != scored.record.reference:
+            return None
+        return without_items(scored.heads("scores"), gone)
 
     def groups(self, field: str, of_others: Mapping[str, str]) -> dict[str, str]:
         """Each one's cluster or group, by way of an item that shared it."""

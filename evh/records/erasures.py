@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from evh.records.base import Part, Record
 from evh.records.ids import Id
-from evh.records.rows import Classes, Gap
+from evh.records.rows import ERASED_CODE, Classes, Gap
 from evh.records.runs import BlobKind
 from evh.records.text import (
     CODE_FACTS,
@@ -24,8 +24,7 @@ from evh.records.text import (
 
 ERASED_TEXT = "[erased]"
 """What stands where text was."""
-ERASED = Gap("erased", "evh forget erased this text")
-"""The error that an erased output or reply is read with. It is no failure of the system."""
+ERASED = Gap(ERASED_CODE, "evh forget erased this text")
 _ABSENT: Any = UNSET
 _encode = msgspec.json.Encoder(order="deterministic").encode
 

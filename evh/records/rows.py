@@ -9,6 +9,8 @@ REDACTED = "[REDACTED]"
 
 NOT_RUN = "not_run"
 """The error of an output that was never asked for, which is no failure of the system."""
+ERASED_CODE = "erased"
+"""The error that an erased output or reply is read with, which is no failure either."""
 USAGE_MEASURES = ("cost_usd", "seconds", "tokens")
 """The measures that come from the run, not from the scorer."""
 FLAGS = (
@@ -143,7 +145,7 @@ class OutputRow(OutputHead, omit_defaults=True, gc=False):
 
     @property
     def failed(self) -> bool:
-        return self.error is not None and not self.uncalled
+        return self.error is not None and self.error.code not in (NOT_RUN, ERASED_CODE)
 
 
 class ScoreRow(Struct, omit_defaults=True, gc=False):

@@ -1,6 +1,6 @@
 """Comparing blobs of scores by their values. Neither spelling nor text, such as reasons, counts."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from itertools import chain
 from operator import not_
 
@@ -26,6 +26,13 @@ def count_changed(before: Iterable[bytes], after: Iterable[bytes]) -> int:
         return sum(map(not_, map(known.__contains__, _line_hashes(after))))
     earlier = _by_item(before)
     return sum(earlier.get(item) != row for item, row in _by_item(after).items())
+
+
+def without_items(blobs: Iterable[bytes], items: Container[str]) -> list[bytes]:
+    if not items:
+        return list(blobs)
+    lines = chain.from_iterable(blob.splitlines(keepends=True) for blob in blobs)
+    return [b"".join(line for line in lines if _rows.decode(line).id not in items)]
 
 
 def _line_hashes(blobs: Iterable[bytes]) -> Iterator[int]:

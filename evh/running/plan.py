@@ -14,7 +14,7 @@ from evh.identity.origins import TracedRow, origins_of, traced_rows
 from evh.phrases import counted, hint
 from evh.project.goals import Goal
 from evh.records import subjects
-from evh.records.rows import Origin
+from evh.records.rows import Origin, OutputRow
 from evh.records.runs import Role, Run
 from evh.running.origin_tracker import LiveArm
 from evh.running.output_rows import is_answered
@@ -115,7 +115,7 @@ class Planner:
             return self._measure(f"{' and '.join(changes)} changed", current)
         if current.record.dropped and changes:
             return Job("skip", _STALE_CODE, left_alone=True)
-        job = self._top_up(current, traced_rows(current))
+        job = self._completing(current)
         job.is_stale = bool(changes)
         if job.action == "top-up":
             self._reuse(job, self._reusable_runs)
@@ -141,7 +141,7 @@ class Planner:
                 job.action, job.why = "top-up", "code changed"
                 yield job
             else:
-                job = self._top_up(known[number], traced_rows(known[number]))
+                job = self._completing(known[number])
                 self._reuse(job, lineage(self.ledger, known[number])[1:])
                 yield job
 
@@ -165,9 +165,21 @@ class Planner:
         job = Job("measure", why, replaces=current, afresh=self.request.again)
         if not job.afresh:
             runs = self._reusable_runs
-            job.extends = next(filter(self._has_todays_code, runs), None)
+            with_text = (run for run in runs if not run.has_expired)
+            job.extends = next(filter(self._has_todays_code, with_text), None)
             self._reuse(job, sorted(runs, key=lambda run: run is not job.extends))
         return job
+
+    def _completing(self, run: Entry[Run]) -> Job:
+        """A top-up scores all outputs anew. Where those are erased, it would pay for them again."""
+        if not run.has_expired:
+            return self._top_up(run, traced_rows(run))
+        heads = run.head_rows("outputs", OutputRow)
+        done = sum(not h.error and self.wanted.get(h.id) == h.input_digest for h in heads)
+        why = "up to date"
+        if lacking := len(self.wanted) - done:
+            why = f"lacks {counted(lacking, 'item')}, and its text is erased; --again measures it"
+        return Job("skip", why, run.record.pass_number, run, run, left_alone=bool(lacking))
 
     def _top_up(self, run: Entry[Run], rows: Iterable[TracedRow]) -> Job:
         kept = [each for each in rows if self.wanted.get(each.row.id) == each.row.input_digest]

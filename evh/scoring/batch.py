@@ -113,7 +113,7 @@ class LoadedScorer:
         return BatchScores(encode_rows(rows), asked=questions.asked)
 
     def _row(self, item: Item, output: OutputRow) -> ScoreRow:
-        if output.error and not output.uncalled and self._score_error:
+        if output.error and output.failed and self._score_error:
             row = to_row(item.id, self._score_error(item, output.error))
             row.status = "error"
             return row

@@ -109,6 +109,10 @@ class Scoring:
         run = self.project.store.ledger(self.goal.name).get(run_id, Run) if run_id else None
         if run is None:
             return None
+        if run.has_expired:
+            message = f"the scorer needs the baseline {run.record.arm}, whose text is erased"
+            promote = command("promote", "--goal", self.goal.name, "--arm", "ARM")
+            raise EvhError(findings.TEXT_ERASED, message, f"take a later run: {promote}")
         return {
             (row.id, row.input_digest): line
             for blob in run.blobs("outputs", messages=False)

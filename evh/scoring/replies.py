@@ -73,7 +73,8 @@ class Replies:
 
     @staticmethod
     def _stored(entries: Iterable[Entry[Scored]]) -> Iterator[ReplyRow]:
-        for entry in {each.record.blobs.replies: each for each in entries}.values():
+        with_text = (each for each in entries if not each.has_expired)
+        for entry in {each.record.blobs.replies: each for each in with_text}.values():
             yield from entry.rows("replies", ReplyRow)
 
 

@@ -13,6 +13,7 @@ from evh.records.labels import Label, LabelKey, Labels
 from evh.records.text import TextRow, text_digest
 from evh.store import layout
 from evh.store.entry import Entry, draft
+from evh.store.erased import Erasures
 from evh.store.git import Git
 from evh.store.journal import JournalFile, Journals
 from evh.store.ledger import Ledger
@@ -55,10 +56,12 @@ def draft_labels(
     """
     history = _history(entry for entry in ledger.of(Labels) if entry.record.who == who)
     rows, notes, earlier = [], [], set[Entry[Labels]]()
+    forgotten = Erasures(ledger.entries).forgotten  # An old sheet may still have their notes.
     for key, label in {each.key: each for each in map(Label.as_stored, labels)}.items():
         versions = history.get((who, key), [])
         standing = _standing(versions)
-        text = msgspec.json.encode(label.note) if label.note and label.value is not None else None
+        keeps_note = label.value is not None and (label.id, label.input_digest) not in forgotten
+        text = msgspec.json.encode(label.note) if label.note and keeps_note else None
         row = replace(
             label,
             who=who,

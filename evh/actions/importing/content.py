@@ -13,7 +13,7 @@ from evh.project.datasets import Dataset
 from evh.records.ids import hash_value
 from evh.records.rows import Call, Gap, OutputHead, OutputRow, ScoreRow
 from evh.records.runs import Run, Scorer
-from evh.records.score_values import same_scores
+from evh.records.score_values import same_scores, without_items
 from evh.redaction.redactor import Redactor
 from evh.running.output_rows import output_row
 from evh.scoring.measures import plain_number
@@ -46,7 +46,12 @@ class Content(NamedTuple):
 
     def is_in(self, run: Entry[Run]) -> bool:
         """Whether the run has all of this. The order of the items does not count."""
-        if measuring.fingerprint(self.rows) != run.record.fingerprint:
+        erased = () if run.has_expired else run.erased_items
+        fingerprint = run.record.fingerprint
+        if erased:  # An import leaves forgotten items out.
+            rest = [row for row in run.rows("outputs", OutputRow) if row.id not in erased]
+            fingerprint = measuring.fingerprint(rest)
+        if measuring.fingerprint(self.rows) != fingerprint:
             return False
         if calls := {(row.id, row.call) for row in self.rows if row.call}:
             stored = {(head.id, head.call) for head in run.head_rows("outputs", OutputHead)}
@@ -54,8 +59,9 @@ class Content(NamedTuple):
                 return False
         if self.ready is None or self.ready.scorer is None:
             return True
+        scores = without_items(run.heads("scores"), erased)
         return self.ready.scorer.id == run.record.scorer_id and same_scores(
-            self.ready.blobs["scores"], run.heads("scores")
+            self.ready.blobs["scores"], scores
         )
 
 

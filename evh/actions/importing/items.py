@@ -42,6 +42,11 @@ class ItemJoin:
         self._relabelled: dict[str, None] = {}
         self._copies: dict[str, None] = {}
         self._reordered = 0
+        self._forgotten: dict[str, set[str]] = defaultdict(set)
+        """By id, the digests of the inputs that `evh forget` has erased."""
+        for item_id, input_digest in project.store.forgotten():
+            self._forgotten[item_id].add(input_digest)
+        self._left_out: dict[str, None] = {}
         self._first_forms: dict[str, str] = {}
         """The digest of an input as it first came, by the least digest of its Unicode forms."""
         self._spellings = {
@@ -60,6 +65,9 @@ class ItemJoin:
         """
         self._reordered = 0
         first, *later = (self._identify(arm, each) for each in arm.passes)
+        if not any([first, *later]):
+            message = f"{arm.file} has only forgotten items for {arm.name}"
+            raise EvhError(findings.FORGOTTEN, message, "delete those rows from it")
         if self._reordered:
             message = (
                 f"{arm.file}: the choices were in another order than the dataset's in "
@@ -76,6 +84,9 @@ class ItemJoin:
         for result in results:
             case, place = result.case, result.case.place or arm.file
             item_id = self._given_id(case) or self._derived_id(case, derived, place)
+            if self._forgotten and self._is_forgotten(item_id, case):
+                self._left_out[item_id] = None
+                continue
             if item_id in found:
                 first = found[item_id].case.place or arm.file
                 message = f"{place} has item {item_id!r} of {arm.name} again, after {first}"
@@ -90,6 +101,18 @@ class ItemJoin:
                 self._checked[item_id] = case
             found[item_id] = result
         return found
+
+    def _is_forgotten(self, item_id: str, case: Case) -> bool:
+        """An old export still has the item. Another item may have taken its id since."""
+        if case.input is None:
+            return item_id in self._forgotten and not (self._known and item_id in self._known)
+        if case.id and not case.joins_by_input:
+            erased = self._forgotten.get(item_id, set())
+        elif self._known and item_id in self._known:
+            return False
+        else:
+            erased = set().union(*self._forgotten.values())
+        return not erased.isdisjoint(self._digests(case.input))
 
     def dataset(self) -> tuple[Dataset, bytes | None]:
         """The dataset as it will be, and its file's new content if it has any."""
@@ -130,6 +153,12 @@ class ItemJoin:
     def notes(self, has_outputs: bool) -> Iterator[Finding]:
         known, new = self._known, self._new.values()
         path = known.path if known else f"the new dataset {self._name}"
+        if self._left_out:
+            items = counted(len(self._left_out), "forgotten item")
+            message = (
+                f"left out {items}, which the imported files have: {listed(self._left_out, 3)}"
+            )
+            yield Finding(findings.FORGOTTEN, message, "delete those rows there too")
         if self._relabelled:
             message = (
                 f"the expected values of {counted(len(self._relabelled), 'item')} "

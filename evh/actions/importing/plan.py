@@ -216,7 +216,8 @@ class ImportPlan:
         outside = self._round and name not in select_round(self._ledger, self._round).runs
         if self._options.replace:
             diverged = self._ledger.diverged(subjects.first_pass(name, self._dataset.name))
-            return stored if same and not diverged and not outside else {}
+            is_due = diverged or outside or any(run.has_expired for run in stored.values())
+            return stored if same and not is_due else {}
         alike = (each.is_like(stored[n]) for n, each in enumerate(passes, 1) if n in stored)
         if not same and all(alike):
             message = f"{name} was stored by an earlier evh, which did not mark its cut-off replies"

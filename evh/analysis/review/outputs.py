@@ -51,6 +51,10 @@ class Outputs:
         if not any(each.calls.outputs for each in self.passes.values()):
             message = f"a label is about an output, and none is stored for {listed(runs)}"
             raise EvhError(findings.NO_OUTPUTS, message, "import the outputs too: --output FIELD")
+        if not self.items:
+            message = f"a label is about an output, and those of {listed(runs)} are erased"
+            fix = command("run", "--goal", goal.name, "--again")
+            raise EvhError(findings.TEXT_ERASED, message, fix)
         self._questions: dict[str, Question] = {}
         # Another arm may have a class, or a value, that these lack.
         self._matrix = ScoreMatrix([reader.read(run) for run in selection.runs.values()])
@@ -80,14 +84,21 @@ class Outputs:
     @cached_property
     def items(self) -> list[str]:
         """In the random sample's order."""
-        return sample_order({item for each in self.passes.values() for item in each.calls.outputs})
+        return sample_order(
+            {
+                item
+                for each in self.passes.values()
+                for item in each.calls.outputs
+                if item not in each.run.erased_items
+            }
+        )
 
     def of(self, item: str, arms: Iterable[str] | None = None) -> list[Output]:
         """The item's distinct outputs, in an order that tells nothing of the arms."""
         found: dict[tuple[str, str], list[str]] = {}
         for arm in self.passes if arms is None else arms:
             calls = self.passes[arm].calls
-            if item in calls.outputs:
+            if item in calls.outputs and item not in self.passes[arm].run.erased_items:
                 found.setdefault((calls.inputs[item], calls.outputs[item]), []).append(arm)
         outputs = [Output(item, *digests, tuple(names)) for digests, names in found.items()]
         return sorted(outputs, key=lambda output: digest([item, output.digest]))

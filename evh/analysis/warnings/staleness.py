@@ -16,7 +16,8 @@ from evh.phrases import command, listed
 from evh.project.datasets import Dataset
 from evh.store.tree import NotFetchedError
 
-_RUN, _RUN_STALE = "run", "run --stale"
+_RUN, _RUN_STALE, _RUN_AGAIN = "run", "run --stale", "run --again"
+_IMPORT_AGAIN = "import the arms again, with --replace"
 
 
 class Staleness:
@@ -43,6 +44,8 @@ class Staleness:
                 self._unknown[error.finding] = None
                 reasons.append(reason)
                 continue
+            if found and arm_scores.run.has_expired and reason != "arm":
+                found = f"{found[0]}, and their text is erased", self._afresh(arm_scores.arm)
             if found:
                 self._arms[found].append(arm_scores.arm)
                 reasons.append(reason)
@@ -51,7 +54,7 @@ class Staleness:
     def notes(self) -> Iterator[Finding]:
         name = scope_name(self._reader.goal.name, self._selection)
         for (what, fix), arms in self._arms.items():
-            fix = self._run_command(fix, arms) if fix in (_RUN, _RUN_STALE) else fix
+            fix = self._run_command(fix, arms) if fix in (_RUN, _RUN_STALE, _RUN_AGAIN) else fix
             yield Finding(findings.STALE, f"{name}: {what}: {listed(dict.fromkeys(arms))}", fix)
         for cause in self._unknown:
             message = f"{name}: cannot tell whether the scores are current: {cause.message}"
@@ -78,7 +81,7 @@ class Staleness:
         if cause := reader.unreadable.get(run.dataset):
             raise EvhError.of(cause)
         rescorable = run.has_outputs and reader.scorers.name_for(run.arm, run)
-        fix = self._command("rescore") if rescorable else "import the arms again, with --replace"
+        fix = self._command("rescore") if rescorable else _IMPORT_AGAIN
         return f"scored before expected values or items of {run.dataset} changed", fix
 
     def _items(self, arm_scores: ArmScores) -> tuple[str, str] | None:
@@ -108,6 +111,9 @@ class Staleness:
         if len(origins) > 1:
             return f"a blend of outputs from {len(origins)} versions of the code{where}", _RUN_STALE
         return f"run before a change of code{where}", _RUN_STALE
+
+    def _afresh(self, arm: str) -> str:
+        return _RUN_AGAIN if arm in self._reader.goal.arms else _IMPORT_AGAIN
 
     def _command(self, name: str) -> str:
         return command(name, *scope_words(self._reader.goal.name, self._selection))
