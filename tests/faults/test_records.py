@@ -5,7 +5,7 @@ import random
 
 import pytest
 from sandbox import codes
-from stories import LENIENT, one, two_arms, use_format
+from stories import LENIENT, PRIVATE, one, two_arms, use_format
 
 from evh.records.ids import hash_bytes
 
@@ -48,6 +48,8 @@ def story(box, request):
     for line in ("rescore --round r1", "promote --arm b", "round-close --conclusion Done"):
         box.evh(*line.split())
     box.commit()
+    if box.files("private/*"):  # So that the outline is read.
+        (box.root / "data/datasets/g.jsonl").unlink()
     box.damaged = True
     return box
 
@@ -74,7 +76,7 @@ def places(value):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("story", [1, 2], indirect=True)
+@pytest.mark.parametrize("story", [1, 2, PRIVATE], indirect=True)
 @pytest.mark.parametrize("seed", range(4))
 def test_no_record_gives_a_traceback(story, seed):
     chance = random.Random(seed)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from sandbox import Sandbox, right
-from stories import LENIENT, two_arms, use_format
+from stories import LENIENT, PRIVATE, two_arms, use_format
 
 from evh.project.project import Project
 from evh.records.runs import Scored
@@ -97,6 +97,7 @@ COMMANDS = {
     "promote": (two_arms, "promote --arm a"),
     "retire": (two_arms, "retire --arm a --why Done"),
     "purge": (purgeable, "retire --run {} --purge"),
+    "move-text": (two_arms, "validate --fix"),
     "resolve": (diverged, "resolve --keep {}"),
     "place": (set_aside, "place data/runs-trial"),
     "judge": (with_a_judge, "judge"),
@@ -141,9 +142,11 @@ def copy_of(box, name):
 
 WRITE_BLOBS = ("import", "run", "replay", "rescore", "round-open", "purge", "place", "judge")
 # The format of what is stored already, and that of the command under test.
-CASES = [(name, 1, 1) for name in COMMANDS]
+CASES = [(name, 1, 1) for name in COMMANDS if name != "move-text"]
 CASES += [(name, 2, 2) for name in WRITE_BLOBS]
 CASES += [(name, 1, 2) for name in ("replay", "rescore", "place", "judge")] + [("place", 2, 1)]
+CASES += [(name, PRIVATE, PRIVATE) for name in WRITE_BLOBS]
+CASES += [("rescore", 1, PRIVATE), ("replay", 2, PRIVATE), ("move-text", 2, PRIVATE)]
 
 
 def prepare(box, name, before, now):
@@ -154,6 +157,8 @@ def prepare(box, name, before, now):
     whole = copy_of(box, "whole")
     whole.evh(*words)
     stored = {} if name == "purge" else box.files("data/r*/**/*") | box.files("data/choices/**/*")
+    if name == "move-text":
+        stored = {path: data for path, data in stored.items() if "/text-" not in path}
     return words, outcome(whole), stored
 
 
@@ -220,9 +225,10 @@ import os, sys
 from evh.cli.main import main
 
 left = int(sys.argv.pop(1))
+is_stored = lambda path: "/data/" in path or "/private/" in path
 def hook(event, arguments):
     global left
-    if event in ("open", "os.rename", "os.remove", "os.mkdir") and "/data/" in str(arguments[0]):
+    if event in ("open", "os.rename", "os.remove", "os.mkdir") and is_stored(str(arguments[0])):
         if event != "open" or arguments[2] & (os.O_WRONLY | os.O_RDWR):
             left -= 1
             if left == 0:
@@ -254,7 +260,7 @@ def test_kill_at_seeded_moments(box, name, before, now):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("format", [1, 2])
+@pytest.mark.parametrize("format", [1, 2, PRIVATE])
 def test_eight_writers_at_once_lose_nothing(box, format):
     use_format(box, format)
     two_arms(box).commit()

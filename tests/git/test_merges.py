@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from sandbox import codes, right
-from stories import SCORERS, two_arms, use_format
+from stories import PRIVATE, SCORERS, two_arms, use_format
 
 from evh.records import base
 
@@ -20,7 +20,10 @@ def clock(monkeypatch):
     return Clock
 
 
-@pytest.fixture(params=[(1, 1, 1), (2, 2, 2), (1, 1, 2), (2, 1, 2)], ids=str)
+FORMATS = [(1, 1, 1), (2, 2, 2), (1, 1, 2), (2, 1, 2), (PRIVATE,) * 3, (1, 1, PRIVATE)]
+
+
+@pytest.fixture(params=FORMATS, ids=str)
 def formats(request):
     return dict(zip(("main", "left", "right"), request.param, strict=True))
 

@@ -3,7 +3,7 @@ import random
 
 import pytest
 from sandbox import codes, right, values_of
-from stories import LENIENT, one, passes, paste, two_arms, use_format
+from stories import LENIENT, PRIVATE, one, passes, paste, two_arms, use_format
 
 from evh.records.ids import hash_bytes
 
@@ -188,23 +188,33 @@ def test_one_damaged_file_hides_no_other_goal_and_shows_no_number(stored):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("format", [1, 2])
-def test_every_single_byte_change_is_found(box, format):
+@pytest.mark.parametrize("formats", [[1], [2], [1, 2], [PRIVATE]], ids=str)
+def test_every_single_byte_change_is_found(box, formats):
     from evh.integrity.audit import Audit
+    from evh.integrity.blob_store import TextAudit
     from evh.progress import SILENT
     from evh.project.project import Project
 
-    use_format(box, format)
+    def is_found(project):
+        audit, private = Audit(project, SILENT), project.store.private
+        in_text = private and TextAudit(private, audit, SILENT).errors()
+        return bool(audit.bad or in_text or any(each.reformatted for each in audit.entries))
+
     box.goal(items=2)
-    box.answer("a", ["yes", "né"])
+    for arm, format in zip("ab", formats, strict=False):
+        use_format(box, format)
+        box.answer(arm, ["yes", "né"])
     project, chance = Project.open(box.root), random.Random(0)
-    for name, original in box.files("data/runs/**/*").items():
+    assert not is_found(project)
+    files = (
+        box.files("data/runs/**/*") | box.files("data/choices/**/*") | box.files("private/r*/**/*")
+    )
+    for name, original in files.items():
         for position, byte in enumerate(original):
             other = b"\t"[0] if byte == 32 else (byte + chance.randrange(1, 256)) % 256
             changed = original[:position] + bytes([other]) + original[position + 1 :]
             (box.root / name).write_bytes(changed)
-            audit = Audit(project, SILENT)
-            assert audit.bad or any(e.reformatted for e in audit.entries), (name, position)
+            assert is_found(project), (name, position)
         (box.root / name).write_bytes(original)
 
 
