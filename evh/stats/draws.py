@@ -68,7 +68,7 @@ class _Poisson:
 
     def _search(self, shares: NDArray[np.float64]) -> NDArray[np.intp]:
         places = self._up_to[:-1].searchsorted(shares * self._up_to[-1], side="right")
-        return np.add(places, self._least, dtype=np.intp)
+        return np.asarray(places + self._least, dtype=np.intp)
 
 
 _poisson = lru_cache(maxsize=256)(_Poisson)

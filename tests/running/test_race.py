@@ -264,7 +264,8 @@ def test_a_race_keeps_its_budget_and_goes_on_to_the_same_result(box, tmp_path, f
     paid = []
     for _ in range(len(made) // 30):
         reply = box.json("run", "--race", "--budget", 0.3, *flags)
-        assert len(calls := call_log(box)) == 30
+        calls = call_log(box)
+        assert len(calls) == 30
         paid += calls
         if not reply["race"]["finished"]:
             assert "budget" in codes(reply["notes"])

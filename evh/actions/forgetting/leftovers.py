@@ -115,7 +115,8 @@ class Leftovers:
             ):
                 run = record.derived.run if isinstance(record, Rescore) else entry.id
                 message = f"{entry.path} is a format 1 record, and keeps the error on {item}"
-                fix = f"if that error must go too: {command('retire', '--run', short(run), '--purge')}"
+                purge = command("retire", "--run", short(run), "--purge")
+                fix = f"if that error must go too: {purge}"
                 yield entry.path, Finding(findings.TEXT_LEFT, message, fix)
 
     def _absent_datasets(self) -> Iterator[tuple[str, Finding]]:

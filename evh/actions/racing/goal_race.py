@@ -66,7 +66,7 @@ class GoalRace:
         """Only a whole run can show for certain that it is not."""
         if arm in self.opened:
             return not self.opened[arm].job.is_stale
-        is_read = self._stored[arm] if arm in self._stored else arm in self._rivals
+        is_read = self._stored.get(arm, arm in self._rivals)
         return bool(is_read) and self._is_rival(self._views[arm]) and self._views[arm].eligible
 
     def keeps_limits(self, arm: str, items: Collection[str]) -> bool:
@@ -120,7 +120,7 @@ class GoalRace:
             self._stored[arm] = self._store(self.opened.pop(arm))
 
     def store_cut_short(self, arm: str) -> None:
-        """A whole pass that may lack replies waits in the journal: once stored, it is up to date."""
+        """A whole pass that may lack replies stays in the journal. Stored, it would seem done."""
         if arm in self.opened and self.has_judge(arm) and not self.lacking(arm):
             self.opened[arm].journal.begin()
         else:

@@ -148,8 +148,8 @@ class Race:
             goal, count = each.goal, len(seen[each.goal.name])
             if count >= _ITEMS_TO_SHOW_A_VALUE and each.arms and not any(each.merits.values()):
                 message = (
-                    f"a race needs values of {goal.deciding.measure}, and no arm of {goal.name} has "
-                    f"one on the first {counted(count, 'item')}"
+                    f"a race needs values of {goal.deciding.measure}, and no arm of {goal.name} "
+                    f"has one on the first {counted(count, 'item')}"
                     + (f"; the first gap is {each.gap}" if each.gap else "")
                 )
                 fix = f"fix the scorer or the `measure` in {goal.path}, then run the same command"
