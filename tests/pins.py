@@ -31,17 +31,20 @@ FORMAT_2_ROWS = {
     "format-2-replies": "records.text:StoredReply",
     "format-2-text": "records.text:TextRow",
     "labels": "records.labels:Label",
+    "outline": "records.outlines:OutlineRow",
 }
 FILES = {
     "goal": "project.goals:GoalFile",
     "rubric": "project.rubrics:Rubric",
     "settings": "project.settings:Settings",
+    "suite": "project.suites:SuiteFile",
 }
 REPLIES = {
     "calibrate": "actions.calibrate:CalibrateResult",
     "compare": "analysis.compare:Comparison",
     "diff": "changes.diff:Diff",
     "export": "cli.export:Exported",
+    "forget": "actions.forgetting.forget:ForgetResult",
     "gate": "gate.result:Gate",
     "goals": "analysis.overview:Goals",
     "import": "actions.importing.files:ImportResult",

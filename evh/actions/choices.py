@@ -46,6 +46,7 @@ def promote(project: Project, arm: str, options: ChoiceOptions) -> ChoiceResult:
     transaction, store = Transaction(project, options), project.store
     chosen = choose_goal_or_suite(project, options.goal, arm=arm, round_name=options.round)
     why = transaction.redact(options.why)
+    transaction.keep_suite(chosen.name)
     with transaction.lock_store():
         goals = goals_of(project, chosen)
         runs = {goal.name: _run_to_promote(project, goal, arm, options.round) for goal in goals}

@@ -34,6 +34,7 @@ def run_suite(
 ) -> RunResult:
     """Every part is checked before the first call, and they share one budget."""
     goals = project.parts(suite)
+    transaction.keep_suite(suite.name)
     for goal in goals:
         check_mean(suite, goal)
         check_groups(project, goal)
@@ -116,6 +117,7 @@ def rescore_suite(
 ) -> RescoreResult:
     """All parts are scored before any is written, so a failure leaves the suite as it was."""
     goals, why = project.parts(suite), transaction.redact(options.why)
+    transaction.keep_suite(suite.name)
     with ExitStack() as stack:
         # Locks are taken in one order, so that two commands cannot wait for each other.
         for goal in sorted(goals, key=lambda goal: goal.name):

@@ -51,6 +51,7 @@ class Transaction:
         self._project = project
         self._options = options
         self._measured: list[Goal] = []
+        self._suite_files: list[str] = []
         if options.commit:
             project.git.require("--commit")
 
@@ -77,6 +78,12 @@ class Transaction:
         """Have `finish` outline these goals' datasets, even if it stores no scores of theirs."""
         self._measured += goals
 
+    def keep_suite(self, name: str) -> None:
+        """Have a commit take the suite's file, which no record names, with those of its parts."""
+        project = self._project
+        if project.is_suite(name):
+            self._suite_files += map(project.goal_path, [name, *project.suite(name).goal_names])
+
     def redact(self, text: str | None) -> str | None:
         """A reason or a conclusion, fit for a record. It could hold the key of any goal."""
         return text and self._project.redactor(*self._project.readable_goals()).text(text)
@@ -94,7 +101,7 @@ class Transaction:
                 notes += _outline(self._project, self._measured)
         if self._options.commit:
             with self._lock("commit"):
-                result.commit = _commit(self._project, subject, notes)
+                result.commit = _commit(self._project, subject, self._suite_files, notes)
         return result
 
     def _lock(self, name: str) -> AbstractContextManager[None]:
@@ -173,7 +180,7 @@ def _rename_notes(store: Store) -> Iterator[Finding]:
                 yield _needs_format_2(record.goal, "renames")
 
 
-def _commit(project: Project, subject: str, notes: list[Finding]) -> str | None:
+def _commit(project: Project, subject: str, beside: list[str], notes: list[Finding]) -> str | None:
     """Returns the commit's id, or None where Git has nothing to keep. It adds to `notes`."""
     store, git = project.store, project.git
     unkept = tuple(f"{store.folder}/{prefix}" for prefix in layout.UNKEPT_PREFIXES)
@@ -182,7 +189,7 @@ def _commit(project: Project, subject: str, notes: list[Finding]) -> str | None:
     if not written:
         return None
     pending = git.uncommitted("../" * (git.prefix or "").count("/") or ".", ignored=False)
-    wanted = [*written, *_dependencies(project, added, pending)]
+    wanted = [*written, *beside, *_dependencies(project, added, pending)]
     private = _private_data(project, added)
     written, wanted = ([p for p in each if p not in private] for each in (written, wanted))
     ignored = git.ignored(written)

@@ -51,4 +51,5 @@ def _moves(records: Sequence[Record], measures: dict[str, str]) -> Iterator[str]
             repeat = (
                 f", pass {record.pass_number}" if isinstance(record, Run) and record.repeats else ""
             )
-            yield f"{record.arm}{repeat}: mean {measure} {moved}"
+            goal = f"{record.goal}, " if len(measures) > 1 else ""
+            yield f"{goal}{record.arm}{repeat}: mean {measure} {moved}"

@@ -147,9 +147,11 @@ class Project:
                 yield self.goal(name)
 
     def suite(self, name: str) -> "Suite":
-        """`name` is one of `suite_names`."""
         from evh.project.suites import read_suite
 
+        if not self.is_suite(name):
+            message = f"there is no suite {name!r}"
+            raise EvhError(findings.UNKNOWN_GOAL, message, hint(name, self.suite_names()))
         path = self.goal_path(name)
         suite = read_suite(name, path, self.tree.read(path))
         return suite.with_parts_named(self._part_today)

@@ -28,7 +28,8 @@ def draw_imported(reply: ImportResult) -> Doc:
     if suite := reply.suite:
         for path in suite.created:
             doc.line(f"Wrote {path}: a suite of {counted(len(suite.parts), 'part')}.")
-        views += [suite.view] if views or suite.created else []
+        if views or suite.created:  # Its view has each part's value.
+            views = [suite.view, *(view for view in views if view.goal not in suite.parts)]
     for view in views:
         draw_view(doc.heading(view.goal), view)
     return doc

@@ -258,7 +258,7 @@ def drop_sentences(view: View) -> list[str]:
             by_suite.setdefault(arm.dropped.suite, []).append(arm.arm)
     return [
         f"Dropped from a race as not the best{f' on the suite {suite}' if suite else ''}, and not "
-        f"ranked: {listed(arms, 3)}. To finish one: evh run --arm ARM"
+        f"ranked: {listed(arms, 3)}. To finish one: evh run --goal {suite or view.goal} --arm ARM"
         for suite, arms in by_suite.items()
     ]
 

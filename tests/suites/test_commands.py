@@ -211,3 +211,28 @@ def test_a_report_of_a_suite_has_its_parts_and_loses_the_page_with_the_suite(sco
     (scored.root / "data/goals/s.toml").unlink()
     scored.evh("report", "--out", "site")
     assert not (scored.root / "site/s").exists()
+
+
+@pytest.mark.parametrize("words", ["run", "rescore", "promote --arm a"])
+def test_a_commit_takes_the_suites_file(live, words):
+    if words != "run":
+        live.evh("run")
+        live.write("scorers/y.py", LENIENT)
+    live.evh(*words.split(), "--goal", "s", "--commit")
+    committed = live.git("ls-files", "data/goals").split()
+    assert committed == [f"data/goals/{name}.toml" for name in "sxy"]
+
+
+def test_a_commit_message_says_which_part_each_number_is_of(live):
+    live.evh("run", "--commit")
+    assert "- y, a: mean correct 0.400" in live.git("log", "-1", "--format=%b")
+
+
+def test_a_suite_that_the_last_commit_lacks_is_previewed_and_gated(live):
+    live.evh("run", "--commit")
+    suite(live, "x", "y", name="new")
+    assert live.json("score-preview", "--goal", "new")["rule_changes"] == []
+    live.edit("data/goals/y.toml", "right = 8", "right = 1")
+    live.evh("run", "--goal", "y")
+    checks = live.json("gate", "--base", "HEAD", code=1)["checks"]
+    assert {c["goal"] for c in checks if c["verdict"] == "regression"} == {"y", "s", "new"}
