@@ -58,6 +58,7 @@ GOAL = """
     adapter = "adapter.py"
     config = { right = 3 }
 """
+ADD_A_MEASURE = '" judged")\n    return {', '" judged")\n    return {"long": len(output) > 18, '
 STORES = ("format-1", "format-2", "mixed", "folder", "url")
 
 
@@ -79,7 +80,7 @@ def use_store(box, store):
     place = {"folder": str(outside), "url": outside.as_uri()}.get(store)
     settings = 'store = "data"\n' + "format = 2\n" * (store not in ("format-1", "mixed"))
     box.write("evh.toml", settings + f"blob_store = {json.dumps(place)}\n" * bool(place))
-    box.write(".gitignore", "__pycache__/\n" + "data/datasets/\n" * bool(place))
+    box.write(".gitignore", "__pycache__/\ndata/runs-smoke/\n" + "data/datasets/\n" * bool(place))
     if place:
         outside.mkdir(exist_ok=True)
         box.git("config", "--add", "evh.allowBlobStore", place)
@@ -111,7 +112,7 @@ def with_everything(box, store):
     box.evh("replay", "--arm", "a")
     box.evh("run", "--arm", "a", "--smoke", 2)
     box.evh("round-open", "--adopt")
-    box.edit("scorers/g.py", "return {", 'return {"long": len(output) > 18, ')
+    box.edit("scorers/g.py", *ADD_A_MEASURE)
     box.evh("rescore")
     box.evh("round-close", "--conclusion", "Keep a")
     for number in (1, 2):

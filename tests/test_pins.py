@@ -13,7 +13,9 @@ from evh.cli.commands import COMMANDS
 from evh.records.codec import AnyRecord
 
 FORMAT_1 = REPOSITORY / "tests/fixtures/format-1"
-SINCE_FORMAT_2 = {"labels"}
+FORMAT_2 = REPOSITORY / "tests/fixtures/format-2"
+SINCE_FORMAT_2 = {"labels", "outline", "rename", "erase"}
+EVERY_KIND = {kind.__struct_config__.tag for kind in get_args(AnyRecord)}
 
 
 @pytest.fixture
@@ -37,18 +39,56 @@ def test_the_pinned_files_are_what_the_code_gives():
     assert not drifted, "only add to the public surface; then run scripts/pin"
 
 
-def test_format_1_has_every_kind_of_record_and_fits_the_schemas():
-    kinds = set()
-    for path in FORMAT_1.glob("data/**/*.json"):
-        record = json.loads(path.read_text())
+def checked_kinds(store):
+    records = [json.loads(path.read_text()) for path in store.glob("**/*.json")]
+    for record in records:
         check(f"records/{record['kind']}", record)
-        kinds.add(record["kind"])
-    assert kinds == {kind.__struct_config__.tag for kind in get_args(AnyRecord)} - SINCE_FORMAT_2
+    return {record["kind"] for record in records}
+
+
+def check_rows(schema, files):
+    lines = [line for path in files for line in path.read_text().splitlines()]
+    assert lines, schema
+    for line in lines:
+        check(f"rows/{schema}", json.loads(line))
+
+
+def test_format_1_has_every_kind_of_record_and_fits_the_schemas():
+    assert checked_kinds(FORMAT_1) == EVERY_KIND - SINCE_FORMAT_2
     for blob in pins.ROWS:
-        paths = list(FORMAT_1.glob(f"data/**/blobs/*{blob}*.jsonl"))
-        assert paths
-        for line in (line for path in paths for line in path.read_text().splitlines()):
-            check(f"rows/{blob}", json.loads(line))
+        check_rows(blob, FORMAT_1.glob(f"data/**/blobs/*{blob}*.jsonl"))
+
+
+def test_format_2_has_every_kind_of_record_and_fits_the_schemas():
+    assert checked_kinds(FORMAT_2) == EVERY_KIND
+    for schema in pins.FORMAT_2_ROWS:
+        check_rows(schema, FORMAT_2.glob(f"**/blobs/{schema.removeprefix('format-2-')}-*.jsonl"))
+
+
+@pytest.mark.parametrize("text", ["in the blob store", "in Git"])
+def test_format_2_opens_whole_and_needs_nothing_bought_again(box, text):
+    shutil.copytree(FORMAT_2 / "project", box.root, dirs_exist_ok=True)
+    if text == "in Git":
+        box.write("evh.toml", "format = 2\n")
+    place = box.root / ("data" if text == "in Git" else "../private")
+    hidden = shutil.ignore_patterns(".*")
+    shutil.copytree(FORMAT_2 / "private", place, dirs_exist_ok=True, ignore=hidden)
+    box.commit()
+    checked = box.json("validate", "--strict", "--recompute")
+    assert (checked["records"], checked["recomputed"]) == (39, 8)
+
+    double = box.view(goal="double")
+    assert values_of(double) == {"padded": 1, "fragile": 5 / 7, "modest": 0.5}
+    assert (double["baseline"], double["retired"]) == ("padded", ["zero"])
+    assert box.json("rounds")["rounds"][0]["concluded"]["decision"]["leader"] == "padded"
+    assert arms_of(box.view(goal="race"))["wrong"]["dropped"]["items"] == 8
+    polite = arms_of(box.view(goal="tone"))["bot"]["measures"]["polite"]
+    assert (polite["value"], polite["n"], polite["corrected"]["labels"]) == (0.5, 6, 6)
+    rows = box.json("export", "--goal", "double", "--arm", "padded")["rows"]
+    assert all(row["output"] and row["messages"] for row in rows)
+
+    for line in ("run --goal race", "rescore --goal double", "judge --goal tone"):
+        assert box.json(*line.split())["written"] == []
 
 
 def test_format_1_opens_whole(old):
@@ -116,6 +156,7 @@ report --out pages
 export --goal double --out rows.csv
 validate
 gate --base HEAD
+forget --item d --goal tone
 """
 
 
@@ -129,5 +170,6 @@ def test_every_commands_reply_fits_its_schema(old):
     for words in lines:
         reply = old.json(*words, code=None)
         variants = {"--item": "show-items", "--to": "review-sheet"}
-        check(f"replies/{next((variants[w] for w in words if w in variants), words[0])}", reply)
+        named = (variants[w] for w in words if w in variants and words[0] != "forget")
+        check(f"replies/{next(named, words[0])}", reply)
     check("replies/error", old.json("show", "nothing", code=2))

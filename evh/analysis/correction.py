@@ -88,7 +88,10 @@ def sample_of(arm: ArmScores, measure: str, items: Collection[str], scale: Inter
     if scale != (0, 1):
         ends = [*scale, *sample.labels.values()]
         sample.scale = min(ends), max(*ends, min(ends) + 1e-9)
-    _draw(sample, calls.in_sample_order, calls.outputs.keys() - given.keys())
+    order = calls.in_sample_order
+    if not first.run.has_expired and (erased := first.run.erased_items):
+        order = [item for item in order if item in given or item not in erased]  # Nobody can now.
+    _draw(sample, order, calls.outputs.keys() - given.keys())
     return sample
 
 

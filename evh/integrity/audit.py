@@ -19,6 +19,7 @@ from evh.records.subjects import needs
 from evh.records.text import StoredInput, TextRow
 from evh.store import layout
 from evh.store.entry import RESTORE, Entry, load
+from evh.store.erasing import replaced_files
 from evh.store.tree import NotFetchedError
 
 _ROW_TYPES: dict[BlobKind, type] = {
@@ -106,10 +107,11 @@ class Audit:
 
     def orphans(self) -> list[str]:
         unread = self._unread_records()
+        named = {*self._checked, *self.purged, *(p for e in self.live for p in replaced_files(e))}
         return [
             path
             for path in self.files
-            if layout.is_blob_path(path) and path not in self._checked and path not in self.purged
+            if layout.is_blob_path(path) and path not in named
             if (owner := layout.owner_of_blob(path)) not in unread
             if not (unread and owner is None)
         ]

@@ -13,7 +13,7 @@ from evh.records.base import Record
 from evh.records.runs import Scored
 from evh.records.text import TextRow
 from evh.store.entry import RESTORE, BlobStoreError, DamagedError, Entry, TextAbsentError
-from evh.store.private_text import PrivateText
+from evh.store.private_text import MERGE, PrivateText
 
 
 class TextCheck(Struct, kw_only=True):
@@ -88,7 +88,7 @@ class TextAudit:
             entry.decode(self._private.fetch(path), TextRow)
         except TextAbsentError:
             message = f"{self._private.place_of(path)} is missing"
-            fix = f"{RESTORE}, in a checkout that has read it; or restore it from a backup"
+            fix = f"{MERGE}; else restore it from a backup, or from a checkout's cache: {RESTORE}"
             self.bad[path] = Finding(findings.MISSING_BLOB, message, fix)
         except DamagedError as error:
             self.bad[path] = error.finding

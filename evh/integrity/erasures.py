@@ -38,10 +38,13 @@ def unerased(project: Project, *, with_blob_store: bool) -> Iterator[Finding]:
     forgotten = store.forgotten()
     text_paths = set(store.text_paths()) if with_blob_store else set()
     for goal in store.goal_names():
-        with suppress(DamagedError):  # The audit reports it.
+        try:
             if places := _places(project, store.ledger(goal), forgotten, text_paths):
                 message = f"erased text is still here, or back: {listed(places, 3)}"
                 yield Finding(findings.UNERASED, message, _FINISH)
+        except DamagedError as error:  # Git may have merged two branches' versions of a file.
+            message = f"erased text may be back, as {error.finding.message}"
+            yield Finding(findings.UNERASED, message, f"{_FINISH}, once nothing else is damaged")
     for each in project.readable_goals():
         with suppress(EvhError):
             yield from (n for n in project.dataset(each).notes if n.code == findings.UNERASED)
@@ -76,7 +79,8 @@ def accounted_for(project: Project, then: Project) -> Callable[[str], bool]:
         [entry for goal in store.goal_names() for entry in store.ledger(goal).entries]
         for store in (project.store, then.store)
     )
-    replaced = {path for entry in now for path in replaced_files(entry)}
+    # The base's records too, as one may have been purged after its text was erased.
+    replaced = {path for entry in (*now, *before) for path in replaced_files(entry)}
     named = {path.removeprefix(then.store.folder) for entry in before for path in entry.blob_files}
     # Blobs that no record named are removed too.
     return lambda path: (

@@ -102,8 +102,7 @@ def text_path(home: str, kind: TextKind, blob: str) -> str:
 
 def replacement_path(path: str, new: str) -> str:
     """Where the blob with this hash lies, which an erasure made from the one at `path`."""
-    stem = path.removesuffix(".jsonl")
-    return f"{stem if owner_of_blob(path) else stem.rpartition('-')[0]}-{short(new)}.jsonl"
+    return re.sub(r"(-[0-9a-f]{12})?\.jsonl\Z", f"-{short(new)}.jsonl", path)
 
 
 def label_files(record: Record, folder: str) -> dict[str, str]:

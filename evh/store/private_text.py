@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from evh.store.store import Store
 
 _CACHED = "text"
+MERGE = "if `evh forget` has run on another branch, merge that branch"
 
 
 class PrivateText(Tree):
@@ -48,7 +49,7 @@ class PrivateText(Tree):
             data = self.blob_store.read(self._key(path))
         except FileNotFoundError:
             message = f"this needs text that is not in Git, and should be at {self.place_of(path)}"
-            fix = "get the blob_store from whoever made the run, or correct the setting"
+            fix = f"get the blob_store from whoever made the run, or correct the setting; {MERGE}"
             raise TextAbsentError(findings.TEXT_ABSENT, message, fix) from None
         self._is_whole[path] = is_named_for(path, data)
         if not self._is_whole[path]:

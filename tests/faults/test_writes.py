@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from sandbox import Sandbox, right
+from sandbox import Sandbox, codes, right
 from stories import LENIENT, PRIVATE, two_arms, use_format
 
 from evh.project.project import Project
@@ -97,6 +97,7 @@ COMMANDS = {
     "promote": (two_arms, "promote --arm a"),
     "retire": (two_arms, "retire --arm a --why Done"),
     "purge": (purgeable, "retire --run {} --purge"),
+    "forget": (two_arms, "forget --item i1"),
     "move-text": (two_arms, "validate --fix"),
     "resolve": (diverged, "resolve --keep {}"),
     "place": (set_aside, "place data/runs-trial"),
@@ -105,6 +106,7 @@ COMMANDS = {
 }
 # A step that is whole when the command dies is not taken twice: the second try says so.
 DONE_ALREADY = {"round-open": "round-open", "round-close": "no-open-round"}
+UNFINISHED = {"forget": {"unerased"}}
 
 
 def outcome(box):
@@ -141,6 +143,7 @@ def copy_of(box, name):
 
 
 WRITE_BLOBS = ("import", "run", "replay", "rescore", "round-open", "purge", "place", "judge")
+WRITE_BLOBS += ("forget",)
 # The format of what is stored already, and that of the command under test.
 CASES = [(name, 1, 1) for name in COMMANDS if name != "move-text"]
 CASES += [(name, 2, 2) for name in WRITE_BLOBS]
@@ -157,13 +160,15 @@ def prepare(box, name, before, now):
     whole = copy_of(box, "whole")
     whole.evh(*words)
     stored = {} if name == "purge" else box.files("data/r*/**/*") | box.files("data/choices/**/*")
+    if name == "forget":
+        stored = {path: data for path, data in stored.items() if "/blobs/" not in path}
     if name == "move-text":
         stored = {path: data for path, data in stored.items() if "/text-" not in path}
     return words, outcome(whole), stored
 
 
 def check_recovery(attempt, name, words, expected, stored):
-    assert attempt.json("validate")["errors"] == []
+    assert set(codes(attempt.json("validate", code=None)["errors"])) <= UNFINISHED.get(name, set())
     assert stored.items() <= attempt.files("data/**/*").items()
     again = attempt.evh(*words, "--json", code=None)
     assert again.code == 0 or again.json["error"]["code"] == DONE_ALREADY.get(name), again.err

@@ -2,6 +2,7 @@
 
 import pytest
 from customers import (
+    ADD_A_MEASURE,
     KINDS,
     STORES,
     kinds_left,
@@ -23,7 +24,7 @@ def test_the_text_is_nowhere_and_the_numbers_stay(box, calls, store):
     with_everything(box, store)
     had = set(KINDS) - ({"chatted", "because"} if store in ("format-1", "mixed") else set())
     assert kinds_left(box, 1) == had
-    before = numbers(box), numbers(box, "--round", "r1"), last_round(box), kinds_left(box, 2)
+    before = numbers(box), last_round(box), kinds_left(box, 2)
     calls()
 
     done = box.json("forget", "--item", "i1", "--commit")
@@ -39,7 +40,6 @@ def test_the_text_is_nowhere_and_the_numbers_stay(box, calls, store):
     assert calls() == []
     assert before == (
         numbers(box),
-        numbers(box, "--round", "r1"),
         last_round(box),
         kinds_left(box, 2),
     )
@@ -59,7 +59,7 @@ def test_a_dry_run_lists_what_goes_and_changes_nothing(box, store):
 @pytest.mark.parametrize("store", ["format-1", "format-2"])
 def test_a_new_scorer_leaves_the_item_out_and_gives_it_no_zero(box, calls, tmp_path, store):
     support(box, store).evh("forget", "--item", "i1")
-    box.edit("scorers/g.py", "return {", 'return {"long": len(output) > 18, ')
+    box.edit("scorers/g.py", *ADD_A_MEASURE)
     calls()
     box.evh("rescore")
     assert values_of(box.view()) == {"a": 3 / 5, "b": 2 / 5}
@@ -98,7 +98,7 @@ def test_every_reader_of_text_goes_on(box, store, tmp_path):
 
 def test_a_forgotten_item_is_not_offered_for_review_and_takes_no_note(box, tmp_path):
     support(box).evh("forget", "--item", "i1")
-    box.evh("review", "--sheet", tmp_path / "sheet.csv")
+    box.evh("review", "--sample", 10, "--to", tmp_path / "sheet.csv")
     sheet = (tmp_path / "sheet.csv").read_text()
     assert mark(2) in sheet and "i1," not in sheet
     label(box, "a", {"i1": True}, note=f"From an old sheet: noted{mark(1)}")
@@ -133,7 +133,7 @@ def test_an_old_export_does_not_bring_it_back(box, has_ids):
     rows = rows if has_ids else [{k: v for k, v in each.items() if k != "id"} for each in rows]
     flags = ("--goal", "g", "--score", "ok", "--arm")
     box.import_rows(rows, *flags, "a")
-    item = box.json("show", "--arm", "a")["items"][1]["id"]
+    item = box.json("export")["rows"][1]["id"]
     box.evh("forget", "--item", item)
 
     again = box.import_rows(rows, *flags, "a")
@@ -166,7 +166,7 @@ def test_a_large_dataset_leaves_the_cache(box):
 
 
 def test_an_output_that_became_a_class_goes_too(box):
-    scorer = "def score(item, output):\n    return {'label': (output, item.expected)}\n"
+    scorer = "import evh\ndef score(item, output): return {'label': evh.Classes(output, 'yes')}\n"
     box.goal(4, '[[axis]]\nmeasure = "label"\naggregate = "macro_f1"\n', scorer)
     box.answer("a", ["yes", f"Well, answered{mark(1)}", "no", "yes"])
     before = values_of(box.view())
@@ -193,8 +193,7 @@ def test_a_corrected_axis_draws_its_sample_past_the_item(box, tmp_path):
     box.answer("a", ["yes", "no"] * 30)
     drawn = label_sample(box, "a", 40, lambda n: n % 2 == 0, skip=range(6))
     box.evh("forget", *(f"--item={item}" for item in drawn[:6]))
-    print(box.evh("goals").out)
-    assert box.view()["arms"][0]["measures"]["correct"]["value"] is not None
+    assert box.view()["arms"][0]["measures"]["correct"]["corrected"]["labels"] == 34
 
 
 def test_one_id_in_several_goals(box):

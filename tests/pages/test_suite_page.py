@@ -19,7 +19,9 @@ def heat_of(tab, arm):
 
 def test_the_heat_map_has_each_part_with_its_warnings_and_is_darker_where_better(visit, page):
     tab = visit(page)
-    table = {name.split()[0]: list(row.values()) for name, row in tab.table(".heat-map table").items()}
+    table = {
+        name.split()[0]: list(row.values()) for name, row in tab.table(".heat-map table").items()
+    }
     assert table["a"] == ["0.700", "0.900", "0.500"]
     assert "1 gap" in table["c"][2] and "1 gap in y" in table["c"][0]
     assert table["<i>lone</i>"][1] == "0.750"
@@ -30,7 +32,10 @@ def test_it_shows_where_the_chosen_two_differ(visit, page):
     tab, shown = visit(page), "[data-pair]:not([hidden])"
     assert tab.text(f"{shown} h3") == "a less b"
     assert tab.texts(f"{shown} .value b") == ["+0.050", "+0.400", "-0.300"]
-    assert (tab.text(f"{shown} .tree.ahead .arm"), tab.text(f"{shown} .tree.behind .arm")) == ("x", "y")
+    assert (tab.text(f"{shown} .tree.ahead .arm"), tab.text(f"{shown} .tree.behind .arm")) == (
+        "x",
+        "y",
+    )
     tab.page.select_option(".differences select", "b against c")
     assert tab.text(f"{shown} h3") == "b less c"
 
