@@ -28,6 +28,7 @@ from typing import NamedTuple
 import msgspec
 import typer
 import yaml
+from sandbox import PATH_WITH_TOOLS
 
 from evh.cli.commands import build
 from evh.project.goals import GoalFile
@@ -103,7 +104,7 @@ def check_toml(body):
     for kind, needed in [
         (GoalFile, {"dataset": "d"}),
         (Settings, {}),
-        (SuiteFile, {"goals": ["g"]}),
+        (SuiteFile, {}),
     ]:
         try:
             return msgspec.convert(needed | keys, kind)
@@ -136,10 +137,9 @@ class Reader:
 
     def __init__(self, folder):
         self.folder, self.interpreter, self.printed = folder, None, ""
-        path = os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"]
         self.options = {
             "cwd": folder,
-            "env": os.environ | {"PATH": path, "PYTHONUNBUFFERED": "1"},
+            "env": os.environ | {"PATH": PATH_WITH_TOOLS, "PYTHONUNBUFFERED": "1"},
             "text": True,
             "stdout": subprocess.PIPE,
             "stderr": subprocess.STDOUT,

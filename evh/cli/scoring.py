@@ -83,7 +83,7 @@ def rescore(
     commit: Commit = False,
     as_json: AsJson = False,
 ) -> None:
-    """Score stored outputs again with the working tree's scorer. No system or model is called."""
+    """Score stored outputs again with the working tree's scorer. No arm or judge is called."""
     from evh.actions.rescore import RescoreOptions, rescore
     from evh.render.scoring import draw_rescored
 

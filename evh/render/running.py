@@ -54,7 +54,7 @@ def draw_race(doc: Doc, race: RaceResult) -> Doc:
 
 
 def _dollars(amount: float) -> str:
-    return f"${amount:,.2f}" if amount >= 1 else f"${amount:.4f}"
+    return f"${amount:,.2f}" if amount >= 0.1 else f"${amount:.4f}"
 
 
 def draw_replayed(reply: ReplayResult) -> Doc:

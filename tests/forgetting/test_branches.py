@@ -2,11 +2,10 @@
 
 import os
 import subprocess
-import sys
 
 import pytest
 from customers import clone_of, kinds_left, mark, numbers, support, write_items
-from sandbox import codes, values_of
+from sandbox import PATH_WITH_TOOLS, codes, values_of
 
 FORMATS = pytest.mark.parametrize("store", ["format-2", "format-1", "folder"])
 
@@ -83,9 +82,9 @@ def test_the_printed_commands_take_it_out_of_gits_history(box, store):
     notes = box.json("forget", "--item", "i1", "--commit")["notes"]
     (note,) = [each for each in notes if each["code"] == "text-in-history"]
     assert in_history(box, 1)
-    path = os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"]
     line = note["fix"].partition("then: ")[2]
-    subprocess.run(line, shell=True, check=True, env=os.environ | {"PATH": path}, cwd=box.root)
+    with_tools = os.environ | {"PATH": PATH_WITH_TOOLS}
+    subprocess.run(line, shell=True, check=True, env=with_tools, cwd=box.root)
     assert not in_history(box, 1) and in_history(box, 2)
     clone = clone_of(box)
     clone.evh("validate", "--strict")

@@ -6,6 +6,7 @@ import pytest
 import swebench
 from races import call_log, race_goal
 from sandbox import SHARED_DATA, needs_shared_data
+from suite_project import bbh_rows
 
 pytestmark = [needs_shared_data, pytest.mark.slow]
 
@@ -17,6 +18,7 @@ def raced(box, right_by_arm):
     race_goal(box, items, **answers)
     race, made = box.json("run", "--race")["race"], len(call_log(box))
     assert (race["calls"], race["calls_saved"]) == (made, items * len(answers) - made)
+    print(f"{made:,} calls; {len(race['left'])} of {len(answers)} arms left")
     return race["left"], 1 - made / (items * len(answers))
 
 
@@ -37,3 +39,15 @@ def test_gsm8k_takes_under_40_percent_of_the_calls(box):
     left, saved = raced(box, {arm: [row[arm]["is_correct"] for row in rows] for arm in arms})
     assert left == ["175b_verification"]
     assert saved >= 0.6
+
+
+def test_close_arms_save_almost_nothing(box):
+    rows = [row for row in bbh_rows() if row["task"] == "snarks"]
+
+    def is_right(row, arm):
+        return row[arm].rpartition("the answer is ")[2].strip().removesuffix(".") == row["target"]
+
+    left, saved = raced(
+        box, {arm: [is_right(row, arm) for row in rows] for arm in ("cot", "direct")}
+    )
+    assert (left, saved) == (["cot", "direct"], 0)

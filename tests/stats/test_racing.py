@@ -56,6 +56,7 @@ def test_among_close_arms_the_best_is_dropped_at_most_one_time_in_twenty(rates):
         hardness = {item: chance.random() for item in items}
         values = {str(n): answers(chance, rate, hardness) for n, rate in enumerate(rates)}
         lost += "0" in race([singles(items)], values)
+    print(f"{rates}: the best is dropped in {lost / trials:.1%}")
     assert lost / trials <= 0.05
 
 
