@@ -1,6 +1,7 @@
 """Making a measured run's record from its outputs: what `run` and `import` share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Any
 
 from blake3 import blake3
@@ -10,7 +11,7 @@ from evh.analysis.rounds import Round
 from evh.errors import EvhError
 from evh.identity.scorers import Scorers
 from evh.project.datasets import Dataset
-from evh.records.codec import encode_rows, split_blobs
+from evh.records.codec import each_blob, encode_rows, split_blobs
 from evh.records.ids import canonical
 from evh.records.rows import Gap, InputRow, OutputRow
 from evh.records.runs import Run
@@ -19,12 +20,16 @@ from evh.scoring.batch import EVALUATION_ERROR
 from evh.scoring.pipeline import Scoring, judge_required_error
 from evh.scoring.scores import Scores
 from evh.store.entry import BlobData, hashes_of
+from evh.store.shelf import Shelf, ShelfList
 
 NO_SCORER = Gap("no_scorer", "the goal names no scorer, and the arm has no score() of its own")
+_ROWS_AT_A_TIME = 500
 
 
-def output_blobs(rows: Sequence[OutputRow]) -> list[bytes]:
-    return split_blobs([encode_rows(rows)])
+def output_blobs(rows: Iterable[OutputRow]) -> Sequence[bytes]:
+    rest = iter(rows)
+    pieces = iter(lambda: encode_rows(islice(rest, _ROWS_AT_A_TIME)), b"")
+    return ShelfList(bytes, Shelf(), each_blob(pieces))
 
 
 def input_blobs(dataset: Dataset, redactor: Redactor, rows: Sequence[OutputRow]) -> list[bytes]:
@@ -34,7 +39,8 @@ def input_blobs(dataset: Dataset, redactor: Redactor, rows: Sequence[OutputRow])
 
 def fingerprint(rows: Sequence[OutputRow]) -> str:
     hasher = blake3()
-    for row in sorted(rows, key=lambda row: row.id):
+    ids = [row.id for row in rows]  # The rows may lie on a shelf, and be too many to hold.
+    for row in map(rows.__getitem__, sorted(range(len(ids)), key=ids.__getitem__)):
         answer = [] if row.output is UNSET else [row.output]
         hasher.update(canonical([row.id, row.input_digest, answer, row.error and row.error.code]))
         if row.messages is not None:  # Two agents may say "Done" after doing different things.
@@ -43,7 +49,7 @@ def fingerprint(rows: Sequence[OutputRow]) -> str:
 
 
 def first_scores(
-    scoring: Scoring, dataset: Dataset, arm: str, outputs: list[bytes], count: int
+    scoring: Scoring, dataset: Dataset, arm: str, outputs: Sequence[bytes], count: int
 ) -> tuple[Scores, EvhError | None]:
     """Scores for paid outputs. If scoring fails, they say so, and the error is returned."""
     project = scoring.project
@@ -63,8 +69,8 @@ def round_fields(chosen: Round | None) -> dict[str, Any]:
 
 def run_record(
     rows: Sequence[OutputRow],
-    inputs: list[bytes],
-    outputs: list[bytes],
+    inputs: Sequence[bytes],
+    outputs: Sequence[bytes],
     scores: Scores,
     **fields: Any,
 ) -> tuple[Run, BlobData]:

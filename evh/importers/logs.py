@@ -185,7 +185,7 @@ def _drop_huge_transcripts(log: Log) -> None:
         )
 
 
-def _check(results: list[Result], path: Path) -> None:
+def _check(results: Sequence[Result], path: Path) -> None:
     ids: set[str] = set()
     for number, result in enumerate(results, 1):
         case_id = result.case.id

@@ -1,5 +1,6 @@
 """What a log holds, in terms that belong to no tool."""
 
+from collections.abc import MutableMapping, Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -11,7 +12,7 @@ ID_SEPARATOR = "/"
 TRUNCATED = "truncated"
 
 
-class Case(Struct, kw_only=True):
+class Case(Struct, kw_only=True, omit_defaults=True):
     """One item as the tool recorded it."""
 
     id: str | None
@@ -27,7 +28,7 @@ class Case(Struct, kw_only=True):
     """The file and line, for messages."""
 
 
-class Result(Struct, kw_only=True):
+class Result(Struct, kw_only=True, omit_defaults=True):
     """One answer to one case, with the tool's own scores."""
 
     case: Case
@@ -51,13 +52,17 @@ class Result(Struct, kw_only=True):
     cost_usd: float | None = None
 
 
+Results = MutableMapping[str, Result]
+"""One pass, by the ids of its items."""
+
+
 class ImportedArm(Struct, kw_only=True):
     """One model, set up one way, on one task."""
 
     name: str
     config: dict[str, Any]
-    passes: list[list[Result]]
-    """The first pass, then its repeats."""
+    passes: Sequence[Sequence[Result]]
+    """The first pass, then its repeats. Those of a table lie on a shelf, and are read as copies."""
     tool: str
     """`inspect`, `lm-eval`, `promptfoo` or `table`."""
     file: str

@@ -1,8 +1,10 @@
 """Outputs and ready scores in a table: wide, with a column an arm, or long, with a row for each."""
 
+import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -16,17 +18,21 @@ from evh.project.datasets import input_reader
 from evh.records.ids import digest
 from evh.records.rows import USAGE_MEASURES
 from evh.records.transcripts import Message, as_transcript, last_reply
+from evh.store.shelf import Shelf, ShelfList
 from evh.tables import composed, parse_json, read_table
 from evh.tables.jsonrows import advice_on_rows, read_json_at
 from evh.tables.table import Getter, Row, Table
 
+_Passes = dict[str, dict[str, ShelfList[Result]]]
+"""By arm, and then by the value of --repeat-field."""
 _JSON = (".json", ".jsonl", ".ndjson")
 
 
 def read_tables(paths: Sequence[Path], columns: Columns) -> ImportedTask:
     if columns.arm and columns.arm_field:
         raise EvhError(findings.USAGE, "--arm and --arm-field both name the arm", "drop one")
-    passes: dict[str, dict[str, list[Result]]] = defaultdict(lambda: defaultdict(list))
+    new_pass = partial(ShelfList, Result, Shelf())
+    passes: _Passes = defaultdict(lambda: defaultdict(new_pass))
     files: dict[str, str] = {}
     measures: dict[str, list[str]] = {}
     wanted = RowFilter(columns.where)
@@ -64,12 +70,13 @@ def read_tables(paths: Sequence[Path], columns: Columns) -> ImportedTask:
 
 
 def _open(path: Path, file: BinaryIO, columns: Columns) -> Table:
+    name = os.fsencode(path).decode(errors="backslashreplace")  # A folder's may not be UTF-8.
     if columns.rows is None:
-        return read_table(str(path), file, columns.wanted)
+        return read_table(name, file, columns.wanted)
     if path.suffix.lower() not in _JSON:
         message = f"--rows looks inside a JSON document, and {path} is not one"
         raise EvhError(findings.USAGE, message, "drop --rows")
-    return read_json_at(str(path), file, columns.wanted, columns.rows)
+    return read_json_at(name, file, columns.wanted, columns.rows)
 
 
 @contextmanager
@@ -91,7 +98,7 @@ def _with_advice(path: Path, file: BinaryIO, columns: Columns) -> Iterator[None]
         raise
 
 
-def _refuse_split_arms(passes: dict[str, dict[str, list[Result]]]) -> None:
+def _refuse_split_arms(passes: _Passes) -> None:
     """`Small` beside `small` is a slip, unless both answer some item."""
 
     def items(arm: str) -> set[tuple[str, str]]:

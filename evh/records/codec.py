@@ -1,6 +1,6 @@
 """A record's bytes, and how rows are cut into blobs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import get_args
 
 import msgspec
@@ -94,12 +94,16 @@ def encode_rows(rows: Iterable[msgspec.Struct]) -> bytes:
 
 
 def split_blobs(pieces: Iterable[bytes]) -> list[bytes]:
+    return list(each_blob(pieces))
+
+
+def each_blob(pieces: Iterable[bytes]) -> Iterator[bytes]:
     """Cut runs of whole lines into blobs. The cuts do not depend on how the lines arrive."""
-    blobs: list[bytes] = []
     pending = bytearray()
     for piece in pieces:
         pending += piece
         while (cut := pending.find(b"\n", BLOB_BYTES - 1) + 1) > 0:
-            blobs.append(bytes(pending[:cut]))
+            yield bytes(pending[:cut])
             del pending[:cut]
-    return [*blobs, bytes(pending)] if pending else blobs
+    if pending:
+        yield bytes(pending)

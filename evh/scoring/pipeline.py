@@ -98,8 +98,8 @@ class Scoring:
 
     def unevaluated(self, dataset: Dataset, outputs: Iterable[bytes], gap: Gap) -> Scores:
         """Scores for outputs that are stored with no scorer, or with one that would not load."""
-        rows = [row for blob in outputs for row in _outputs.decode_lines(blob)]
-        collector = self.collector().take([[gap_row(row, gap) for row in rows]])
+        rows = [gap_row(row, gap) for blob in outputs for row in _outputs.decode_lines(blob)]
+        collector = self.collector().take([rows])
         return collector.scores(None, dataset.reference(dataset.positions[row.id] for row in rows))
 
     def collector(self) -> Collector:

@@ -1,6 +1,6 @@
 """A record at its place, with checked access to its blobs."""
 
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, MutableMapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -21,6 +21,7 @@ from evh.records.subjects import content_of
 from evh.store import layout
 from evh.store.erased import NO_ERASURES, Erasures, Version
 from evh.store.lfs import NotPulledError
+from evh.store.shelf import Shelf, ShelfDict
 from evh.store.tree import MemoryTree, NotFetchedError, Tree
 
 R = TypeVar("R", bound=Record)
@@ -236,17 +237,22 @@ def hashes_of(blobs: BlobData) -> Blobs:
 
 
 def draft(
-    record: R, folder: str, blobs: BlobData | None = None, beneath: Tree | None = None
+    record: R,
+    folder: str,
+    blobs: BlobData | None = None,
+    beneath: Tree | None = None,
+    shelf: Shelf | None = None,
 ) -> Entry[R]:
     """An entry that lives in memory: a preview reads it, and a store can add it.
 
-    `beneath` has its text, in format 2.
+    `beneath` has its text, in format 2. With `shelf`, its files lie there.
     """
     data = codec.encode(record)
     record_id = hash_bytes(data)
     path = f"{folder}/{layout.file_name(record, record_id)}"
     codec.decode(data, path)  # Never write what could not be read back.
-    files = {path: data}
+    files: MutableMapping[str, bytes] = ShelfDict(bytes, shelf) if shelf else {}
+    files[path] = data
     for kind, parts in (blobs or {}).items():
         paths = layout.blob_files(record, record_id, folder, kind)
         files.update(zip(paths, parts, strict=True))

@@ -31,6 +31,7 @@ from evh.store.entry import (
 )
 from evh.store.erased import Version
 from evh.store.ledger import Ledger
+from evh.store.shelf import Shelf, ShelfDict
 from evh.store.tree import MemoryTree, Tree
 
 S = TypeVar("S", bound=Scored)
@@ -39,14 +40,16 @@ K = TypeVar("K")
 MOST_FILES = 64
 """Past so many of one kind, a record's list would outgrow its small files, so those are merged."""
 _ROWS_OF_A_LARGE_FILE = 1000
+_REDACTED = REDACTED.encode()
 _encode = msgspec.json.Encoder().encode
 
 
 class Packer:
     """Drafts format 2 records. Drafts share text with each other too, before any is written."""
 
-    def __init__(self, tree: Tree) -> None:
-        self.unwritten = MemoryTree({}, beneath=tree)
+    def __init__(self, tree: Tree, shelf: Shelf) -> None:
+        self._shelf = shelf
+        self.unwritten = MemoryTree(ShelfDict(bytes, shelf), beneath=tree)
         """The text files of drafts."""
         self._is_private = tree.has_private_text
         self._pools: dict[tuple[str, TextKind], _TextPool] = {}
@@ -81,7 +84,7 @@ class Packer:
             blobs=hashes_of(heads),
             text=TextBlobs(**{kind: writer.finish() for kind, writer in writers.items()}),
         )
-        return draft(record, folder, heads, beneath=self.unwritten)
+        return draft(record, folder, heads, self.unwritten, self._shelf)
 
     def _pool(self, record: Scored, folder: str, kind: TextKind, ledger: Ledger) -> "_TextPool":
         home = layout.text_folder(record, folder, kind)
@@ -114,7 +117,7 @@ class _TextPool:
                     self._enter(read_version(Version(entry.tree, path, blob)), blob)
 
     def add(self, lines: Iterable[bytes]) -> None:
-        for data in codec.split_blobs(lines):
+        for data in codec.each_blob(lines):
             blob = hash_bytes(data)
             self._unwritten.files[layout.text_path(self._home, self._kind, blob)] = data
             self._enter(data, blob)
@@ -130,27 +133,32 @@ class _TextWriter:
 
     def __init__(self, pool: _TextPool) -> None:
         self._pool = pool
-        self._rows: dict[str, text.TextRow] = {}
+        self._lines = ShelfDict(bytes, Shelf())
+        """By digest and item."""
+        self._redacted: list[str] = []
 
     def put(self, item: str, encoded: bytes | Raw) -> str:
         digest = text.text_digest(encoded)
-        self._rows[digest + item] = text.TextRow(item, digest, Raw(encoded))
+        self._lines[digest + item] = line = (
+            _encode(text.TextRow(item, digest, Raw(encoded))) + b"\n"
+        )
+        if _REDACTED in line:
+            self._redacted.append(digest + item)
         return digest
 
     def finish(self) -> tuple[str, ...]:
         """Put what is new into files. Returns the hashes of all the files that are needed."""
-        files = self._pool.files
-        kept = _worth_listing(Counter(filter(None, map(files.get, self._rows))), len(self._rows))
+        files, lines = self._pool.files, self._lines
+        kept = _worth_listing(Counter(filter(None, map(files.get, lines))), len(lines))
         kept -= self._files_from_before_redaction()
-        new = (row for key, row in self._rows.items() if files.get(key) not in kept)
-        self._pool.add([_encode(row) + b"\n" for row in new])
-        return tuple(dict.fromkeys(map(files.__getitem__, self._rows)))
+        new = [key for key in lines if files.get(key) not in kept]
+        self._pool.add(map(lines.__getitem__, new))
+        return tuple(dict.fromkeys(map(files.__getitem__, lines)))
 
     def _files_from_before_redaction(self) -> set[str]:
         """They may hold a secret that is now redacted. Sharing one would keep it from a purge."""
         files = self._pool.files
-        new = (row for key, row in self._rows.items() if key not in files)
-        items = {row.id for row in new if REDACTED.encode() in bytes(row.text)}
+        items = {key[text.DIGITS :] for key in self._redacted if key not in files}
         return (
             {file for key, file in files.items() if key[text.DIGITS :] in items} if items else set()
         )

@@ -26,6 +26,7 @@ from evh.store.index import Index
 from evh.store.ledger import Damage, Ledger
 from evh.store.names import Names
 from evh.store.portable_names import require_portable
+from evh.store.shelf import Shelf
 from evh.store.tree import NotFetchedError, Tree, WorkTree
 
 if TYPE_CHECKING:
@@ -60,6 +61,8 @@ class Store:
         """Every file that this process wrote or removed."""
         self._ledgers: dict[str, Ledger] = {}
         self._naming = naming
+        self._shelf = Shelf()
+        """Holds the files of drafts."""
         self.private: PrivateText | None = None
         """The text that lies outside Git. None without `blob_store`."""
         if blob_store:
@@ -195,7 +198,7 @@ class Store:
         if is_newer or any(needs_format_2(*each) for each in blobs.items()):
             return self._packer.draft(record, blobs, folder, ledger)
         whole = replace(record, format=1, subject=None, blobs=hashes_of(blobs), text=None)
-        return draft(whole, folder, blobs)
+        return draft(whole, folder, blobs, shelf=self._shelf)
 
     def add(self, entry: Entry[R]) -> Entry[R]:
         """Blobs go first and the record last, so a record that exists is whole."""
@@ -312,7 +315,7 @@ class Store:
     def _packer(self) -> "Packer":
         from evh.store.packing import Packer
 
-        return Packer(self.files)
+        return Packer(self.files, self._shelf)
 
     def _holds(self, path: str, blob: str) -> bool:
         return self.tree.is_file(path) and hash_bytes(self.tree.read(path)) == blob

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, MutableMapping
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from io import BytesIO
@@ -159,7 +159,7 @@ class WorkTree(Tree):
 class MemoryTree(Tree):
     """Files that are not written yet, or never will be."""
 
-    def __init__(self, files: dict[str, bytes], beneath: Tree | None = None) -> None:
+    def __init__(self, files: MutableMapping[str, bytes], beneath: Tree | None = None) -> None:
         self.files = files
         self._beneath = beneath
 

@@ -1,6 +1,6 @@
 """An imported pass as a record will hold it, and whether a stored run holds the same."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from evh.actions import measuring
-from evh.importers.results import TRUNCATED, ImportedArm, Result
+from evh.importers.results import TRUNCATED, ImportedArm, Result, Results
 from evh.project.datasets import Dataset
 from evh.records.ids import hash_value
 from evh.records.rows import Call, Gap, OutputHead, OutputRow, ScoreRow
@@ -20,12 +20,13 @@ from evh.scoring.measures import plain_number
 from evh.scoring.pipeline import Scoring
 from evh.scoring.scores import Scores
 from evh.store.entry import Entry
+from evh.store.shelf import Shelf, ShelfList
 
 _NO_CALL = Call()
 
 
 class Content(NamedTuple):
-    rows: list[OutputRow]
+    rows: Sequence[OutputRow]
     ready: Scores | None
     """The scores that came with the outputs."""
 
@@ -65,36 +66,40 @@ class Content(NamedTuple):
         )
 
 
+def keeps_text(scoring: Scoring, arm: ImportedArm) -> bool:
+    """Nobody asked for a log's transcripts and reasons, so they take no project out of format 1."""
+    return arm.tool == "table" or scoring.project.store.format > 1
+
+
 def content_of(
     scoring: Scoring,
     redactor: Redactor,
     dataset: Dataset,
     arm: ImportedArm,
-    results: dict[str, Result],
+    results: Results,
 ) -> Content:
-    # Nobody asked for a log's transcripts and reasons, so they take no project out of format 1.
-    keeps_text = arm.tool == "table" or scoring.project.store.format > 1
-    rows = [
-        output_row(
+    with_text, named = keeps_text(scoring, arm), cache(redactor.text)  # Names are text too.
+    rows, scores = ShelfList(OutputRow, Shelf()), list[ScoreRow]()
+    for item in sorted(results, key=dataset.positions.__getitem__):
+        result = results[item]
+        row = output_row(
             redactor,
             item,
             dataset.input_digest(item) or "",
             result.output if result.has_output else UNSET,
             Gap(result.error_code, result.error) if result.error else None,
             _call(result),
-            messages=result.messages if keeps_text else None,
+            messages=result.messages if with_text else None,
         )
-        for item in sorted(results, key=dataset.positions.__getitem__)
-        for result in [results[item]]
-    ]
+        rows.append(row)
+        if arm.scorer is not None:
+            scores.append(score := _score_row(row, result, named))
+            if with_text and result.why:
+                score.why = {named(name): why for name, why in result.why.items()}
     if arm.scorer is None:
         return Content(rows, None)
     scorer = Scorer(id=hash_value([arm.tool, arm.scorer]), source=f"imported:{arm.tool}")
-    named = cache(redactor.text)  # A measure's name is the file's text too.
-    scores = [_score_row(row, results[row.id], named) for row in rows]
-    for score in scores if keeps_text else ():
-        score.why = {named(name): why for name, why in results[score.id].why.items()} or None
-    reference = dataset.reference(dataset.positions[row.id] for row in rows)
+    reference = dataset.reference(dataset.positions[row.id] for row in scores)
     return Content(rows, scoring.collector().take([scores]).scores(scorer, reference))
 
 

@@ -1,7 +1,7 @@
 """Joining imported cases to a goal's dataset, which is made, or added to, where it lacks them."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any
 
@@ -12,7 +12,7 @@ from evh.actions.importing.spelling import glimpse, similar
 from evh.errors import EvhError
 from evh.findings import Finding
 from evh.importers.choices import in_order_of
-from evh.importers.results import Case, ImportedArm, Result
+from evh.importers.results import Case, ImportedArm, Result, Results
 from evh.phrases import counted, listed
 from evh.project.datasets import Dataset, read_dataset
 from evh.project.goals import Fields, Goal
@@ -20,6 +20,7 @@ from evh.project.items import DerivedIds, Item
 from evh.project.project import Project
 from evh.records.codec import encode_rows
 from evh.records.ids import canonical, digest
+from evh.store.shelf import keyed
 from evh.store.tree import MemoryTree
 from evh.tables import composed, other_forms
 
@@ -58,7 +59,7 @@ class ItemJoin:
             for item_id in known.positions:
                 self._by_input[known.input_digest(item_id)].append(item_id)
 
-    def passes_of(self, arm: ImportedArm) -> list[dict[str, Result]]:
+    def passes_of(self, arm: ImportedArm) -> list[Results]:
         """Each pass's results, by the ids of their items.
 
         Views read the items of the first pass. So an item that only a later pass has moves up.
@@ -75,31 +76,34 @@ class ItemJoin:
             )
             arm.notes.append(Finding(findings.CHOICES_REORDERED, message, "none is needed"))
         for results in later:
-            first |= {item: results.pop(item) for item in list(results) if item not in first}
+            first.update((item, results.pop(item)) for item in list(results) if item not in first)
         return [first, *filter(None, later)]
 
-    def _identify(self, arm: ImportedArm, results: list[Result]) -> dict[str, Result]:
-        found: dict[str, Result] = {}
+    def _identify(self, arm: ImportedArm, results: Sequence[Result]) -> Results:
+        indexes: dict[str, int] = {}
+        changed: dict[str, Result] = {}
         derived = DerivedIds()
-        for result in results:
+        for index, result in enumerate(results):
             case, place = result.case, result.case.place or arm.file
             item_id = self._given_id(case) or self._derived_id(case, derived, place)
             if self._forgotten and self._is_forgotten(item_id, case):
                 self._left_out[item_id] = None
                 continue
-            if item_id in found:
-                first = found[item_id].case.place or arm.file
+            if item_id in indexes:
+                first = results[indexes[item_id]].case.place or arm.file
                 message = f"{place} has item {item_id!r} of {arm.name} again, after {first}"
                 fix = "tell the rows apart with --arm-field, --repeat-field or --where"
                 raise EvhError(findings.DUPLICATE_ID, message, fix)
             checked = self._checked.get(item_id)
             if not checked or (checked.input, checked.expected) != (case.input, case.expected):
                 if reordered := self._in_kept_order(item_id, result):
-                    result, case = reordered, reordered.case
+                    changed[item_id], case = reordered, reordered.case
                     self._reordered += 1
                 self._join(item_id, case, place)
                 self._checked[item_id] = case
-            found[item_id] = result
+            indexes[item_id] = index
+        found = keyed(results, indexes)
+        found.update(changed)
         return found
 
     def _is_forgotten(self, item_id: str, case: Case) -> bool:

@@ -1,6 +1,6 @@
 """What importing one task would write. All is checked before anything is written."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from evh import findings
 from evh.actions import measuring
-from evh.actions.importing.content import Content, content_of
+from evh.actions.importing.content import Content, content_of, keeps_text
 from evh.actions.importing.goal import goal_text, unlike_the_tool
 from evh.actions.importing.items import ItemJoin
 from evh.actions.options import ScoringOptions
@@ -22,7 +22,7 @@ from evh.findings import Finding
 from evh.identity.instruments import PYTHON
 from evh.identity.scorers import Scorers
 from evh.importers.columns import Columns
-from evh.importers.results import ImportedArm, ImportedTask, Result
+from evh.importers.results import ImportedArm, ImportedTask, Results
 from evh.phrases import command, counted
 from evh.project.where import narrowed
 from evh.records import subjects
@@ -127,26 +127,26 @@ class ImportPlan:
             rescored=list(dict.fromkeys(each.arm for each in rescored)),
         )
 
-    def _within_where(
-        self, arm: ImportedArm, passes: list[dict[str, Result]]
-    ) -> list[dict[str, Result]]:
-        goal, outside = self.scoring.goal, self._dataset.outside
-        kept = [{i: result for i, result in each.items() if i not in outside} for each in passes]
+    def _within_where(self, arm: ImportedArm, passes: list[Results]) -> list[Results]:
+        goal, outside, given = self.scoring.goal, self._dataset.outside, len(passes[0])
+        for results in passes:
+            for item in [item for item in results if item in outside]:
+                del results[item]
         wants = f"goal {goal.name} is only on items with {goal.where_text}"
-        if not kept[0]:
+        if not passes[0]:
             message = f"{wants}, and {arm.file} has none of those for {arm.name}"
             fix = f"choose another --goal, or widen `where` in {goal.path}"
             raise EvhError(findings.NO_SHARED_ITEMS, message, fix)
-        if left_out := len(passes[0]) - len(kept[0]):
+        if left_out := given - len(passes[0]):
             message = f"left out {counted(left_out, 'item')} of {arm.file}: {wants}"
             note = Finding(findings.ITEMS_LEFT_OUT, message, "none is needed")
             self.notes += [] if note in self.notes else [note]
-        return list(filter(None, kept))
+        return list(filter(None, passes))
 
-    def _plan(self, arm: ImportedArm, results: list[dict[str, Result]]) -> Iterator[Entry[Run]]:
+    def _plan(self, arm: ImportedArm, results: list[Results]) -> Iterator[Entry[Run]]:
         passes = [content_of(self.scoring, self._redactor, self._dataset, arm, r) for r in results]
         name = self._name_for(arm, passes[0])
-        if not any(row.messages for row in passes[0].rows) and _has_tool_calls(arm):
+        if not keeps_text(self.scoring, arm) and _has_tool_calls(arm):
             message = f"{arm.file} has an agent's transcripts, which format 1 has no place for"
             fix = "set format = 2 in evh.toml, and import it again with --replace"
             self.notes.append(Finding(findings.TRANSCRIPTS_LEFT_OUT, message, fix))
@@ -241,12 +241,12 @@ class ImportPlan:
             self.notes.append(Finding(findings.NOT_IN_ROUND, message, "add --replace to enter it"))
         return stored
 
-    def _input_blobs(self, rows: list[OutputRow]) -> list[bytes]:
+    def _input_blobs(self, rows: Sequence[OutputRow]) -> list[bytes]:
         if (ids := [row.id for row in rows]) != self._inputs[0]:  # Most arms have the same items.
             self._inputs = (ids, measuring.input_blobs(self._dataset, self._redactor, rows))
         return self._inputs[1]
 
-    def _own_scores(self, arm: str, outputs: list[bytes], count: int) -> Scores:
+    def _own_scores(self, arm: str, outputs: Sequence[bytes], count: int) -> Scores:
         if self._source:
             return self.scoring.score(self._source, self._dataset, arm, outputs, count)
         return self.scoring.unevaluated(self._dataset, outputs, measuring.NO_SCORER)
