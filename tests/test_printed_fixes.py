@@ -11,6 +11,8 @@ from arms import AXIS, python_arm
 from fixes_in_source import commands_by_finding
 from labelling import label_sample
 from model_server import Reply, fails
+from private_project import item, private_project, write_items
+from races import GOOD, POOR, race_goal
 from repositories import (
     DATASET,
     allow_local_submodules,
@@ -24,6 +26,7 @@ from stories import LENIENT, one, passes, paste, ready, running, two_arms
 
 from evh.actions.review.session import ReviewOptions, ReviewSession
 from evh.project.project import Project
+from evh.records.ids import digest
 
 CASES = []
 NO_CASE = {
@@ -32,6 +35,10 @@ NO_CASE = {
     ("scorer-undeclared-files", "evh rescore"): "it is advice for each later edit, and stays",
     ("scorer-failed", "evh judge"): "where the source gives that fix, it gives another code",
     ("usage", "evh retire"): "it shows the forms of the command",
+    ("usage", "evh forget"): "it shows the forms of the command",
+    ("no-commit", "git commit"): "it is the second step of the fix that begins with `git add`",
+    ("text-in-history", "git -C"): "tests/forgetting/test_branches.py follows it",
+    ("text-left", "evh retire"): "tests/forgetting/test_leftovers.py follows it",
     ("sent-as-text", "evh run"): "it takes the first release; tests/release has the case",
 }
 PLACEHOLDERS = {"ARM": "a", "TEXT": "Done"}
@@ -805,6 +812,100 @@ def nobody_to_label_as(box, monkeypatch, tmp_path):
     (tmp_path / "l.csv").write_text("id,label\ni0,yes\n")
     words = f"review --from {tmp_path / 'l.csv'} --measure correct --arm a"
     return Trouble(words, then=words)
+
+
+# Races
+
+
+def raced(box):
+    race_goal(box, 60, good=GOOD, poor=POOR)
+    box.evh("run", "--race")
+
+
+@case("dropped", "evh run")
+def a_dropped_arm_as_the_baseline(box):
+    raced(box)
+    return Trouble("promote --arm poor")
+
+
+@case("drop-in-doubt", "evh run")
+def a_new_scorer_since_the_race(box):
+    raced(box)
+    box.edit("scorers/g.py", "output ==", "output.strip() ==")
+    box.evh("rescore")
+    return Trouble("goals")
+
+
+# Private and erased text
+
+
+@case("blob-store-not-allowed", "git config")
+def a_url_in_a_new_checkout(box):
+    private_project(box, blob_store=box.root.with_name("text").as_uri(), items=4)
+    return Trouble("run")
+
+
+@case("old-outline", "evh validate --fix")
+def an_ignored_dataset_that_grew(box):
+    private_project(box, items=4).evh("run")
+    write_items(box, map(item, range(5)))
+    return Trouble("validate")
+
+
+@case("text-in-git", "evh validate --fix")
+def text_from_before_the_blob_store(box):
+    private_project(box, items=4).write("evh.toml", "format = 2\n")
+    box.evh("run")
+    private_project(box, items=4)
+    return Trouble("validate")
+
+
+@case("ambiguous-item", "evh forget")
+def one_id_for_two_items(box):
+    for name in "gh":
+        box.goal(2, name=name)
+    box.edit("data/datasets/h.jsonl", "q1", "another")
+    return Trouble("forget --item i1")
+
+
+@case("same-input", "evh forget")
+def an_input_twice_with_no_ids(box):
+    box.goal()
+    box.write_rows("data/datasets/g.jsonl", [{"input": "a"}, {"input": "a"}, {"input": "b"}])
+    return Trouble(f"forget --item {digest('a')}")
+
+
+@case("unerased", "evh forget")
+def a_row_that_came_back(box):
+    two_arms(box).evh("forget", "--item", "i1")
+    box.goal()
+    return Trouble("validate")
+
+
+@case("text-left", "rm")
+def a_copy_of_the_text(box):
+    private_project(box, items=4).edit(".gitignore", "data/datasets/\n", "")
+    box.evh("run")
+    box.commit()
+    box.write("copy.txt", item(1)["input"])
+    return Trouble("forget --item i1")
+
+
+@case("text-erased", "evh run")
+def labelling_what_was_too_old(box):
+    running(box, {"a": right(3, 4)}).evh("run")
+    box.evh("forget", "--older-than", "0h")
+    return Trouble("review --sample 2 --to s.csv")
+
+
+@case("text-erased", "evh promote")
+def a_baseline_that_was_too_old(box):
+    running(box, {"a": right(3, 4)}).evh("run")
+    box.evh("promote", "--arm", "a")
+    box.evh("forget", "--older-than", "0h")
+    box.evh("run", "--again")
+    box.write("scorers/g.py", "def score(item, output, baseline):\n    return {'correct': 1}")
+    return Trouble("rescore")
 
 
 @pytest.mark.sweep

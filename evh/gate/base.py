@@ -165,8 +165,7 @@ def base_at_promotion(now: Reader, promotion: Entry[Promotion], run: Entry[Run])
     tried_since = any(each.record.at > promoted_at for each in tries)
     if run is baseline and not tried_since and not repeats_of(ledger, run):
         return Base(now, ledger, None)  # Nothing was measured, so Git need not be asked.
-    commit = _commit_adding(now.project, promotion)
-    promoted_in = now.project.before(commit) if commit else None
+    promoted_in = project_at(now.project, promotion)
 
     def was_there(each: Entry[Record]) -> bool:
         # Clocks differ between machines, so a commit has the last word on the baseline's repeats.
@@ -191,6 +190,12 @@ def base_at_promotion(now: Reader, promotion: Entry[Promotion], run: Entry[Run])
     before = _commit_before(now.project, first) if first and promoted_in else None
     then = before if before and before.tree.is_file(promotion.path) else promoted_in
     return Base(now, Ledger(ledger.goal, kept), then)
+
+
+def project_at(project: Project, entry: Entry[Record] | None) -> Project | None:
+    """As of the commit that added the record."""
+    commit = entry and _commit_adding(project, entry)
+    return project.before(commit) if commit else None
 
 
 def _commit_adding(project: Project, entry: Entry[Record]) -> str | None:

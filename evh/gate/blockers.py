@@ -83,7 +83,8 @@ def of_reused_name(goal: Goal, then: Project | None) -> Iterator[Finding]:
         return
     name, named = goal.name, then.as_named
     changed_hands = then.new_names(name)[0] != name or then.old_name_of(name) != name
-    if changed_hands and name in named.goal_names() and named.store.ledger(name).of(Run):
+    had_results = named.has_goal(name) and named.store.ledger(name).of(Run)
+    if changed_hands and (had_results or named.is_suite(name)):
         message = f"{name} was the name of another goal at the base"
         fix = "rename that goal in a change of its own, and give its name away in a later one"
         yield Finding(findings.MISSING_GOAL, message, fix)

@@ -91,7 +91,11 @@ def _gate_all(
         reply.refusals += blockers.of_dropped_goals(project, then)
         goals, suites = project.goal_names(), {*project.suite_names(), *then.suite_names()}
     else:
-        goals, suites = ([], {only}) if project.is_suite(only) else ([only], set())
+        # A goal may have become a suite since the base, or a suite a goal.
+        goals = [only] if project.has_goal(only) else []
+        suites = {only for side in (project, then) if side and side.is_suite(only)}
+        if then and then.has_goal(only):
+            reply.refusals += blockers.of_dropped_goals(project, then, [only])
     for name in goals:
         gated(name)
     for name in sorted(suites):

@@ -16,6 +16,7 @@ from evh.errors import EvhError
 from evh.findings import Finding
 from evh.gate import blockers
 from evh.gate.arm_check import ArmGate
+from evh.gate.base import project_at
 from evh.gate.comparison import Comparison
 from evh.gate.goal_checks import GoalChecks
 from evh.gate.pairing import Pair
@@ -24,6 +25,8 @@ from evh.gate.rules import check_axis, correct, gating_axes
 from evh.phrases import command, listed
 from evh.project.project import Project
 from evh.project.suites import Suite
+from evh.records import subjects
+from evh.records.steps import Promotion
 
 Cell = dict[str, ArmGate]
 """For each part, the pair that has one reference's run there."""
@@ -51,7 +54,7 @@ class SuiteGate:
         """`then` is the base. With none, it is where each part's baseline was promoted."""
         if self._suite and not self._gate_parts([g.name for g in self._project.parts(self._suite)]):
             return
-        bases = [then] if then else [part.base.project for part in self._parts.values()]
+        bases = [then] if then else list(map(self._base_of, self._parts.values()))
         earlier = self._earlier_suites(list(filter(None, bases)))
         for suite, base in earlier.items():
             self._reply.refusals += blockers.of_dropped_goals(self._project, base, suite.goal_names)
@@ -68,6 +71,11 @@ class SuiteGate:
                     self._reply.refusals.append(refusal)
                 elif all(axis.verdict == "pass" for axis in checks[reference].axes):
                     checks[reference].refusals.append(refusal)
+
+    def _base_of(self, part: GoalChecks) -> Project | None:
+        """A part with no new outputs has no base, and the suite may have lost one that has."""
+        promotion = part.base.ledger.current(subjects.BASELINE, Promotion)
+        return part.base.project or project_at(self._project, promotion)
 
     def _gate_parts(self, names: Sequence[str]) -> bool:
         self._parts |= {name: checks for name in names if (checks := self._gated(name))}

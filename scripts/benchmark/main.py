@@ -16,6 +16,7 @@ import rescoring
 import running
 import table
 import views
+import year
 
 SECTIONS = {
     each.__name__: each
@@ -25,9 +26,11 @@ SECTIONS = {
         rescoring.heavy,
         rescoring.million,
         views.arms,
+        views.suite,
         views.bootstrap,
         importing.long_table,
         views.history,
+        year.year,
         running.calls,
         explorer.pages,
     )

@@ -38,6 +38,22 @@ def arms(scratch):
     yield as_long("`goals`, 134 arms by 500 items", seconds, _EMPTY, 2)
 
 
+def suite(scratch):
+    chance, parts = random.Random(0), [f"task-{number}" for number in range(50)]
+    for part in parts:
+        table = (
+            {"arm": f"arm-{arm}", "id": f"item-{item}", "solved": chance.random() < 0.5 + arm / 50}
+            for arm in range(10)
+            for item in range(100)
+        )
+        projects.start(EVH, scratch, table, "--arm-field", "arm", "--score", "solved", goal=part)
+    text = "".join(f'[[part]]\ngoal = "{part}"\n' for part in parts)
+    (scratch / "data/goals/all.toml").write_text(text)
+    settle()
+    seconds = side_by_side({EVH: EVH.command(scratch, "goals", "--goal", "all"), _EMPTY: EMPTY}, 11)
+    yield as_long("`goals`, a suite of 50 parts, 10 arms by 100 items each", seconds, _EMPTY, 4)
+
+
 def bootstrap(scratch):
     folders = {build: _classified(build, scratch / build.name) for build in BUILDS}
     for work, axis in (

@@ -105,7 +105,7 @@ def test_the_usual_rule_says_when_it_fails_on_what_may_be_noise(box, after, note
 
 def noisy_pass(draw, chances, name):
     """A pass with no store behind it: a thousand gates are too many to write down."""
-    record = SimpleNamespace(at=0, dataset="g", redacted=0, scorer=None)
+    record = SimpleNamespace(at=0, dataset="g", redacted=0, scorer=None, dropped=None)
     run = SimpleNamespace(id=name, record=record)
     numbers = {"correct": {item: int(draw.random() < p) for item, p in chances.items()}}
     inputs = dict.fromkeys(chances, "")

@@ -176,7 +176,7 @@ def test_a_clone_says_what_a_project_with_its_dataset_in_git_says(box, tmp_path,
         return gate["verdict"], codes(gate["refusals"]), axes, arms, view["decision"], moved
 
     # The bootstrap draws in the order of the classes' names, and some names are digests here.
-    dropped = ("ci", "p", "adjusted_p") if goal == "classes" else ()
+    dropped = ("ci", "p", "adjusted_p", "could_miss") if goal == "classes" else ()
     assert without(numbers(clone), dropped) == without(numbers(open_box), dropped)
     assert judged(clone) == judged(box)
     for words in (("goals",), ("diff", "before"), ("compare", "a", "b")):

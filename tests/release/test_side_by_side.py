@@ -156,7 +156,5 @@ def test_the_release_refuses_a_goal_with_a_rename(box, released, goal):
     delete_was(box)
     base = box.commit()
     for words in (["goals"], ["run"], ["gate", "--base", base], ["gate", "--base", "HEAD~"]):
-        reply = released(*words, code=2)
-        assert not reply.get("goals")
-        assert "newer" in json.dumps(reply)
+        assert "upgrade evh" in json.dumps(released(*words, code=1 if words == ["goals"] else 2))
     assert not (box.root / "calls.log").exists()

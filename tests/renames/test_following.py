@@ -47,7 +47,7 @@ def test_runs_rounds_baseline_and_labels_follow(box, what):
         (closed,) = box.json("rounds")["rounds"]
         assert values_of(closed["evidence"]) == values_of(view)
         assert closed["concluded"]["decision"]["leader"] == arm
-        assert labelling.stored(box, goal).keys() == labels.keys()
+        assert labelling.stored(box, goal) == labels
         assert box.json("gate", "--arm", arm)["verdict"] == "pass"
         assert box.json("gate", "--base", base)["verdict"] == "pass"
         box.evh("validate", "--base", base, "--recompute")
@@ -79,7 +79,7 @@ def test_later_work_builds_on_what_was_stored_under_the_old_name(box, what):
     box.evh("run", "--arm", arm)
     assert sorted(calls(box)) == ["i10", "i11"]
     delete_was(box)
-    box.evh("run")
+    box.evh("run", "--arm", "b")
     box.edit("scorers/g.py", "==", "!=")
     box.evh("rescore")
     box.evh("round-close", "--conclusion", "Done")
@@ -87,7 +87,7 @@ def test_later_work_builds_on_what_was_stored_under_the_old_name(box, what):
     box.evh("validate", "--strict", "--recompute", "--base", "HEAD")
     for command in ("rounds", "runs", "log", "scorers"):
         box.evh(command)
-    box.evh("report")
+    box.evh("report", "--out", "pages")
 
 
 @pytest.mark.sweep

@@ -94,7 +94,7 @@ def test_a_goal_that_is_renamed_and_then_deleted_does_not_pass(branch):
 
 def test_a_fall_on_a_branch_from_before_the_rename_is_seen_in_the_merge(branch):
     branch.write("system.py", "def run(item, config):\n    return 'no'\n")
-    branch.evh("run", "--commit")
+    branch.evh("run", "--stale", "--commit")
     branch.git("switch", "-q", "main")
     set_arms(branch, x=(9, "a"), b=5)
     rename_goal(branch, "g", "h")

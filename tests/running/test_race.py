@@ -24,7 +24,7 @@ from evh.actions.run import RunOptions, run_arms
 from evh.progress import Progress
 from evh.project.project import Project
 
-JUDGED = "def score(item, output, judge):\n    return {'correct': judge(item.id + ' ' + output)}\n"
+JUDGED = "def score(item, output, judge):\n    return {'correct': judge(item.id + ' ' + output) == '1'}\n"
 slow = pytest.mark.slow
 
 
@@ -285,10 +285,10 @@ def judged_goal(box, server):
 def test_a_judge_is_asked_once_for_each_output_and_counts_under_the_budget(box, server):
     judged_goal(box, server)
     server.answer = lambda request: says("1" if "yes" in request.prompt else "0")
-    first = box.json("run", "--race", "--budget", 0.02)["race"]
+    first = box.json("run", "--race", "--budget", 0.5)["race"]
     each = first["cost_usd"] / len(server.requests)
     assert not first["finished"]
-    assert 0.02 - each < first["cost_usd"] <= 0.02
+    assert 0.5 - each < first["cost_usd"] <= 0.5
     assert not box.json("run", "--race", "--budget", 40 * each)["race"]["finished"]
     reply = box.json("run", "--race")
     assert dropped(reply) == {"poor": 8}

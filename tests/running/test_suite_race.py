@@ -78,7 +78,7 @@ def test_an_item_that_several_parts_ask_is_one_piece_of_evidence(box):
     assert dropped(box.json(*RACE)) == {}
     for name in "abcd":
         race_goal(box, 60, name=name, good="1", new="0")
-    assert dropped(box.json(*RACE)) == {"new": 4 * 8}
+    assert dropped(box.json(*RACE)) == {"new": 4 * 16}
 
 
 def test_each_part_counts_on_its_own_scale_and_in_its_own_direction(box):

@@ -68,7 +68,7 @@ def test_a_fallen_part_cannot_be_taken_out_of_the_suite(branch, scope):
     scores(branch, "z", a=FALLEN)
     suite(branch, *"xy")
     assert ("z", "a") in failed(gate(branch, scope))
-    assert ("z", "a") in failed(gate(branch, scope, ("--arm", "a")))
+    assert ("z", "a") in failed(gate(branch, THE_SUITE, ("--arm", "a")))
     remove(branch, "z")
     assert "missing-goal" in codes(refusals(gate(branch, scope)))
 

@@ -169,7 +169,7 @@ def test_different_scales_are_refused_until_the_file_gives_one(box):
     error = box.error("goals", "--goal", "s")
     assert error["code"] == "different-scales" and "scale = [1, 10]" in error["fix"]
     assert codes(box.json("validate", code=1)["errors"]) == ["different-scales"]
-    assert [view["goal"] for view in box.json("goals", code=1)["goals"]] == ["x", "y"]
+    assert [view["goal"] for view in box.json("goals", code=2)["goals"]] == ["x", "y"]
     suite(box, "x", "y", y="scale = [1, 10]")
     assert values_of(box.view(goal="s")) == approx({"a": (0.5 + 0.75) / 2})
     suite(box, "x", "y", y="scale = [3, 10]")

@@ -1,7 +1,7 @@
 """What each part counts for in a suite's score, and the axis that the score makes."""
 
 from collections.abc import Mapping, Sequence
-from math import fsum
+from math import ceil, fsum, log10
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -15,8 +15,6 @@ from evh.project.suites import Part, Suite
 from evh.records.rows import USAGE_MEASURES
 
 SCORE = "score"
-_ALIKE = 2
-"""Scales are taken for different where one's largest value is this many times another's."""
 
 
 class Term(NamedTuple):
@@ -131,8 +129,13 @@ def _are_alike(one: Leaderboard, other: Leaderboard) -> bool:
     first, second = one.reader.goal.deciding, other.reader.goal.deciding
     if (first.measure, first.sign) != (second.measure, second.sign):
         return False
-    sizes = [max(map(abs, ends)) for ends in map(_range, (one, other)) if ends]
-    return first.measure in USAGE_MEASURES or max(sizes) < _ALIKE * min(sizes)
+    tops = {_likely_top(max(map(abs, ends))) for ends in map(_range, (one, other)) if ends}
+    return first.measure in USAGE_MEASURES or len(tops) == 1
+
+
+def _likely_top(largest: float) -> float:
+    """Scales usually end at 5, or at a power of ten."""
+    return 5 if largest <= 5 else 10 ** ceil(log10(largest))
 
 
 def _different_scales(suite: Suite, *parts: Leaderboard) -> EvhError:
