@@ -24,7 +24,7 @@ from evh.actions.run import RunOptions, run_arms
 from evh.progress import Progress
 from evh.project.project import Project
 
-JUDGED = "def score(item, output, judge):\n    return {'correct': judge(item.id + ' ' + output) == '1'}\n"
+JUDGED = "def score(item, output, judge): return {'correct': judge(f'{item.id} {output}') == '1'}"
 slow = pytest.mark.slow
 
 
