@@ -27,14 +27,16 @@ Columns = dict[str, dict[str, T]]
 class Calls:
     """What a measured run says of its items, whichever scorer it is read with."""
 
-    def __init__(self, run: Entry[Run]) -> None:
+    def __init__(self, run: Entry[Run], like: "Calls | None" = None) -> None:
+        """Where `like` has the same items they share one dict, which is then quick to compare."""
         self._run = run
-        self.inputs: dict[str, str] = {}
-        calls = {}
-        for head in run.head_rows("outputs", OutputHead):
-            self.inputs[head.id] = head.input_digest
-            if head.call:
-                calls[head.id] = head.call
+        heads = list(run.head_rows("outputs", OutputHead))
+        ids, digests = [head.id for head in heads], [head.input_digest for head in heads]
+        if like and ids == list(like.inputs) and digests == list(like.inputs.values()):
+            self.inputs: dict[str, str] = like.inputs
+        else:
+            self.inputs = dict(zip(ids, digests, strict=True))
+        calls = {head.id: head.call for head in heads if head.call}
         self.usage: Columns[float] = {
             name: {i: v for i, call in calls.items() if (v := getattr(call, name)) is not None}
             for name in USAGE_MEASURES
@@ -75,26 +77,32 @@ class Pass:
         self.classes: Columns[ClassPairs] = defaultdict(dict)
         self.gaps: dict[str, set[str]] = defaultdict(set)
         self.flags: dict[str, set[str]] = defaultdict(set)
-        ids = []
+        ids, numbers, known = [], self.numbers, iter(calls.inputs)
         for row in scored.head_rows("scores", ScoreRow):
-            ids.append(row.id)
+            # Columns whose keys are the very same strings are much quicker to join.
+            if (item := next(known, "")) != row.id:
+                item = row.id
+            ids.append(item)
             for name, value in row.measures.items():
                 if isinstance(value, Classes):
-                    self.classes[name][row.id] = ((value.predicted, value.actual),)
-                    self.numbers[name][row.id] = int(value.predicted == value.actual)
+                    self.classes[name][item] = ((value.predicted, value.actual),)
+                    numbers[name][item] = int(value.predicted == value.actual)
                 else:
-                    self.numbers[name][row.id] = value
-            for name in row.gaps or ():
-                self.gaps[name].add(row.id)
-            if row.diagnostics:
-                for name in filter(row.diagnostics.get, FLAGS):
-                    self.flags[name].add(row.id)
+                    numbers[name][item] = value
+            if row.gaps or row.diagnostics:
+                self._add_problems(row)
         whole = len(ids) == len(calls.inputs)
         self.inputs = calls.inputs if whole else {item: calls.inputs.get(item, "") for item in ids}
         """The input digest of each item that has a row. A re-score omits those that have left."""
         for name, column in calls.usage.items():
             if column:
                 self.numbers[name] = column if whole else _kept(column, self.inputs)
+
+    def _add_problems(self, row: ScoreRow) -> None:
+        for name in row.gaps or ():
+            self.gaps[name].add(row.id)
+        for name in filter((row.diagnostics or {}).get, FLAGS):
+            self.flags[name].add(row.id)
 
     @cached_property
     def rows(self) -> list[ScoreRow]:
@@ -179,10 +187,12 @@ class ArmScores:
 
     @cached_property
     def classes(self) -> Columns[ClassPairs]:
-        columns = {
-            name: {item: tuple(pairs[0] for pairs in values) for item, values in column.items()}
-            for name, column in self._gathered(each.classes for each in self.passes).items()
-        }
+        columns = dict(self.passes[0].classes)
+        if len(self.passes) > 1 or self.dropped:
+            columns = {
+                name: {item: tuple(pairs[0] for pairs in values) for item, values in column.items()}
+                for name, column in self._gathered(each.classes for each in self.passes).items()
+            }
         if self.run.tree.has_private_text:
             return {name: _spelt_alike(column) for name, column in columns.items()}
         return columns

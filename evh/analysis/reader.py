@@ -132,7 +132,8 @@ class Reader:
         """Arms that were imported with scores alone have equal blobs, which are decoded once."""
         hashes = run.record.blobs.outputs
         if hashes not in self._calls_by_blobs:
-            self._calls_by_blobs[hashes] = Calls(run)
+            latest = next(reversed(self._calls_by_blobs.values()), None)
+            self._calls_by_blobs[hashes] = Calls(run, like=latest)
         else:
             for _ in run.heads("outputs"):  # This run's own files are still checked.
                 pass

@@ -316,7 +316,7 @@ class ScoreMatrix:
 
     def _strays(self, arm_scores: ArmScores) -> set[str]:
         """The items that it answered with another input than the agreed one."""
-        if arm_scores.inputs == self.inputs:
+        if arm_scores.inputs is self.inputs or arm_scores.inputs == self.inputs:
             return set()
         return {
             item for item, digest in arm_scores.inputs.items() if self.inputs.get(item) != digest
@@ -361,6 +361,8 @@ def within_margin(result: Versus, axis: Axis) -> bool:
 
 def _agreed_inputs(arms: Sequence[ArmScores], dataset: Dataset | None) -> dict[str, str]:
     """One input for each id: the dataset's if some arm answered that, else the latest run's."""
+    if arms and all(each.inputs is arms[0].inputs for each in arms):
+        return arms[0].inputs
     agreed: dict[str, str] = {}
     for arm_scores in sorted(arms, key=lambda each: (each.run.record.at, each.run.id)):
         if not agreed:

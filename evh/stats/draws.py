@@ -32,7 +32,11 @@ def resamples(counts: Sequence[int], draws: int, steps: int) -> Iterator[Counts]
         drawn = np.empty((len(counts), len(words)), np.int32)
         for count, run in groupby(counts):
             end = start + len(list(run))
-            drawn[start:end] = _poisson(count).of(pairs[:, start:end]).T
+            if count == 1 and np.may_share_memory(words, _first_words()):
+                outcomes = _first_outcomes()[: drawn.size].reshape(len(words), -1)
+                drawn[start:end] = outcomes[:, start:end].T
+            else:
+                drawn[start:end] = _poisson(count).of(pairs[:, start:end]).T
             start = end
         yield drawn
 
@@ -89,6 +93,12 @@ def _words(draws: int, each: int, steps: int) -> Iterator[_Words]:
 def _first_words() -> _Words:
     """Every interval and test begins with the same words."""
     return _next_words(np.random.RandomState([SEED]), _WORDS_AT_A_TIME)
+
+
+@cache
+def _first_outcomes() -> NDArray[np.int8]:
+    """What they give for a unit that occurs once, as most do."""
+    return _poisson(1).of(_first_words().reshape(1, -1, 2)).ravel().astype(np.int8)
 
 
 def _next_words(chance: np.random.RandomState, count: int) -> _Words:

@@ -19,13 +19,16 @@ SETTLED_NS = 2_000_000_000
 class _Known(msgspec.Struct, array_like=True, gc=False):
     stamp: str
     id: str
-    record: AnyRecord
+    record: msgspec.Raw
     reformatted: bool
 
 
 class Index:
-    def __init__(self, file: Path | None) -> None:
+    def __init__(self, file: Path | None, decoded: dict[str, Record]) -> None:
+        """`decoded` has records by id. The two sides of a diff have nearly all in common."""
         self._file = file
+        self._decoded = decoded
+        self._decode = msgspec.json.Decoder(AnyRecord).decode
         self._scan_began = time.time_ns()
         self._known: dict[str, _Known] = {}
         self._learned = False
@@ -40,10 +43,16 @@ class Index:
         stamp = tree.stamp(path)
         known = self._known.get(path)
         if known and stamp and known.stamp == stamp.key:
-            return Entry(known.id, path, known.record, tree, known.reformatted)
+            try:
+                if (record := self._decoded.get(known.id)) is None:
+                    record = self._decoded[known.id] = self._decode(known.record)
+                return Entry(known.id, path, record, tree, known.reformatted)
+            except msgspec.DecodeError:  # Another build of this version wrote it.
+                pass
         entry = load(tree, path)
         if stamp and stamp.touched_ns < self._scan_began - SETTLED_NS:
-            self._known[path] = _Known(stamp.key, entry.id, entry.record, entry.reformatted)  # type: ignore[arg-type]
+            encoded = msgspec.Raw(msgspec.json.encode(entry.record))
+            self._known[path] = _Known(stamp.key, entry.id, encoded, entry.reformatted)
             self._learned = True
         return entry
 

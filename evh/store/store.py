@@ -60,6 +60,7 @@ class Store:
         self.touched: list[str] = []
         """Every file that this process wrote or removed."""
         self._ledgers: dict[str, Ledger] = {}
+        self._decoded: dict[str, Record] = {}
         self._naming = naming
         self._shelf = Shelf()
         """Holds the files of drafts."""
@@ -331,7 +332,7 @@ class Store:
 
     def _scan_under(self, goal: str) -> Ledger:
         kind = "files" if isinstance(self.tree, WorkTree) else "objects"
-        index = Index(self.cache_file(f"{goal}.{kind}"))
+        index = Index(self.cache_file(f"{goal}.{kind}"), (self.present or self)._decoded)
         entries, damage = [], []
         for path in self._paths_under(goal):
             try:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import chain
 from math import fsum
 from typing import TYPE_CHECKING, ClassVar
@@ -45,7 +46,8 @@ class ClassRatio(Resampled):
         return list(map(scores.__getitem__, tallies))
 
     def units(self, observations: Sequence[ClassPairs]) -> Sequence[Tally]:
-        tallies = {pairs: self._tally(pairs) for pairs in set(observations)}
+        positive = self.positive if self.needs_positive else None
+        tallies = {pairs: _tally(pairs, self.of_predicted, positive) for pairs in set(observations)}
         return list(map(tallies.__getitem__, observations))
 
     def pooled(self, units: Sequence[Tally]) -> Tally:
@@ -67,7 +69,7 @@ class ClassRatio(Resampled):
         for index, tally in enumerate(units):
             for entry in tally:
                 alike[entry].append(index)
-        rows = {name: row for row, name in enumerate({name for name, _, _ in alike})}
+        rows = {name: row for row, name in enumerate(sorted({name for name, _, _ in alike}))}
 
         def ratio(counts: "Counts") -> list[float | None]:
             above, below = np.zeros((2, len(rows), counts.shape[1]))
@@ -75,24 +77,26 @@ class ClassRatio(Resampled):
                 count = counts[indexes].sum(axis=0, dtype=np.int32)
                 above[rows[name]] += count * hits
                 below[rows[name]] += count * chances
-            ratios = (above / np.where(below, below, 1)).T.tolist()
+            totals = sum(above / np.where(below, below, 1), np.zeros(counts.shape[1])).tolist()
             classes = np.count_nonzero(below, axis=0).tolist()
-            return [fsum(each) / n if n else None for each, n in zip(ratios, classes, strict=True)]
+            return [total / n if n else None for total, n in zip(totals, classes, strict=True)]
 
         return ratio
 
-    def _tally(self, pairs: ClassPairs) -> Tally:
-        hits: dict[str, float] = defaultdict(float)
-        chances: dict[str, float] = defaultdict(float)
-        for predicted, actual in pairs:
-            hits[actual] += predicted == actual
-            chances[predicted] += self.of_predicted
-            chances[actual] += 1 - self.of_predicted
-        return tuple(
-            (name, hits[name] / len(pairs), count / len(pairs))
-            for name, count in sorted(chances.items())
-            if count and (name == self.positive or not self.needs_positive)
-        )
+
+@lru_cache(maxsize=1 << 14)  # Every arm, interval and test has much the same pairs.
+def _tally(pairs: ClassPairs, of_predicted: float, only: str | None) -> Tally:
+    hits: dict[str, float] = defaultdict(float)
+    chances: dict[str, float] = defaultdict(float)
+    for predicted, actual in pairs:
+        hits[actual] += predicted == actual
+        chances[predicted] += of_predicted
+        chances[actual] += 1 - of_predicted
+    return tuple(
+        (name, hits[name] / len(pairs), count / len(pairs))
+        for name, count in sorted(chances.items())
+        if count and only in (None, name)
+    )
 
 
 class Precision(ClassRatio):
