@@ -431,6 +431,7 @@ ITEMS_LEFT = declare(
 RULES_CHANGED = declare(
     "rules-changed", "The arm passes by the changed rules, and would not by the base's."
 )
+CRASHES = declare("crashes", "Calls that crashed were tried until they gave an answer.")
 UNFINISHED_RUN = declare(
     "unfinished-run", "A newer attempt at an arm waits in the journal, and is not stored."
 )

@@ -814,6 +814,22 @@ def nobody_to_label_as(box, monkeypatch, tmp_path):
     return Trouble(words, then=words)
 
 
+@case("crashes", "evh run")
+def run_until_it_stops_crashing(box, monkeypatch):
+    source = "import os\ndef run(item, config):\n    return {'': 'yes'}[os.getenv(item.id, '')]"
+    python_arm(box, source, 20)
+    box.evh("run")
+    base = box.commit()
+    box.edit("data/goals/g.toml", "[arms.a]", "[arms.a]\nversion = 2")
+    with monkeypatch.context() as crashing:
+        for number in range(1, 16, 2):
+            crashing.setenv(f"i{number}", "crashes")
+        for _ in range(2):
+            box.evh("run", "--replace")
+    box.evh("run")
+    return Trouble(f"gate --base {base}")
+
+
 # Races
 
 

@@ -55,6 +55,8 @@ def repair(project: Project, options: RepairOptions) -> Validation:
         result.recomputed += checked
         result.errors += errors
     transaction.finish(result, "Restore files of the store", records_renames=False)
+    if options.fix:  # Finishing has brought the outlines up to date.
+        result.notes = [note for note in result.notes if note.code != findings.OLD_OUTLINE]
     if result.commit and result.uncommitted:
         result.uncommitted = [path for path in result.uncommitted if path not in restored]
     return result

@@ -246,6 +246,7 @@ class Passes:
         calls = self._caller.calls_for(
             arm, self._wanted, lambda item: self.dataset[item].input, have, journal, first
         )
+        calls.crashes = job.crashes | journal.crashes(self._wanted)
         return OpenPass(arm, job, step, journal, calls, first)
 
     def store(self, opened: OpenPass, drop: Drop | None = None) -> Entry[Run] | None:

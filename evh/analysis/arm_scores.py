@@ -36,6 +36,7 @@ class Calls:
             self.inputs: dict[str, str] = like.inputs
         else:
             self.inputs = dict(zip(ids, digests, strict=True))
+        self.crashes = {head.id: head.crashes for head in heads if head.crashes}
         calls = {head.id: head.call for head in heads if head.call}
         self.usage: Columns[float] = {
             name: {i: v for i, call in calls.items() if (v := getattr(call, name)) is not None}
@@ -77,6 +78,8 @@ class Pass:
         self.classes: Columns[ClassPairs] = defaultdict(dict)
         self.gaps: dict[str, set[str]] = defaultdict(set)
         self.flags: dict[str, set[str]] = defaultdict(set)
+        self.failed: set[str] = set()
+        """The items whose call failed, and that have a score all the same."""
         ids, numbers, known = [], self.numbers, iter(calls.inputs)
         for row in scored.head_rows("scores", ScoreRow):
             # Columns whose keys are the very same strings are much quicker to join.
@@ -89,7 +92,7 @@ class Pass:
                     numbers[name][item] = int(value.predicted == value.actual)
                 else:
                     numbers[name][item] = value
-            if row.gaps or row.diagnostics:
+            if row.gaps or row.diagnostics or row.status == "error":
                 self._add_problems(row)
         whole = len(ids) == len(calls.inputs)
         self.inputs = calls.inputs if whole else {item: calls.inputs.get(item, "") for item in ids}
@@ -99,6 +102,8 @@ class Pass:
                 self.numbers[name] = column if whole else _kept(column, self.inputs)
 
     def _add_problems(self, row: ScoreRow) -> None:
+        if row.status == "error" and row.measures:
+            self.failed.add(row.id)
         for name in row.gaps or ():
             self.gaps[name].add(row.id)
         for name in filter((row.diagnostics or {}).get, FLAGS):
@@ -210,6 +215,15 @@ class ArmScores:
         if (measure, aggregate.k) not in self._columns:
             self._columns[measure, aggregate.k] = self._passes_of(measure, aggregate)
         return self._columns[measure, aggregate.k]
+
+    @property
+    def retried(self) -> set[str]:
+        """The items that crashed before they were answered. An outage strikes an item once, so
+        there are none unless one of them crashed again.
+        """
+        crashes = [each.calls.crashes for each in self.passes]
+        is_flaky = any(count > 1 for each in crashes for count in each.values())
+        return set[str]().union(*crashes) if is_flaky else set()
 
     def attempted(self, measure: str) -> set[str]:
         """The items that the measure applies to, as far as this arm shows."""

@@ -166,7 +166,7 @@ def _why_unfit(
     if measure in arm.passes[0].classes or any(isinstance(value, str) for value in values):
         return "the measure or its labels are classes, which have no mean", as_it_is
     if outputs < 3:
-        return "fewer than 3 scored outputs are stored", as_it_is
+        return "fewer than 3 scored outputs are stored", "store and score more outputs first"
     if scale == (0, 1) and not all(0 <= float(value or 0) <= 1 for value in values):
         return "the measure runs from 0 to 1, and some labels lie outside that", again
     if scale != (0, 1) and any(isinstance(value, bool) for value in values):

@@ -83,6 +83,6 @@ def _draw(result: ForgetResult) -> Doc:
         doc.line(f"{counted(len(result.left), 'place')} could not be cleaned.", "bad")
     elif result.searched:
         doc.line(f"A search for {counted(result.searched, 'piece')} of it found none in any file.")
-    elif result.items and not result.dry_run:
+    elif not result.dry_run:
         doc.line("Other files were not searched: no text that is distinct enough is known.")
     return doc

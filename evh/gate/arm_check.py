@@ -98,6 +98,7 @@ class ArmGate:
             return
         found.refusals += self._overruled_runs(terms)
         if not sides.same_run:
+            found.refusals += blockers.of_crashes(goal, sides)
             found.refusals += self._by_base_rules()
             if terms.changed and not found.refusals:
                 self._on_base_terms(found, terms)

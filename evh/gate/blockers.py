@@ -24,6 +24,7 @@ from evh.records import subjects
 from evh.records.ids import short
 from evh.records.rows import OutputHead
 from evh.records.runs import Run
+from evh.stats.distributions import ALPHA, mcnemar_p
 from evh.store.entry import Entry
 from evh.store.journal import Attempt, waiting_attempts
 
@@ -168,6 +169,21 @@ def of_pair(leaderboard: Leaderboard, sides: Sides, base: Base) -> Iterator[Find
         if count := sum(each.summary.flags.get(flag, 0) for each in passes):
             message = f"{name}: {arm} or its reference lacks {lacks} on {counted(count, 'item')}"
             yield Finding(code, message, command("show", "--goal", name, "--arm", arm, "--gaps"))
+
+
+def of_crashes(goal: Goal, sides: Sides) -> Iterator[Finding]:
+    """Each `evh run` tries the failed calls again, until the scores show none of the crashes."""
+    candidate, reference = sides.candidate, sides.reference
+    then = set[str]().union(*(each.calls.crashes.keys() | each.failed for each in reference.passes))
+    more, fewer = len(candidate.retried - then), len(then - candidate.retried)
+    if more > fewer and mcnemar_p(more, fewer) < ALPHA:
+        message = (
+            f"{goal.name}: {candidate.arm} crashed or hung on "
+            f"{counted(len(candidate.retried), 'item')} before it answered, and its reference on "
+            f"{len(then):,}"
+        )
+        again = command("run", "--goal", goal.name, "--arm", candidate.arm, "--again")
+        yield Finding(findings.CRASHES, message, f"remove the cause, then: {again}")
 
 
 def _unlike_scores(leaderboard: Leaderboard, sides: Sides, base: Base) -> Finding | None:

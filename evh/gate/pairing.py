@@ -135,9 +135,9 @@ class Pairing:
         if len(self._renamed) < len(unrun):
             return
         one_for_one = len(self._left) == len(self._came) == 1 and not unrun
-        if one_for_one:
-            yield Pair(self._came[0], self._earlier[self._left[0]], "successor")
-            if self._given_up == self._left:
+        if self._left and len(self._came) == 1 and not unrun:
+            yield Pair(self._came[0], self._earlier[self._best_that_left], "successor")
+            if one_for_one and self._given_up == self._left:
                 return
         before = self._best_then
         reshuffled = self._left and self._came and not one_for_one
@@ -192,6 +192,14 @@ class Pairing:
     @cached_property
     def _best_then(self) -> str | None:
         return _recommended(self.in_use_then)
+
+    @property
+    def _best_that_left(self) -> str:
+        """Tidying losers away must not hide which arm a new one takes over from."""
+        if len(self._left) == 1:
+            return self._left[0]
+        best_first = [self._best_then, *(arm.arm for arm in self.in_use_then.view.arms)]
+        return next(arm for arm in [*best_first, *self._left] if arm and arm in self._left)
 
     @cached_property
     def _renamed(self) -> dict[str, str]:

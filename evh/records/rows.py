@@ -117,6 +117,8 @@ class OutputHead(Struct, omit_defaults=True, gc=False):
     input_digest: str
     """Of the dataset's own value, before redaction."""
     call: Call | None = None
+    crashes: int = 0
+    """How many earlier commands called this same system for the item, and it crashed or hung."""
 
 
 class OutputRow(OutputHead, omit_defaults=True, gc=False):
@@ -142,6 +144,11 @@ class OutputRow(OutputHead, omit_defaults=True, gc=False):
     @property
     def uncalled(self) -> bool:
         return self.error is not None and self.error.code == NOT_RUN
+
+    @property
+    def crashed(self) -> bool:
+        """Whether the failure may be the system's own doing, and not its provider's."""
+        return self.error is not None and self.error.code in ("adapter_error", "timeout")
 
     @property
     def failed(self) -> bool:

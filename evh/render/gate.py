@@ -135,7 +135,10 @@ def _doubts(checks: list[ArmCheck], against: str) -> Iterator[Finding]:
                     promote = command("promote", "--goal", check.goal, "--arm", check.reference_arm)
                     fix += f"; if the baseline is older than those items, run it, then: {promote}"
                 elif not lacking and not check.same_run:
-                    fix += f"; fill them on {against}, and merge that into this branch"
+                    passes = check.reference_passes
+                    fill = ["run", "--goal", check.goal, "--arm", check.reference_arm]
+                    fill += ["--repeats", str(passes)] if passes > 1 else []
+                    fix += f"; fill them on {against} ({command(*fill)}), and merge that"
                 yield Finding(findings.GAPS, _reason(check, axis), fix)
 
 

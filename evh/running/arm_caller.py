@@ -158,6 +158,8 @@ class PassCalls:
             for item, (row, origin) in have.items()
         }
         """By item: those that it had, and the outcomes of its calls."""
+        self.crashes: Mapping[str, int] = {}
+        """By item, those of earlier commands."""
         self._tracker: OriginTracker | None = None
         self._adapter: Adapter | None = None
         self._worker = SHARED_WORKER
@@ -247,6 +249,7 @@ class PassCalls:
             reasoning=outcome.reasoning,
             messages=output.messages if output and keeps_messages else None,
         )
+        row.crashes = self.crashes.get(item, 0)
         tracker.add_use(adapter.used)
         self.rows[item] = TracedRow(row, tracker.current())
         self._journal.append(self.rows[item])

@@ -12,7 +12,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from evh.identity.instruments import ArmState
-from evh.identity.origins import EDITED, source_digest
+from evh.identity.origins import EDITED, TracedRow, source_digest
 from evh.project.arms import Arm
 from evh.project.goals import Goal
 from evh.project.project import Project
@@ -42,6 +42,11 @@ class LiveArm:
     @property
     def settings(self) -> Arm:
         return self.goal.arms[self.name]
+
+    def crashes_in(self, rows: Iterable[TracedRow]) -> dict[str, int]:
+        """By item, how often this very system has crashed, as of the last of these rows."""
+        crashed = (row for row, origin in rows if row.crashed and self.made(origin))
+        return {row.id: row.crashes + 1 for row in crashed}
 
     @cached_property
     def endpoint(self) -> str | None:

@@ -69,6 +69,7 @@ def redacted_again(redactor: Redactor, row: OutputRow) -> OutputRow:
         messages=row.messages,
     )
     again.redacted |= row.redacted
+    again.crashes = row.crashes
     return again
 
 

@@ -84,6 +84,11 @@ class PassJournal:
             if _is_wanted(each, wanted) and is_answered(each.row) and counts(each.origin)
         }
 
+    def crashes(self, wanted: Mapping[str, str]) -> dict[str, int]:
+        """A pass that was stopped is no sign of a fault in the arm: its key may have been unset."""
+        rows = _traced(self._file) if self.is_finished else ()
+        return self._arm.crashes_in(each for each in rows if _is_wanted(each, wanted))
+
     def resumed_note(self, count: int) -> Finding:
         began = f" that began on {_minute(self._attempt.began)}" if self._attempt else ""
         kind = "a waiting" if self.is_finished else "an interrupted"

@@ -59,6 +59,8 @@ class Job:
     """The stored outputs that it takes, by item."""
     borrowed: dict[Entry[Run], int] = field(default_factory=dict)
     """How many of those come from each run, other than the one that it replaces."""
+    crashes: dict[str, int] = field(default_factory=dict)
+    """How often each item that it tries again has crashed."""
     afresh: bool = False
     """It must share no output with an earlier pass."""
     is_stale: bool = False
@@ -190,7 +192,9 @@ class Planner:
         if run.record.dropped:
             needs = ["dropped earlier"]
         why = " and ".join(needs) or "up to date"
-        return Job("top-up" if needs else "skip", why, run.record.pass_number, run, run, reused)
+        job = Job("top-up" if needs else "skip", why, run.record.pass_number, run, run, reused)
+        job.crashes = self.arm.crashes_in(kept)
+        return job
 
     def _reuse(self, job: Job, runs: Iterable[Entry[Run]]) -> None:
         for run in runs:

@@ -11,6 +11,7 @@ from evh import findings
 from evh.errors import EvhError
 from evh.identity.scorers import ScorerSource
 from evh.records.codec import encode_rows, split_blobs
+from evh.records.erasures import ERASED
 from evh.records.rows import ReplyRow
 from evh.records.runs import Scored
 from evh.scoring.questions import Question
@@ -92,6 +93,7 @@ class RunReplies:
         self._rows: dict[str, dict[str, ReplyRow]] = defaultdict(dict)
         self._fetched: set[str] = set()
         own = list(map(replies.redacted, read.rows("replies", ReplyRow))) if read else []
+        own = [row for row in own if row.error != ERASED]  # Another item may have that prompt.
         failures = [] if fetcher else [row for row in own if not is_paid(row)]
         for row in (*failures, *replies.known.values(), *filter(is_paid, own)):
             self._rows[row.id][row.key] = row

@@ -105,6 +105,17 @@ def test_a_forgotten_item_is_not_offered_for_review_and_takes_no_note(box, tmp_p
     assert ([each.value for each in stored(box)], kinds_left(box, 1)) == ([True], set())
 
 
+def test_an_item_that_shares_its_judges_prompt_keeps_the_reply(box, calls):
+    support(box).edit("scorers/g.py", "judge(output)", "judge('yes answered')")
+    box.evh("judge")
+    box.evh("forget", "--item", "i1")
+    box.write_rows("data/datasets/g.jsonl", map(row, [0, 2, 3, 4, 5]))
+    for number in range(2):
+        box.edit("scorers/g.py", "import evh", f"import evh; EDIT{number} = 1")
+        box.evh("rescore", "--jobs", 1)
+    assert [each["gaps"] for each in box.view()["arms"]] == [{}, {}]
+
+
 def test_a_row_that_comes_back_is_passed_over(box, calls):
     support(box).evh("forget", "--item", "i1")
     write_items(box, range(6))

@@ -4,8 +4,9 @@ import gzip
 import json
 
 import openpyxl
+import pandas
 import pytest
-from customers import kinds_left, mark, row, support
+from customers import clone_of, kinds_left, mark, row, support
 
 ASKED = row(1)["input"]
 
@@ -26,6 +27,31 @@ def test_exports_pages_and_sheets_are_named_until_they_are_gone(box):
     for path in copies:
         (box.root / path).unlink()
     assert box.json("forget", "--item", "i1")["searched"] > 0
+
+
+def test_a_data_frame_that_cut_the_text_short_is_named(box):
+    said = 'Hello, I am Zoë Quillfeather.\nA "double" charge is on my card since last week'
+    box.goal()
+    box.write_rows("data/datasets/g.jsonl", [row(0), row(1) | {"input": said}])
+    box.write("saved.ipynb", json.dumps(pandas.DataFrame({"input": [said]})._repr_html_()))
+    assert places(box, "--item", "i1") == ["saved.ipynb"]
+
+
+def test_a_file_is_named_again_although_the_text_is_no_longer_known(box):
+    support(box, "folder").write("copy.txt", ASKED)
+    assert places(box, "--item", "i1") == places(box) == places(box) == ["copy.txt"]
+    box.write("copy.txt", "Cleaned, or not")
+    assert [note["fix"] for note in box.json("forget")["notes"]] == ["check it yourself"]
+    assert box.json("forget")["notes"] == []
+
+
+def test_erasing_by_age_names_the_text_of_other_checkouts_runs(box):
+    mate = clone_of(support(box, "folder"))
+    mate.write_rows("data/datasets/g.jsonl", [row(7)])
+    mate.evh("run", "--smoke", 1)
+    notes = box.json("forget", "--older-than", "0h", code=None)["notes"]
+    (note,) = [each for each in notes if each["code"] == "text-left"]
+    assert "runs-smoke/g/blobs/text-inputs" in note["message"]
 
 
 def test_nothing_that_it_prints_or_records_has_the_text(box):

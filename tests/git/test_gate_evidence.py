@@ -110,6 +110,7 @@ def noisy_pass(draw, chances, name):
     numbers = {"correct": {item: int(draw.random() < p) for item, p in chances.items()}}
     inputs = dict.fromkeys(chances, "")
     one = SimpleNamespace(run=run, scored=run, inputs=inputs, numbers=numbers, gaps={}, flags={})
+    one.failed, one.calls = (), SimpleNamespace(crashes={})
     return ArmScores([one])
 
 

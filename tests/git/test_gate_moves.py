@@ -54,6 +54,14 @@ def test_a_successor_is_held_against_the_arm_that_left(branch, way, quality, ver
         assert (check["reference_arm"], values(check)) == ("m/model=a", [GOOD, quality])
 
 
+def test_taking_a_loser_out_too_does_not_hide_a_worse_swap(box):
+    running(box, {"best": right(20, 20), "near": right(19, 20), "poor": right(2, 20)}).evh("run")
+    base = box.commit()
+    running(box, {"new": right(10, 20), "near": right(19, 20)}).evh("run")
+    check = check_of(box.json("gate", "--base", base, code=1), "new")
+    assert (check["reference_arm"], check["verdict"]) == ("best", "regression")
+
+
 @pytest.mark.slow
 def test_a_successor_that_was_not_run_is_undecided(branch):
     branch.model, branch.world["b"] = "b", FALLEN

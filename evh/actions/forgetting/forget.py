@@ -20,6 +20,7 @@ from evh.actions.forgetting.journals import (
     journal_files,
 )
 from evh.actions.forgetting.leftovers import Leftovers
+from evh.actions.forgetting.reminders import Reminders
 from evh.actions.forgetting.search import Phrases
 from evh.actions.transaction import Options, Transaction
 from evh.analysis.selection import select_goal
@@ -211,8 +212,10 @@ class _Forgetting:
         leftovers = Leftovers(project, dataset_uses(project), forgotten, self._phrases, by_item)
         result.searched = len(leftovers.phrases)
         uncut = {each.message.partition(" ")[0] for each in result.left}
-        result.left += (found for path, found in leftovers.in_files() if path not in uncut)
-        result.notes += leftovers.in_history()
+        found = {path: each for path, each in leftovers.in_files() if path not in uncut}
+        unchanged, changed = Reminders(project).check(found)
+        result.left += [*found.values(), *unchanged]
+        result.notes += [*changed, *leftovers.of_other_records(), *leftovers.in_history()]
         self._store.drop_index()
 
     def _mark_for_commit(self, goals: list[GoalErasure]) -> None:

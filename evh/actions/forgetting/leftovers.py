@@ -9,10 +9,11 @@ from pathlib import Path
 from evh import findings
 from evh.actions.forgetting.history import history_notes
 from evh.actions.forgetting.items import DatasetUse
+from evh.actions.forgetting.reminders import still_there
 from evh.actions.forgetting.search import Phrases, file_holds, files_under, holds
 from evh.errors import EvhError
 from evh.findings import Finding
-from evh.phrases import command, shell_line
+from evh.phrases import command, counted, listed
 from evh.project.datasets import read_dataset
 from evh.project.items import Item
 from evh.project.project import Project
@@ -72,7 +73,22 @@ class Leftovers:
                 and store.keeps_outside(path)
                 and holds(self.phrases, self._read(path))
             ):
-                yield path, self._finding(path, Path(store.private.place_of(path)))
+                place = store.private.place_of(path)
+                yield place, self._finding(path, project.root / place, place)
+
+    def of_other_records(self) -> Iterator[Finding]:
+        """Only a record says how old a file's text is, and other checkouts have their own."""
+        store = self._project.store
+        if self._by_item or store.private is None:
+            return
+        paths = (p for p in store.text_paths() if p not in self._blobs and store.keeps_outside(p))
+        if places := list(map(store.private.place_of, paths)):
+            message = (
+                f"the blob_store has {counted(len(places), 'file')} of text that no record here "
+                f"names, and that may be as old: {listed(places, 3)}"
+            )
+            fix = "run the same command on the other branches, and in teammates' checkouts"
+            yield Finding(findings.TEXT_LEFT, message, fix)
 
     def in_history(self) -> Iterator[Finding]:
         project, live = self._project, set(self._blobs.values())
@@ -127,17 +143,15 @@ class Leftovers:
                 fix = "run `evh forget` wherever the dataset is"
                 yield use.name, Finding(findings.TEXT_LEFT, message, fix)
 
-    def _finding(self, path: str, file: Path) -> Finding:
-        message, fix = (
-            f"{path} still has the text",
-            f"edit it, or: {shell_line(['rm', '--', str(file)])}",
-        )
+    def _finding(self, path: str, file: Path, place: str | None = None) -> Finding:
         if path in self._blobs or path in self._datasets:
-            message = f"{path} still has the text, as that of another item"
+            message = f"{place or path} still has the text, as that of another item"
             fix = "find that item's id there, and forget it too"
         elif any(entry.path == path for entry in self._entries):
             message = f"{path} still has the text, and a record is never rewritten"
             fix = "revert the commit that added it; for a run, see `evh retire --purge`"
+        else:
+            return still_there(place or path, file)
         return Finding(findings.TEXT_LEFT, message, fix)
 
     def _kept_text(self) -> Iterator[bytes]:

@@ -23,6 +23,7 @@ from evh.tables import read_table
 
 MOST_PHRASES = 200
 _SHORTEST_INPUT, _SHORTEST_OTHER, _MOST_WORDS, _OPENING_WORDS = 8, 20, 300, 10
+_SHORTEST_START = 24
 _CHUNK_BYTES, _OVERLAP_BYTES = 16 << 20, 1 << 16
 _ESCAPES = re.compile(rb"(?:\\+u[0-9a-fA-F]{4})+|\\+[nrt]|&#?\w{2,8};")
 _ONLY_WORDS = bytes(b if b > 127 or chr(b).isalnum() else 32 for b in range(256))
@@ -57,6 +58,10 @@ class Phrases:
                 phrase = _phrase(text, _MOST_WORDS, msgspec.json.encode(text))
                 if len(phrase.words.strip()) >= _SHORTEST_INPUT:
                     self._inputs[phrase] = None
+                # A data frame, as a notebook keeps it, shows only the first characters of a cell.
+                starts = (_phrase(text, count) for count in range(1, _OPENING_WORDS))
+                if start := next((s for s in starts if len(s.words) >= _SHORTEST_START), None):
+                    self._others[start] = None
         self.add(value)  # Pages and messages show only the opening of a long text.
 
     def add(self, value: Any) -> None:

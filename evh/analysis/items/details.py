@@ -128,6 +128,7 @@ def items_with_problems(reader: Reader, runs: list[Entry[Run]]) -> list[str]:
         if row.gap
         or row.gaps
         or not row.measures
+        or row.status == "error"
         or any((row.diagnostics or {}).get(flag) for flag in read.scored.record.summary.flags)
     )
     return list(dict.fromkeys(found))

@@ -39,7 +39,8 @@ def _reasons(
             values = each.numbers.get(measure, {})
             for row in each.scored.rows("scores", ScoreRow):
                 if row.id in items and row.id in values:
-                    why = (row.why or {}).get(measure, "")
+                    failure = "the call failed" if row.status == "error" else ""
+                    why = (row.why or {}).get(measure, failure)
                     found.setdefault(row.id, []).append((values[row.id], why))
     return found
 

@@ -26,7 +26,7 @@ class JoinedPass(Pass):
     def __init__(self, first: Pass, inputs: dict[str, str]) -> None:
         self.run, self.scored, self.calls = first.run, first.scored, first.calls
         self.inputs, self.numbers = inputs, defaultdict(dict)
-        self.classes, self.gaps, self.flags = {}, {}, {}
+        self.classes, self.gaps, self.flags, self.failed = {}, {}, {}, set()
 
 
 class Joiner:

@@ -27,7 +27,8 @@ def warned(found: Measure, arm: ArmScores, measure: str, items: Collection[str])
         found.warnings, found.bounds = _about_items(arm.scored.record, measure), None
     if found.value is not None:
         if measure not in USAGE_MEASURES:
-            found.warnings += [*_about_flags(arm, items), *_about_scoring(arm)]
+            found.warnings += [*_about_flags(arm, items), *_about_calls(arm, items)]
+            found.warnings += _about_scoring(arm)
         found.warnings += arm.warnings.get(measure, ())
     return found
 
@@ -124,6 +125,13 @@ def _about_flags(arm: ArmScores, items: Collection[str]) -> Iterator[MeasureWarn
             warning = flag_warning(flag, count)
             share = f": {count / len(items):.0%}" if flag == "followed_position" else ""
             yield MeasureWarning(warning.code, warning.label + share)
+
+
+def _about_calls(arm: ArmScores, items: Collection[str]) -> Iterator[MeasureWarning]:
+    if failed := sum(item in items for each in arm.passes for item in each.failed):
+        yield MeasureWarning("failed-calls", counted(failed, "failed call"))
+    if retried := sum(item in items for item in arm.retried):
+        yield MeasureWarning(findings.CRASHES, f"{retried:,} retried after crashes")
 
 
 def _about_scoring(arm: ArmScores) -> Iterator[MeasureWarning]:
