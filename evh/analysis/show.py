@@ -46,6 +46,8 @@ class ShownItems(Struct):
     total: int
     chosen: str = ""
     """What these items have in common, in words."""
+    reasons: dict[str, int] = {}
+    """For an agent's wrong items: the commonest reasons, and how many tries each is of."""
 
 
 def show(project: Project, options: ShowOptions) -> ShownRecord | ShownItems:
@@ -78,6 +80,7 @@ def _items(reader: Reader, runs: list[Entry[Run]], options: ShowOptions) -> Show
     passes = with_repeats(reader.ledger, runs)
     if options.item is not None:
         return ShownItems([details.one_item(reader, passes, options.item)], 1)
+    reasons = {}
     if options.wrong:
         axis = _axis_named(reader, runs[0], options.measure)
         chosen = f"short of a full score on {axis.measure}"
@@ -86,10 +89,11 @@ def _items(reader: Reader, runs: list[Entry[Run]], options: ShowOptions) -> Show
         elif len(passes) > len(runs):
             passes, chosen = runs, f"{chosen} in the first pass"
         ids = details.wrong_items(reader, passes, axis)
+        reasons = details.commonest_reasons(reader, passes, axis)
     else:
         ids, chosen = details.items_with_problems(reader, passes), "with a gap or a flag"
     shown = details.item_views(reader, passes, ids[: options.limit], every_scorer=False)
-    return ShownItems(shown, len(ids), chosen)
+    return ShownItems(shown, len(ids), chosen, reasons)
 
 
 def _axis_named(reader: Reader, run: Entry[Run], name: str | None) -> Axis:

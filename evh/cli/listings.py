@@ -12,7 +12,7 @@ from evh.cli import output, session
 from evh.cli.options import AsJson, At, GoalName, RoundName
 from evh.records import codec
 from evh.render import listings as render
-from evh.render.doc import Doc
+from evh.render.doc import Doc, Row
 
 ArmName = Annotated[str | None, Option("--arm", metavar="ARM", help="Only this arm.")]
 
@@ -84,5 +84,7 @@ def show(
 
 def _draw_shown(full: bool, shown: ShownRecord | ShownItems) -> Doc:
     if isinstance(shown, ShownItems):
-        return render.draw_items(shown.items, shown.total, shown.chosen, full=full)
+        doc = render.draw_items(shown.items, shown.total, shown.chosen, full=full)
+        reasons = (Row([f"{count:,}", why]) for why, count in shown.reasons.items())
+        return doc.table([">tries", "why they fell short"], reasons) if shown.reasons else doc
     return Doc().heading(shown.path).quote("", codec.encode(shown.record).decode())

@@ -1,6 +1,6 @@
 """Single items: what was asked, what each arm answered, and how each scorer judged that."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -16,6 +16,8 @@ from evh.project.goals import Axis
 from evh.records.rows import Call, Gap, InputRow, OutputRow, ReplyRow, ScoreRow
 from evh.records.runs import Run
 from evh.store.entry import Entry
+
+_MOST_REASONS = 10
 
 
 class Judgement(Struct, kw_only=True):
@@ -112,10 +114,29 @@ def wrong_items(reader: Reader, passes: list[Entry[Run]], axis: Axis) -> list[st
     for run in passes:
         for item, value in reader.pass_of(run).numbers.get(axis.measure, {}).items():
             values[item].append(axis.sign * value)
-    every = [value for each in values.values() for value in each]
-    best = max(axis.sign, 0) if all(0 <= axis.sign * each <= 1 for each in every) else max(every)
+    best = _best([value for each in values.values() for value in each], axis)
     wrong = (item for item, each in values.items() if min(each) < best)
     return sorted(wrong, key=lambda item: sum(values[item]) / len(values[item]))
+
+
+def commonest_reasons(reader: Reader, passes: list[Entry[Run]], axis: Axis) -> dict[str, int]:
+    """Why an agent's tries fell short, where some reason comes more than once."""
+    with_transcripts = (run for run in passes if run.record.text and run.record.text.messages)
+    tries = [
+        (axis.sign * value, (row.why or {}).get(axis.measure))
+        for read in map(reader.pass_of, with_transcripts)
+        for row in read.rows
+        if (value := read.numbers.get(axis.measure, {}).get(row.id)) is not None
+    ]
+    best = _best([value for value, _ in tries], axis) if tries else 0
+    counts = Counter(why for value, why in tries if why and value < best)
+    return dict(counts.most_common(_MOST_REASONS)) if counts.total() > len(counts) else {}
+
+
+def _best(values: list[float], axis: Axis) -> float:
+    """A full score. The values are turned so that more is better."""
+    is_share = all(0 <= axis.sign * each <= 1 for each in values)
+    return max(axis.sign, 0) if is_share else max(values)
 
 
 def items_with_problems(reader: Reader, runs: list[Entry[Run]]) -> list[str]:
