@@ -35,7 +35,7 @@ class ScoreMatrix:
         # Nor does an arm that a race dropped, as it is not run on later items.
         whole = [each for each in native or arms if not each.run.record.dropped]
         self.inputs = _agreed_inputs(whole or native or arms, dataset)
-        if less:
+        if less := {*less, *_forgotten_by_some(whole or arms, self.inputs)}:
             self.inputs = {item: known for item, known in self.inputs.items() if item not in less}
         self.arms = [each.without(self._strays(each)) for each in arms]
         self.clusters = _agreed_clusters([*native, *arms], self.inputs)
@@ -373,6 +373,17 @@ def _agreed_inputs(arms: Sequence[ArmScores], dataset: Dataset | None) -> dict[s
                 if disputed and (dataset is None or agreed[item] != dataset.input_digest(item)):
                     agreed[item] = digest
     return agreed
+
+
+def _forgotten_by_some(arms: Sequence[ArmScores], inputs: Mapping[str, str]) -> list[str]:
+    """A forgotten item counts while every arm has its score. A later run could only have a gap."""
+    forgotten = {key for each in arms for key in each.run.erasures.forgotten}
+    return [
+        item
+        for item, digest in forgotten
+        if inputs.get(item) == digest
+        if any(each.inputs.get(item) != digest or item in each.dropped for each in arms)
+    ]
 
 
 def _agreed_clusters(arms: Sequence[ArmScores], items: Iterable[str]) -> dict[str, str] | None:

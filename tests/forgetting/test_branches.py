@@ -103,9 +103,20 @@ def test_a_clone_without_the_dataset_says_that_the_row_may_be_left(box):
     assert kinds_left(box, 1) == {"asked"}
 
 
-def test_an_erasure_cannot_carry_a_better_score_past_the_gate(box):
-    support(box, "format-1").git("switch", "-qc", "change")
+@FORMATS
+@pytest.mark.parametrize("order", [1, -1], ids=["run first", "forget first"])
+def test_forgetting_the_items_that_fell_does_not_pass_the_gate(box, store, order):
+    support(box, store).git("switch", "-qc", "change")
     box.edit("data/goals/g.toml", "right = 4", "right = 1")
-    box.evh("run", "--commit")
-    box.evh("forget", "--item", "i1", "--item", "i2", "--item", "i3", "--commit")
+    for line in ("run", "forget --item i1 --item i2 --item i3")[::order]:
+        box.evh(*line.split(), "--commit")
     assert box.json("gate", "--base", "main", code=None)["verdict"] != "pass"
+
+
+def test_nor_does_it_once_another_arm_was_run_without_them(box):
+    support(box).git("switch", "-qc", "change")
+    box.edit("data/goals/g.toml", "right = 4", "right = 1")
+    for line in ("run", "forget --item i1 --item i2 --item i3", "run --again --arm b"):
+        box.evh(*line.split(), "--commit")
+    checks = box.json("gate", "--base", "main", code=None)["checks"]
+    assert {each["arm"]: each["verdict"] for each in checks}["a"] != "pass"

@@ -12,6 +12,7 @@ from evh.analysis.arm_scores import ArmScores
 from evh.gate.comparison import Comparison
 from evh.gate.rules import check_axis, correct
 from evh.project.goals import read_goal
+from evh.store.erased import NO_ERASURES
 
 EVIDENCE = f'{CORRECT}[gate]\nrule = "evidence"\n'
 
@@ -106,7 +107,7 @@ def test_the_usual_rule_says_when_it_fails_on_what_may_be_noise(box, after, note
 def noisy_pass(draw, chances, name):
     """A pass with no store behind it: a thousand gates are too many to write down."""
     record = SimpleNamespace(at=0, dataset="g", redacted=0, scorer=None, dropped=None)
-    run = SimpleNamespace(id=name, record=record)
+    run = SimpleNamespace(id=name, record=record, erasures=NO_ERASURES)
     numbers = {"correct": {item: int(draw.random() < p) for item, p in chances.items()}}
     inputs = dict.fromkeys(chances, "")
     one = SimpleNamespace(run=run, scored=run, inputs=inputs, numbers=numbers, gaps={}, flags={})
