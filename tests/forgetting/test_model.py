@@ -79,15 +79,8 @@ class Story:
         box.evh("gate", "--base", "HEAD~")
 
 
-STEPS = ["forget"] * 3 + [
-    "add_an_item",
-    "rescore",
-    "repeat",
-    "run_again",
-    "rename",
-    "note",
-    "upgrade",
-]
+STEPS = ["forget"] * 3
+STEPS += ["add_an_item", "rescore", "repeat", "run_again", "rename", "note", "upgrade"]
 
 
 @pytest.mark.sweep
