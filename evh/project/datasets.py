@@ -154,8 +154,12 @@ def read_dataset(
     dataset.files += goldens.files
     dataset.notes += goldens.notes()
     if not dataset:
-        raise EvhError(findings.EMPTY_DATASET, f"{path} has no items", "add one item a line")
+        raise _no_items(path)
     return dataset
+
+
+def _no_items(path: str) -> EvhError:
+    return EvhError(findings.EMPTY_DATASET, f"{path} has no items", "add one item a line")
 
 
 def places_of(ids: Iterable[str], dataset: Dataset, tree: Tree, fields: "Fields") -> dict[str, str]:
@@ -274,6 +278,8 @@ def _items(
         return table.field(given or default, required=given is not None) or (lambda row: None)
 
     inputs = [fields.input] if isinstance(fields.input, str) else list(fields.input or ["input"])
+    if not table.names:
+        raise _no_items(table.name)
     if fields.input is None and not table.has("input"):
         message = f"{table.name} has no field `input`"
         raise EvhError(

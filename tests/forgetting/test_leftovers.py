@@ -124,6 +124,16 @@ def test_only_the_items_row_leaves_the_file(box, suffix, before, gone, after):
     assert file.read_bytes() == (before + after).encode()
 
 
+def test_a_dataset_that_cannot_be_read_stops_it_and_an_emptied_one_does_not(box):
+    box.goal()
+    box.write_rows("data/datasets/g.jsonl", [row(1), {"id": "i2"}])
+    assert box.error("forget", "--item", "i1")["code"] == "no-input"
+    box.write_rows("data/datasets/g.jsonl", [row(1)])
+    for _ in range(2):
+        box.evh("forget", "--item", "i1")
+    assert box.files("data/datasets/*") == {"data/datasets/g.jsonl": b""}
+
+
 def test_a_golden_file_goes_unless_another_item_needs_it(box):
     box.goal()
     names = {0: "shared", 1: "own", 2: "shared"}

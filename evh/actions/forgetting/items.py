@@ -21,7 +21,7 @@ from evh.running.pass_journal import JournalRow
 from evh.store.journal import Journals
 from evh.tables import composed
 
-NO_ITEMS = (findings.EMPTY_DATASET, findings.NO_INPUT, findings.NO_ROWS)
+NO_ITEMS = (findings.EMPTY_DATASET, findings.NO_ROWS)
 """What reading a dataset gives once its last row is gone."""
 
 
