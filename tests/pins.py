@@ -115,7 +115,7 @@ def findings_page():
 
 
 def schema_text(kind):
-    schema = msgspec.json.schema(kind)
+    schema = json.loads(json.dumps(msgspec.json.schema(kind)), object_hook=alike_in_every_version)
     for struct in structs_in(msgspec.inspect.type_info(kind), {}).values():
         if properties := schema["$defs"].get(struct.cls.__name__, {}).get("properties"):
             said = field_docstrings(struct.cls)
@@ -123,6 +123,15 @@ def schema_text(kind):
                 properties[field.encode_name]["description"] = said[field.name]
     head = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     return json.dumps(head | schema, indent=1) + "\n"
+
+
+def alike_in_every_version(node):
+    """Versions of msgspec differ in how they order a union and indent a docstring."""
+    if isinstance(node.get("description"), str):
+        node["description"] = inspect.cleandoc(node["description"])
+    if isinstance(node.get("anyOf"), list):
+        node["anyOf"].sort(key=lambda each: each == {"type": "null"})
+    return node
 
 
 def structs_in(info, found):

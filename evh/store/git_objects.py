@@ -49,8 +49,9 @@ class CommitObjects:
     def raw(self, object_id: str, kind: str = "blob") -> bytes:
         try:
             return self._store.get_raw(objects.ObjectID(object_id.encode()))[1]
-        except (KeyError, AssertionError):
-            # Git knows of more places, and dulwich takes any borrowed objects for SHA-1.
+        except (KeyError, AssertionError, FileNotFoundError):
+            # Git knows of more places, and may be repacking. dulwich takes any borrowed objects
+            # for SHA-1.
             done = run_git(self._git.root, "cat-file", kind, object_id, env=OFFLINE)
         if done.returncode:
             raise NotFetchedError(
