@@ -96,7 +96,8 @@ def test_the_programs_that_it_starts_are_reported(project):
 
 def test_a_hashed_file_that_is_loaded_by_its_path_runs_as_it_was_hashed(project):
     project.write("system.py", "SAYS = 'hashed'")
-    load = "importlib.machinery.SourceFileLoader('other', word).load_module()"
-    run = loaded(project, f"return {load}.SAYS\n    import system")
+    load = "importlib.machinery.SourceFileLoader('other', word).exec_module(other)"
+    body = f"other = type(importlib)('other'); {load}; return other.SAYS\n    import system"
+    run = loaded(project, body)
     project.write("system.py", "SAYS = 'edited'")
     assert run("system.py").value == "hashed"
