@@ -84,16 +84,16 @@ def output_digest(row: StoredOutput) -> str | None:
     return row.output_digest if row.output is _ABSENT else text_digest(row.output)
 
 
-def split(kind: BlobKind, blob: bytes, put: PutText) -> list[bytes]:
-    """The lines of the rows' heads."""
+def split(kind: BlobKind, blob: bytes, put: PutText) -> bytes:
+    """The rows' heads, as JSON Lines."""
     if kind == "scores" and not may_have_reasons(blob):
-        return blob.splitlines()
+        return blob
     form = _FORMS[kind]
     heads = [form.split(row, put) for row in form.decoder.decode_lines(blob)]
-    return msgspec.json.Encoder(order="deterministic").encode_lines(heads).splitlines()
+    return msgspec.json.Encoder(order="deterministic").encode_lines(heads)
 
 
-def split_private_scores(blobs: Collection[bytes], put: PutText) -> list[bytes]:
+def split_private_scores(blobs: Collection[bytes], put: PutText) -> bytes:
     """Like `split`, for a store whose text is private.
 
     A scorer often gives the output itself as the predicted class. Where that is neither a true
@@ -102,7 +102,7 @@ def split_private_scores(blobs: Collection[bytes], put: PutText) -> list[bytes]:
     rows = [row for blob in blobs for row in _FORMS["scores"].decoder.decode_lines(blob)]
     true = {v.actual for row in rows for v in row.measures.values() if isinstance(v, Classes)}
     heads = [_split_score(row, put, true) for row in rows]
-    return msgspec.json.Encoder(order="deterministic").encode_lines(heads).splitlines()
+    return msgspec.json.Encoder(order="deterministic").encode_lines(heads)
 
 
 def class_digest(name: str) -> str:

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import compress
 from math import dist, fsum, inf, sqrt
-from operator import mul
+from operator import itemgetter, mul
 from typing import Any, ClassVar
 
 from evh.stats.aggregate import Aggregate, Clusters, Form, Interval, Paired, Scale
@@ -125,7 +125,7 @@ class GroupMean(Aggregate):
 
     def _item_weights(self, members: Sequence[Member]) -> dict[str, float]:
         """What one item of each group counts for. Over all the items, that adds up to 1."""
-        sizes = Counter(group for group, _ in members)
+        sizes = Counter(map(itemgetter(0), members))
         total = fsum(map(self.weights.__getitem__, sizes))
         return {group: self.weights[group] / total / size for group, size in sizes.items()}
 

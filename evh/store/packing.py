@@ -62,19 +62,17 @@ class Packer:
                 writers[kind] = _TextWriter(self._pool(record, folder, kind, ledger))
             return writers[kind].put(item, encoded)
 
-        def split(kind: BlobKind) -> list[bytes]:
+        def heads_of(kind: BlobKind) -> list[bytes]:
+            pieces: Iterable[bytes] = (text.split(kind, blob, put) for blob in blobs.get(kind, ()))
             if kind == "scores" and self._is_private:
-                return text.split_private_scores(blobs.get(kind, ()), put)
-            return [line for blob in blobs.get(kind, ()) for line in text.split(kind, blob, put)]
+                pieces = [text.split_private_scores(blobs.get(kind, ()), put)]
+            if not earlier:  # There is nothing to share, so a million lines need not be held.
+                return codec.split_blobs(pieces)
+            lines = [line for piece in pieces for line in piece.splitlines()]
+            return sharing_blobs(lines, chain.from_iterable(each.heads(kind) for each in earlier))
 
         earlier = _predecessors(record, folder, ledger)
-        heads = {
-            kind: sharing_blobs(
-                split(kind),
-                chain.from_iterable(each.heads(kind) for each in earlier),
-            )
-            for kind in BLOB_KINDS
-        }
+        heads = {kind: heads_of(kind) for kind in BLOB_KINDS}
         cause = record.evaluation_error
         record = replace(
             record,
@@ -152,7 +150,7 @@ class _TextWriter:
         kept = _worth_listing(Counter(filter(None, map(files.get, lines))), len(lines))
         kept -= self._files_from_before_redaction()
         new = [key for key in lines if files.get(key) not in kept]
-        self._pool.add(map(lines.__getitem__, new))
+        self._pool.add(lines.at(new))
         return tuple(dict.fromkeys(map(files.__getitem__, lines)))
 
     def _files_from_before_redaction(self) -> set[str]:

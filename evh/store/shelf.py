@@ -12,6 +12,7 @@ import msgspec
 T = TypeVar("T")
 
 IN_MEMORY_BYTES = 6_000_000
+_READ_AHEAD_BYTES = 32_000
 
 
 class Shelf:
@@ -34,7 +35,20 @@ class Shelf:
         return len(self._offsets) - 2
 
     def get(self, number: int) -> bytes:
-        start, end = self._offsets[number], self._offsets[number + 1]
+        return self._read(self._offsets[number], self._offsets[number + 1])
+
+    def each(self, numbers: Iterable[int]) -> Iterator[bytes]:
+        """As `get`, but neighbours, which is the usual case, take one read."""
+        offsets, chunk, chunk_start, chunk_end = self._offsets, b"", 0, 0
+        for number in numbers:
+            start, end = offsets[number], offsets[number + 1]
+            if start < chunk_start or end > chunk_end:
+                chunk = self._read(start, max(end, start + _READ_AHEAD_BYTES))
+                chunk_start, chunk_end = start, start + len(chunk)
+            yield chunk[start - chunk_start : end - chunk_start]
+
+    def _read(self, start: int, end: int) -> bytes:
+        """No piece lies partly in the file, so this may stop short of `end` but has a whole one."""
         with self._using_file:
             if start >= self._written:
                 return bytes(self._latest[start - self._written : end - self._written])
@@ -66,15 +80,12 @@ class ShelfList(_Shelved[T], Sequence[T]):
     def append(self, value: T) -> None:
         self._numbers.append(self._shelf.put(self._encode(value)))
 
-    def encoded(self) -> Iterator[bytes]:
-        return map(self._shelf.get, self._numbers)
-
     def __getitem__(self, index: int) -> T:  # type: ignore[override]
         value: T = self._decode(self._shelf.get(self._numbers[index]))
         return value
 
     def __iter__(self) -> Iterator[T]:
-        return map(self._decode, self.encoded())
+        return map(self._decode, self._shelf.each(self._numbers))
 
     def __len__(self) -> int:
         return len(self._numbers)
@@ -91,6 +102,9 @@ class ShelfDict(_Shelved[T], MutableMapping[str, T]):
 
     def __setitem__(self, key: str, value: T) -> None:
         self._numbers[key] = self._shelf.put(self._encode(value))
+
+    def at(self, keys: Iterable[str]) -> Iterator[T]:
+        return map(self._decode, self._shelf.each(map(self._numbers.__getitem__, keys)))
 
     def __delitem__(self, key: str) -> None:
         del self._numbers[key]

@@ -60,11 +60,11 @@ class Table:
 
     def has(self, name: str) -> bool:
         """Whether the field is in the header or in the first rows."""
-        return self._find(name, self._first_rows) is not None
+        return self._find_early(name) is not None
 
     def key(self, name: str) -> str | None:
         """The row key that a top-level name stands for."""
-        path = self._find(name, self._first_rows)
+        path = self._find_early(name)
         return str(path[0]) if path and len(path) == 1 else None
 
     @overload
@@ -73,7 +73,7 @@ class Table:
     def field(self, name: str, *, required: bool) -> Getter | None: ...
     def field(self, name: str, *, required: bool = True) -> Getter | None:
         """A getter, which gives None where a row lacks the field or its cell is empty."""
-        path = self._find(name, self._first_rows)
+        path = self._find_early(name)
         if path is None:
             if self._header is not None and self.key(name.partition(".")[0]) is None:
                 if required:
@@ -126,6 +126,15 @@ class Table:
     def _first_rows(self) -> list[Row]:
         rows = [row for _, row in islice(self._rows(), _FIRST_ROWS)]
         return rows if self._header is None else [dict.fromkeys(self._header), *rows]
+
+    @cached_property
+    def _folded_names(self) -> set[str]:
+        return set(map(folded, self.names))
+
+    def _find_early(self, name: str) -> Path | None:
+        """In the header or the first rows. Most names that are asked for are plainly absent."""
+        may_be_there = "." in name or folded(name) in self._folded_names
+        return self._find(name, self._first_rows) if may_be_there else None
 
     def _find(self, name: str, rows: Iterable[Row]) -> Path | None:
         if any(name in row for row in self._first_rows):
