@@ -13,8 +13,8 @@ from evh.analysis.arm_scores import ArmScores
 from evh.analysis.view import Corrected
 from evh.records.labels import Label
 from evh.stats import Interval, Paired
-from evh.stats.correction import Drawn, corrected_difference, corrected_mean
 from evh.stats.intervals import mean
+from evh.stats.ppi import Drawn, corrected_difference, corrected_mean
 
 FEWEST_TO_SHOW = 10
 FEWEST_TO_DECIDE = 30

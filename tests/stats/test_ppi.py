@@ -5,8 +5,8 @@ from math import sqrt
 import pytest
 from sandbox import SHARED_DATA, needs_shared_data
 
-from evh.stats.correction import Drawn, corrected_difference, corrected_mean, fit
 from evh.stats.distributions import Z
+from evh.stats.ppi import Drawn, corrected_difference, corrected_mean, fit
 
 
 def split(pairs, n, chance):
