@@ -216,7 +216,7 @@ def test_a_running_event_loop_and_threads_are_no_obstacle(box, tmp_path):
 
 
 HOST = """
-    import csv, gc, os, signal, sys, threading
+    import csv, gc, os, signal, sys, threading, time
     import psutil
     import evh
 
@@ -239,9 +239,15 @@ HOST = """
             "tuning": [gc.get_threshold(), gc.isenabled(), sys.getswitchinterval()],
         }
 
+    def linger(thread, run=threading.Thread.run):  # As on a busy machine.
+        run(thread)
+        time.sleep(0.1)
+
+    threading.Thread.run = linger
     before, project = state(), evh.open_project(sys.argv[1])
     for call in (
         lambda: project.run(commit=True),
+        lambda: project.run(repeats=2, concurrency=2),
         lambda: project.preview(scorer="builtin:exact"),
         lambda: project.rescore(),
         lambda: project.record("g", "b", [{"id": "i0", "output": "no"}]),

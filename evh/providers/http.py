@@ -38,7 +38,8 @@ class HttpClient:
         # One for each thread: httpx's pool takes time quadratic in its connections.
         self._connections: dict[int, _Connection] = {}
         self._closed = threading.Event()
-        threading.Thread(target=self._end_late_calls, daemon=True).start()
+        self._timer = threading.Thread(target=self._end_late_calls, daemon=True)
+        self._timer.start()
 
     def close(self) -> None:
         """Closes every connection, those of calls in flight too."""
@@ -46,6 +47,7 @@ class HttpClient:
         for connection in list(self._connections.values()):
             connection.hang_up()
             connection.client.close()
+        self._timer.join()
 
     def post(self, body: bytes) -> Response:
         """Any status is a response. No whole response in time is a CallFailure."""

@@ -83,7 +83,8 @@ class Runner:
         self._flying: dict[_CallTry, None] = {}
         self._arrived: queue.SimpleQueue[_CallTry | None] = queue.SimpleQueue()
         self._work: queue.SimpleQueue[_CallTry | None] = queue.SimpleQueue()
-        self._threads = self._busy = 0
+        self._threads: list[threading.Thread] = []
+        self._busy = 0
         self._is_interrupted = self._is_over = False
         self._settling = threading.Lock()
         self._answered: set[str] = set()
@@ -95,8 +96,9 @@ class Runner:
         self.budget.begin(label)
         self.progress.begin(label, len(self._untried))
         ended: futures.Future[None] = futures.Future()
+        decider = threading.Thread(target=self._decide, args=(ended,), daemon=True)
         try:
-            threading.Thread(target=self._decide, args=(ended,), daemon=True).start()
+            decider.start()
             while not ended.done():  # On Windows, Ctrl-C does not end a wait.
                 futures.wait([ended], _POLL_SECONDS)
         except KeyboardInterrupt:  # Calls in flight are paid for: give them a moment to land.
@@ -108,6 +110,10 @@ class Runner:
             with self._settling:
                 self._is_over = True
             self._arrived.put(None)
+        decider.join()
+        if not self._busy:  # Otherwise one of them is in a call that hangs.
+            for thread in self._threads:
+                thread.join()
         ended.result()
         if self._first_calls.look_broken and not (self.fatal or self._retries or self._may_try_new):
             self.fatal = self._first_calls.failure()
@@ -120,7 +126,7 @@ class Runner:
             ended.set_result(None)
         except BaseException as error:
             ended.set_exception(error)
-        for _ in range(self._threads):
+        for _ in self._threads:
             self._work.put(None)
 
     @property
@@ -168,9 +174,10 @@ class Runner:
         if self.stops_hung_calls and (self.pace.concurrency or 1) == 1:
             self._make(attempt)  # Waking another thread takes longer than a quick call.
             return
-        if self._busy > self._threads:
-            self._threads += 1
-            threading.Thread(target=self._serve, daemon=True).start()
+        if self._busy > len(self._threads):
+            thread = threading.Thread(target=self._serve, daemon=True)
+            thread.start()
+            self._threads.append(thread)
         self._work.put(attempt)
 
     def _serve(self) -> None:

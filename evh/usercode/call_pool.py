@@ -19,7 +19,7 @@ from typing import Any
 from evh.usercode.call_service import Cancelled, Load, LoadFailed
 from evh.usercode.channel import ChannelClosed
 from evh.usercode.file_use import UsedFiles
-from evh.usercode.worker import Worker
+from evh.usercode.worker import SECONDS_TO_LEAVE_PIPE, Worker
 
 _SERVICE = "evh.usercode.call_service:serve"
 _SECONDS_TO_CANCEL = 2
@@ -157,8 +157,11 @@ class _CallWorker:
         # The code finds the packages that evh's own process would, such as a notebook's.
         search_path = [os.path.abspath(entry) for entry in sys.path]  # noqa: PTH100
         self._outbox.put(pickle.dumps((search_path, loaded, _terminal())))
-        for work in (self._write, self._read):
-            threading.Thread(target=work, daemon=True).start()
+        self._threads = [
+            threading.Thread(target=work, daemon=True) for work in (self._write, self._read)
+        ]
+        for thread in self._threads:
+            thread.start()
 
     @property
     def takes_calls(self) -> bool:
@@ -216,6 +219,8 @@ class _CallWorker:
         is_busy = self._waiting or self._had_late_call
         patience = _SECONDS_TO_EXIT_MID_CALL if is_busy else _SECONDS_TO_EXIT
         self._worker.close(0 if self._is_loading or self.has_ended else patience)
+        for thread in self._threads:
+            thread.join(SECONDS_TO_LEAVE_PIPE)
 
     def _write(self) -> None:
         with suppress(ChannelClosed):

@@ -9,6 +9,9 @@ from pathlib import Path
 from evh.usercode.channel import ChannelClosed
 from evh.usercode.launch import launch
 
+SECONDS_TO_LEAVE_PIPE = 1
+"""For a thread at a dead worker's pipe, which a process that outlived it may hold open."""
+
 
 class Worker:
     """Runs `service`, a function named as "module:function", with the other end of `channel`.
@@ -42,12 +45,14 @@ class Worker:
 
     def close(self, patience: float) -> None:
         """Ask it to exit as Python does, with its exit handlers. Kill it after so many seconds."""
+        # On a thread, since a worker that has hung may have left its pipe full.
+        goodbye = threading.Thread(target=self._say_goodbye, daemon=True)
         try:
-            # On a thread, since a worker that has hung may have left its pipe full.
-            threading.Thread(target=self._say_goodbye, daemon=True).start()
+            goodbye.start()
             self._process.wait(patience)
         finally:
             self.kill()
+        goodbye.join(SECONDS_TO_LEAVE_PIPE)
 
     def _say_goodbye(self) -> None:
         with suppress(ChannelClosed):

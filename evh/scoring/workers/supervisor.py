@@ -72,7 +72,8 @@ class Supervisor:
     def _ask(self, worker: Worker, source: ScorerSource, batch: Batch) -> BatchScores:
         answered = threading.Event()
         watch = (worker, source.timeout, answered)
-        threading.Thread(target=self._watch, args=watch, daemon=True).start()
+        watcher = threading.Thread(target=self._watch, args=watch, daemon=True)
+        watcher.start()
         self._busy = True
         try:
             worker.channel.send((None if source is self._loaded else source, batch))
@@ -80,6 +81,7 @@ class Supervisor:
         finally:
             self._busy = False
             answered.set()
+            watcher.join()
         answer, used = reply
         if used:
             self._on_use(source, used)
