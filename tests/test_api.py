@@ -29,6 +29,7 @@ def test_the_view_and_the_rows_are_those_of_the_commands(box, capfd):
     assert capfd.readouterr() == ("", "")
 
 
+@pytest.mark.slow
 def test_pandas_takes_the_rows_and_leaves_gaps_out_of_a_mean(box):
     two_arms(box).answer("c", ["yes", None, "no", "no", "no"])
     frame = pandas.DataFrame(evh.open_project(box.root).rows())
@@ -36,6 +37,7 @@ def test_pandas_takes_the_rows_and_leaves_gaps_out_of_a_mean(box):
     assert frame.pivot(index="id", columns="arm", values="correct").shape == (10, 3)
 
 
+@pytest.mark.slow
 def test_an_open_project_sees_later_runs_and_a_revision_does_not(box):
     two_arms(box).commit()
     now, then = evh.open_project(box.root), evh.open_project(box.root, at="HEAD")
@@ -50,6 +52,7 @@ def test_an_open_project_sees_later_runs_and_a_revision_does_not(box):
         then.preview()
 
 
+@pytest.mark.slow
 def test_a_preview_is_that_of_the_command_and_writes_nothing(box):
     two_arms(box).write("scorers/g.py", LENIENT)
     before = box.files()
@@ -60,6 +63,7 @@ def test_a_preview_is_that_of_the_command_and_writes_nothing(box):
     assert plain(preview.before) == command["before"]
 
 
+@pytest.mark.slow
 def test_a_preview_can_try_another_scorer(box):
     path, project = two_arms(box).write("trial.py", LENIENT), evh.open_project(box.root)
     for given in ("trial.py", path):
@@ -69,6 +73,7 @@ def test_a_preview_can_try_another_scorer(box):
     assert project.preview(scorer="builtin:contains").after.arm("b").measures["score"].n == 10
 
 
+@pytest.mark.slow
 def test_a_scorer_that_fails_raises_or_leaves_gaps(box):
     two_arms(box).write("scorers/g.py", LENIENT.replace("output.lower()", "output[2]"))
     project = evh.open_project(box.root)
@@ -81,6 +86,7 @@ def test_a_scorer_that_fails_raises_or_leaves_gaps(box):
     assert project.preview(keep_going=True).after.arm("a").measures["correct"].unscored == 2
 
 
+@pytest.mark.slow
 def test_rows_of_mixed_scorers_warn_at_the_callers_line(box):
     two_arms(box).write("scorers/g.py", LENIENT)
     box.evh("rescore", "--arm", "a")
@@ -89,6 +95,7 @@ def test_rows_of_mixed_scorers_warn_at_the_callers_line(box):
     assert warned[0].filename == __file__
 
 
+@pytest.mark.slow
 def test_a_damaged_store_raises(box):
     two_arms(box).damaged = True
     one(box, "data/runs/g/a-*.json").write_text("{}")
@@ -96,6 +103,7 @@ def test_a_damaged_store_raises(box):
         evh.open_project(box.root).rows()
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("call", "code"),
     [
@@ -114,6 +122,7 @@ def test_a_wrong_name_raises_the_one_error_type(box, call, code):
     assert raised.value.finding.code == code
 
 
+@pytest.mark.slow
 def test_reading_loads_neither_the_command_line_nor_scoring(box):
     script = "import evh, sys; evh.open_project().rows(); print(*sys.modules)"
     loaded = subprocess.check_output(

@@ -47,6 +47,7 @@ def test_a_run_pays_once_and_has_the_keys_of_the_command(box, capfd):
     assert (calls(box), capfd.readouterr()) == ([], ("", ""))
 
 
+@pytest.mark.slow
 def test_a_run_whose_scoring_fails_raises_and_keeps_its_outputs(box):
     python_arm(box)
     box.write("scorers/g.py", "def score(item, output):\n    return 1 / 0\n")
@@ -58,6 +59,7 @@ def test_a_run_whose_scoring_fails_raises_and_keeps_its_outputs(box):
     assert (len(calls(box)), project.view().arm("a").measures["correct"].value) == (4, 1)
 
 
+@pytest.mark.slow
 def test_a_run_that_its_budget_stops_warns(box):
     source = "import evh\n\ndef run(item, config):\n    return evh.Output('yes', cost_usd=1)\n"
     python_arm(box, source, items=10)
@@ -66,6 +68,7 @@ def test_a_run_that_its_budget_stops_warns(box):
     assert warned[0].filename == __file__
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     "given", [{"repeats": 0}, {"concurrency": 0}, {"budget": -1}, {"budget": float("nan")}]
 )
@@ -76,6 +79,7 @@ def test_a_number_that_the_command_refuses_is_refused(box, given):
     assert calls(box) == []
 
 
+@pytest.mark.slow
 def test_a_rescore_stores_its_reason_redacted(box):
     two_arms(box).write("scorers/g.py", LENIENT)
     project, key = evh.open_project(box.root), "sk-" + "a1B2" * 12
@@ -86,6 +90,7 @@ def test_a_rescore_stores_its_reason_redacted(box):
     assert plain(project.rescore()) == box.json("rescore")
 
 
+@pytest.mark.slow
 def test_a_gate_is_true_only_for_a_pass(box):
     box.goal(100)
     project = evh.open_project(box.root)
@@ -101,6 +106,7 @@ def test_a_gate_is_true_only_for_a_pass(box):
     assert (bool(undecided), undecided.verdict) == (False, "undecided")
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("given", [{}, {"base": ""}])
 def test_a_gate_needs_something_to_compare_with(box, given):
     two_arms(box).commit()
@@ -108,6 +114,7 @@ def test_a_gate_needs_something_to_compare_with(box, given):
         evh.open_project(box.root).gate(**given)
 
 
+@pytest.mark.slow
 def test_a_commit_cannot_be_written_to(box):
     two_arms(box).commit()
     then = evh.open_project(box.root, at="HEAD")
@@ -116,6 +123,7 @@ def test_a_commit_cannot_be_written_to(box):
             call()
 
 
+@pytest.mark.slow
 def test_recorded_rows_are_stored_as_an_import_stores_them(box):
     box.goal(4)
     given = answers(["yes", "no", None, "yes"])
@@ -127,6 +135,7 @@ def test_recorded_rows_are_stored_as_an_import_stores_them(box):
     assert [row.get("output") for row in rows(box).values()] == ["yes", "no", None, "yes"]
 
 
+@pytest.mark.slow
 def test_recording_makes_the_goal_and_refuses_other_content_under_one_name(box):
     project = evh.open_project(box.root)
     given = [{"input": f"{n}+1", "expected": str(n + 1), "output": "2"} for n in range(4)]
@@ -137,6 +146,7 @@ def test_recording_makes_the_goal_and_refuses_other_content_under_one_name(box):
         project.record("sums", "a", [row | {"output": "3"} for row in given])
 
 
+@pytest.mark.slow
 def test_a_row_may_hold_usage_a_transcript_an_error_and_its_own_scores(box):
     chat = [{"role": "user", "content": "q"}, {"role": "assistant", "content": "yes"}]
     used = evh.Output("yes", input_tokens=3, output_tokens=4, cost_usd=0.5, messages=chat)
@@ -156,6 +166,7 @@ def test_a_row_may_hold_usage_a_transcript_an_error_and_its_own_scores(box):
         assert said in box.evh("show", "--item", item).out
 
 
+@pytest.mark.slow
 def test_a_data_frame_is_recorded_with_its_passes_and_its_missing_cells_as_gaps(box):
     frame = pandas.DataFrame(
         {
@@ -174,6 +185,7 @@ def test_a_data_frame_is_recorded_with_its_passes_and_its_missing_cells_as_gaps(
     assert "keys-left-out" in codes(plain(result.notes))
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("arm", "given", "said"),
     [
@@ -198,6 +210,7 @@ def test_rows_that_cannot_be_read_store_nothing(box, arm, given, said):
     assert box.files("data/runs/**/*") == {}
 
 
+@pytest.mark.slow
 def test_a_running_event_loop_and_threads_are_no_obstacle(box, tmp_path):
     other = Sandbox(tmp_path / "other")
     other.write("evh.toml", "")
@@ -259,6 +272,7 @@ HOST = """
 """
 
 
+@pytest.mark.slow
 def test_the_host_stays_as_it_was(box, tmp_path):
     meddling = "import os, sys\nos.chdir('/')\nsys.path.append('x')\nos.environ['A'] = 'b'\n"
     python_arm(box, meddling + dedent(ASYNC))

@@ -152,6 +152,7 @@ def test_the_summary_is_the_view(box):
     assert rows_of(box, "--summary", "--arm", "b") == [other]
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("flags", [(), ("--summary",)])
 def test_every_format_holds_the_same_rows(box, flags):
     box.goal(items=3)
@@ -174,6 +175,7 @@ def test_every_format_holds_the_same_rows(box, flags):
             assert frame[column].dropna().tolist() == pytest.approx(values)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("outputs", "read"),
     [
@@ -206,6 +208,7 @@ def test_text_that_looks_like_a_formula_stays_text_in_a_spreadsheet(box):
     assert [row["output"] for row in rows_of(box)] == formulas + plain
 
 
+@pytest.mark.slow
 def test_a_pipe_gets_utf8_and_a_terminal_gets_no_escapes(box):
     box.goal(items=1)
     box.answer("a", [HOSTILE])
@@ -241,6 +244,7 @@ def test_a_goal_with_no_runs_gives_the_header(box):
     assert box.json("export", "--out", "rows.parquet")["count"] == 0
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     "flags",
     [

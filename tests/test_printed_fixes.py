@@ -941,6 +941,7 @@ def test_the_printed_command_clears_its_finding(request, box, code, verb, cause,
     assert printed_fixes(after, code) == []
 
 
+@pytest.mark.slow
 def test_each_finding_whose_fix_is_a_command_has_a_case():
     """A new one needs a function above, marked with its code and the start of its command."""
     in_source, covered = commands_by_finding(), {each.values[:2] for each in CASES}

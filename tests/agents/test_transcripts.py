@@ -223,6 +223,7 @@ def test_a_chat_arm_is_sent_a_conversation_and_keeps_it_in_format_2(box, server,
     assert formats(box) == {store_format}
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("scorer", "value"),
     [

@@ -89,6 +89,7 @@ def test_a_limit_on_f1_is_on_the_positive_class(box):
     assert (values_of(box.view()), box.view()["arms"][0]["eligible"]) == ({"eager": 0.9}, True)
 
 
+@pytest.mark.slow
 def test_a_preview_and_a_diff_move_the_aggregate(box):
     delays(box, "median").commit()
     box.edit("scorers/g.py", ": output", ": 2 * output")
@@ -188,6 +189,7 @@ def test_every_command_takes_named_axes(box):
     assert box.json("score-preview")["after"]["decides"] == "reliable"
 
 
+@pytest.mark.slow
 def test_an_item_with_fewer_than_k_passes_is_a_gap(box):
     agents(box, axis("correct", "pass@3")).evh("promote", "--arm", "steady")
     passes(box, "patchy", right(20, 20), right(20, 20), [*right(19, 19), None])

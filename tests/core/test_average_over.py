@@ -166,6 +166,7 @@ def remove(box):
     box.write_rows(DATASET, rows()[20:])
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("hide", "code"),
     [

@@ -104,6 +104,7 @@ def test_both_formats_give_the_same_rows(box, server):
     assert '{"z": 1.0, "a": "SECRET answer' in seen[1]
 
 
+@pytest.mark.slow
 def test_an_older_project_that_sets_format_2_reuses_what_it_has(box):
     plain(box, format=1)
     box.evh("run", "--commit")
@@ -147,6 +148,7 @@ def test_ten_top_ups_add_little(box):
     assert size(box) < 1.2 * first
 
 
+@pytest.mark.slow
 def test_many_small_files_are_merged(box, monkeypatch):
     monkeypatch.setattr(packing, "MOST_FILES", 3)
     for count in range(20, 28):
@@ -180,6 +182,7 @@ def test_a_trials_text_stays_with_it_until_it_is_placed(box):
     assert len(box.json("export")["rows"]) == 10
 
 
+@pytest.mark.slow
 def test_two_branches_top_ups_merge(box):
     plain(box)
     box.write(".gitignore", "calls.log\n")

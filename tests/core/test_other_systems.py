@@ -80,6 +80,7 @@ def test_a_goal_that_has_such_a_name_already_goes_on_and_can_be_renamed(box, mon
     assert len(box.view()["arms"]) == 2
 
 
+@pytest.mark.slow
 def test_any_arms_name_gives_short_paths_that_every_disk_holds(box):
     box.goal(name=(goal := "g" * 48))
     for arm in ("aux", "con.x", "A", "a", 'v1. <>:"|?*', "語" * 60, "x" * 200):
@@ -111,6 +112,7 @@ def test_a_write_waits_for_a_reader_that_has_the_file_open(tmp_path, monkeypatch
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"new"]
 
 
+@pytest.mark.slow
 def test_redirected_output_is_utf_8_whatever_the_locale(box):
     box.goal()
     base = box.commit()

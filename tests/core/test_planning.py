@@ -56,6 +56,7 @@ def test_repeats_of_a_deterministic_arm_are_no_help(box):
     assert "More passes would not do" in said(box, 0.05)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("gap", ["0", "-0.1", "nan", "inf", "1e-300", "5"])
 def test_a_gap_that_cannot_be_is_refused(box, gap):
     ready(box, CORRECT, {"a": {"correct": ones(7, 10)}, "b": {"correct": ones(5, 10)}})

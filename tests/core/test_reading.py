@@ -30,6 +30,7 @@ def test_a_new_run_is_not_read_with_its_predecessors_rescore(box):
     assert values_of(box.view()) == {"a": 0.1, "b": 0.6}
 
 
+@pytest.mark.slow
 def test_mixed_scorers_make_the_decision_provisional_until_the_fix(box):
     two_arms(box).write("scorers/g.py", LENIENT)
     box.answer("c", right(7, 10))
@@ -43,6 +44,7 @@ def test_mixed_scorers_make_the_decision_provisional_until_the_fix(box):
     assert (box.view()["notes"], box.view()["decision"]["provisional"]) == ([], False)
 
 
+@pytest.mark.slow
 def test_differing_labels_are_mixed_references_and_other_items_are_not(box):
     two_arms(box).answer("fewer", right(5, 9))
     assert "mixed-references" not in codes(box.view()["notes"])
@@ -63,6 +65,7 @@ def test_repeats_are_averaged_by_item_so_that_n_stays(box):
     )
 
 
+@pytest.mark.slow
 def test_a_pass_on_another_scorer_is_left_out_and_counted(box):
     box.goal(items=4)
     passes(box, "a", ["YES"] * 4, right(2, 4))
@@ -120,6 +123,7 @@ def test_a_measure_that_applies_to_some_items_has_no_gaps_on_the_others(box):
     assert (counts(box.view()), counts(box.view(), "rest")) == ({"a": (4, 1)}, {"a": (5, 1)})
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("gap", ["None", "float('nan')", "float('inf')", "evh.Unscored('Why')"])
 def test_what_could_not_be_scored_is_never_a_zero(box, gap):
     scorer = (
@@ -153,6 +157,7 @@ def test_a_goal_reads_only_its_present_dataset(box):
     assert values_of(box.view()) == {"b": 0.9}
 
 
+@pytest.mark.slow
 def test_views_run_no_project_code_and_rescoring_calls_no_adapter(box):
     running(box, {"a": right(6, 10), "b": right(4, 10)}).evh("run")
     box.evh("round-open", "--adopt", "--commit")

@@ -82,6 +82,7 @@ def test_inputs_are_shared_and_outputs_are_stored_once(box):
     assert not any(b"YES" in data for path, data in blobs.items() if "outputs" not in path)
 
 
+@pytest.mark.slow
 def test_blobs_are_split_at_whole_lines_and_read_as_one(box):
     box.goal(items=30)
     box.answer("a", ["yes"] * 10 + ["n" * 300_000] * 20)

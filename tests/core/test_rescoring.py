@@ -77,6 +77,7 @@ def test_runs_are_chosen_by_goal_arm_or_id(box):
     assert arms_in(box.json("rescore", "--goal", "g")) == ["a"]
 
 
+@pytest.mark.slow
 def test_a_dataset_id_takes_every_kept_run_each_to_its_own_place(box):
     running(box, {"a": right(6, 10)}).evh("run")
     running(box, {"a": right(7, 10)}).evh("run", "--repeats", "2")

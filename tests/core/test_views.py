@@ -38,6 +38,7 @@ def test_the_promised_keys_are_there(busy):
     assert view["notes"][0].keys() == {"code", "message", "fix"}
 
 
+@pytest.mark.slow
 def test_every_view_fits_80_columns_and_keeps_notes_off_standard_output(busy, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     busy.evh("rescore")
@@ -55,6 +56,7 @@ def test_a_mixed_view_says_who_scored_whom(busy):
     assert f"Scored by {arms['b']['scorer'][:12]}: b, a-model" in said
 
 
+@pytest.mark.slow
 def test_a_reader_that_leaves_early_gets_no_traceback(busy):
     process = busy.spawn("runs", stderr=subprocess.PIPE)
     process.stdout.close()
@@ -93,6 +95,7 @@ def test_a_number_is_as_short_as_its_neighbours_but_never_shown_as_zero(value, b
     assert words.number(value, beside) == shown
 
 
+@pytest.mark.slow
 def test_runs_lists_earlier_runs_and_repeats(busy):
     busy.answer("a", right(2, 10))
     rows = busy.json("runs", "--arm", "a")["runs"]
@@ -146,6 +149,7 @@ def test_an_unreadable_goal_gives_2_and_hides_no_other(box):
     )
 
 
+@pytest.mark.slow
 def test_two_axes_of_one_measure_go_by_their_names_in_every_view(box, tmp_path):
     axes = '[[axis]]\nmeasure = "correct"\naggregate = "pass^2"\nname = "reliable"\n'
     box.goal(4, axes + '[[axis]]\nmeasure = "correct"\n')

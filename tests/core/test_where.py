@@ -59,6 +59,7 @@ def test_an_import_leaves_the_other_items_out(box):
     assert box.error("import", table, "--goal", "g", "--arm", "b")["code"] == "no-shared-items"
 
 
+@pytest.mark.slow
 def test_narrowing_counts_at_once_and_widening_takes_a_rescore_at_most(box):
     splits(box, BOTH).write(
         "scorers/g.py", "def score(item, output):\n    return {'correct': output[0] == 'y'}\n"
@@ -88,6 +89,7 @@ def test_narrowing_counts_at_once_and_widening_takes_a_rescore_at_most(box):
     assert (measure(box)["n"], measure(box)["unscored"]) == (30, 10)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("where", "items"),
     [

@@ -61,6 +61,7 @@ def test_a_scorer_that_does_not_load_stops_even_keep_going(box, fault):
     assert "could not be loaded" in box.error("rescore", "--keep-going")["message"]
 
 
+@pytest.mark.slow
 def test_what_it_prints_goes_to_standard_error(box):
     misbehave(box, "print('by print'); os.write(1, b'by descriptor'); os.system('echo by child')")
     out, err = box.spawn("rescore", "--json").communicate()
@@ -69,6 +70,7 @@ def test_what_it_prints_goes_to_standard_error(box):
     assert values_of(box.view()) == {"a": 0.5}
 
 
+@pytest.mark.slow
 def test_ctrl_c_gives_130_and_leaves_no_process_behind(box):
     misbehave(
         box,

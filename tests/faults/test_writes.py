@@ -287,6 +287,7 @@ def test_eight_writers_at_once_lose_nothing(box, format):
     assert box.git("status", "--porcelain", "--", "data") == ""
 
 
+@pytest.mark.slow
 def test_of_several_that_open_a_round_at_once_one_does(box):
     box.goal()
     box.answer("a", right(5, 10))

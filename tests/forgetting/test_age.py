@@ -60,6 +60,7 @@ def test_an_erased_run_is_stale_rather_than_bought_again_unasked(box, calls, mon
     box.evh("validate", "--strict", "--recompute", "--base", "HEAD")
 
 
+@pytest.mark.sweep
 @FORMATS
 def test_the_very_same_outputs_can_be_stored_again(box, monkeypatch, store):
     support(box, store)

@@ -53,6 +53,7 @@ def test_two_branches_that_each_forget_an_item_end_with_neither(box, store):
     box.evh("validate", "--strict", "--base", "main")
 
 
+@pytest.mark.slow
 def test_a_branch_that_shares_the_blob_store_keeps_its_numbers_and_is_told_to_merge(box):
     before = numbers(support(box, "folder"))
     box.git("branch", "other")
@@ -65,6 +66,7 @@ def test_a_branch_that_shares_the_blob_store_keeps_its_numbers_and_is_told_to_me
     box.evh("export")
 
 
+@pytest.mark.sweep
 @FORMATS
 def test_repairs_and_views_of_earlier_commits_bring_nothing_back(box, store):
     support(box, store).evh("forget", "--item", "i1", "--commit")
@@ -103,6 +105,7 @@ def test_a_clone_without_the_dataset_says_that_the_row_may_be_left(box):
     assert kinds_left(box, 1) == {"asked"}
 
 
+@pytest.mark.sweep
 @FORMATS
 @pytest.mark.parametrize("order", [1, -1], ids=["run first", "forget first"])
 def test_forgetting_the_items_that_fell_does_not_pass_the_gate(box, store, order):
@@ -113,6 +116,7 @@ def test_forgetting_the_items_that_fell_does_not_pass_the_gate(box, store, order
     assert box.json("gate", "--base", "main", code=None)["verdict"] != "pass"
 
 
+@pytest.mark.slow
 def test_nor_does_it_once_another_arm_was_run_without_them(box):
     support(box).git("switch", "-qc", "change")
     box.edit("data/goals/g.toml", "right = 4", "right = 1")

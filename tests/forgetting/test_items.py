@@ -46,6 +46,7 @@ def test_the_text_is_nowhere_and_the_numbers_stay(box, calls, store):
     assert (kinds_left(box, 1), box.git("status", "--porcelain")) == (set(), "")
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("store", ["format-1", "url"])
 def test_a_dry_run_lists_what_goes_and_changes_nothing(box, store):
     files = support(box, store).files("data/[!.]*/**/*")
@@ -56,6 +57,7 @@ def test_a_dry_run_lists_what_goes_and_changes_nothing(box, store):
     assert "data/datasets/g.jsonl" in planned["files"]
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("store", ["format-1", "format-2"])
 def test_a_new_scorer_leaves_the_item_out_and_gives_it_no_zero(box, calls, tmp_path, store):
     support(box, store).evh("forget", "--item", "i1")
@@ -70,6 +72,7 @@ def test_a_new_scorer_leaves_the_item_out_and_gives_it_no_zero(box, calls, tmp_p
     assert moved[0]["after"] == {"mean": 3 / 5, "n": 5, "unscored": 1}
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("store", ["format-1", "format-2"])
 def test_later_work_pays_only_for_what_is_new(box, calls, store):
     support(box, store).evh("forget", "--item", "i1")
@@ -81,6 +84,7 @@ def test_later_work_pays_only_for_what_is_new(box, calls, store):
     box.evh("validate", "--strict")
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("store", ["format-1", "format-2"])
 def test_every_reader_of_text_goes_on(box, store, tmp_path):
     support(box, store).evh("forget", "--item", "i1", "--commit")
@@ -105,6 +109,7 @@ def test_a_forgotten_item_is_not_offered_for_review_and_takes_no_note(box, tmp_p
     assert ([each.value for each in stored(box)], kinds_left(box, 1)) == ([True], set())
 
 
+@pytest.mark.slow
 def test_an_item_that_shares_its_judges_prompt_keeps_the_reply(box, calls):
     support(box).edit("scorers/g.py", "judge(output)", "judge('yes answered')")
     box.evh("judge")
@@ -116,6 +121,7 @@ def test_an_item_that_shares_its_judges_prompt_keeps_the_reply(box, calls):
     assert [each["gaps"] for each in box.view()["arms"]] == [{}, {}]
 
 
+@pytest.mark.slow
 def test_a_row_that_comes_back_is_passed_over(box, calls):
     support(box).evh("forget", "--item", "i1")
     write_items(box, range(6))
@@ -127,6 +133,7 @@ def test_a_row_that_comes_back_is_passed_over(box, calls):
     assert kinds_left(box, 1) == set()
 
 
+@pytest.mark.slow
 def test_another_item_may_take_the_id(box, calls):
     support(box).evh("forget", "--item", "i1")
     box.write_rows("data/datasets/g.jsonl", [*map(row, [0, 2, 3, 4, 5]), row(9) | {"id": "i1"}])
@@ -138,6 +145,7 @@ def test_another_item_may_take_the_id(box, calls):
     box.evh("validate", "--strict")
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("has_ids", [True, False])
 def test_an_old_export_does_not_bring_it_back(box, has_ids):
     rows = [row(n) | {"output": f"answered{mark(n)}", "ok": n % 2} for n in range(4)]
@@ -155,6 +163,7 @@ def test_an_old_export_does_not_bring_it_back(box, has_ids):
     box.evh("validate")
 
 
+@pytest.mark.slow
 def test_the_journal_loses_the_item_and_keeps_the_rest(box, calls):
     support(box)
     box.edit("adapter.py", 'config.get("fails") and item.id == "i1"', 'item.id == "i5"')
@@ -222,6 +231,7 @@ def test_one_id_in_several_goals(box):
     box.evh("validate", "--strict")
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("words", "code"),
     [
@@ -240,6 +250,7 @@ def test_a_mistake_erases_nothing(box, words, code):
     assert box.files("data/[!.]*/**/*") == files
 
 
+@pytest.mark.slow
 def test_what_was_set_aside_before_cannot_be_placed(box):
     support(box).evh("run", "--arm", "a", "--out", "data/runs-trial")
     box.evh("forget", "--item", "i1")
@@ -247,6 +258,7 @@ def test_what_was_set_aside_before_cannot_be_placed(box):
     assert kinds_left(box, 1) == set()
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("store", ["format-1", "format-2"])
 def test_a_second_item_and_a_purge_follow(box, store):
     before = numbers(support(box, store))

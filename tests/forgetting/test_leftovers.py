@@ -37,6 +37,7 @@ def test_a_data_frame_that_cut_the_text_short_is_named(box):
     assert places(box, "--item", "i1") == ["saved.ipynb"]
 
 
+@pytest.mark.slow
 def test_a_file_is_named_again_although_the_text_is_no_longer_known(box):
     support(box, "folder").write("copy.txt", ASKED)
     assert places(box, "--item", "i1") == places(box) == places(box) == ["copy.txt"]
@@ -45,6 +46,7 @@ def test_a_file_is_named_again_although_the_text_is_no_longer_known(box):
     assert box.json("forget")["notes"] == []
 
 
+@pytest.mark.slow
 def test_erasing_by_age_names_the_text_of_other_checkouts_runs(box):
     mate = clone_of(support(box, "folder"))
     mate.write_rows("data/datasets/g.jsonl", [row(7)])
@@ -54,6 +56,7 @@ def test_erasing_by_age_names_the_text_of_other_checkouts_runs(box):
     assert "runs-smoke/g/blobs/text-inputs" in note["message"]
 
 
+@pytest.mark.slow
 def test_nothing_that_it_prints_or_records_has_the_text(box):
     support(box).write("notes.md", ASKED)
     done = box.evh("forget", "--item", "i1", "--commit", code=1)
@@ -94,6 +97,7 @@ def test_a_workbook_is_named_and_its_row_passed_over(box):
     ]
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("suffix", "before", "gone", "after"),
     [

@@ -293,6 +293,7 @@ def test_the_branchs_text_is_no_workflow_command_and_no_markdown(top):
     assert not re.search(r"<img|(?<!\\)\[a|@all", re.sub(r"(?ms)^```.*?^```", "", job.summary))
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("kind", HOSTS)
 def test_with_no_address_for_evh_nothing_is_installed(top, kind):
     top.git("switch", "-qc", "work")
@@ -395,6 +396,7 @@ def test_a_pipeline_that_exists_is_kept_and_told_what_to_include(top):
     assert "include-job" not in codes(top.json("init", "--gitlab")["notes"])
 
 
+@pytest.mark.slow
 def test_the_first_releases_workflow_is_noticed_and_replaced(top):
     project = adopt(top, "bot")
     old = (REPOSITORY / "tests/fixtures/first-workflow.yml").read_text()

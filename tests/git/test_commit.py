@@ -104,6 +104,7 @@ def test_hooks_apply_and_a_refusal_loses_nothing(box):
     assert box.git("status", "--porcelain") == "A  hooks/pre-commit"
 
 
+@pytest.mark.slow
 def test_the_pre_commit_hook_of_the_docs_lets_evh_commit(box):
     two_arms(box).commit()
     hook = f'#!/bin/sh\nexec "{sys.executable}" -m evh validate --base HEAD\n'

@@ -68,6 +68,7 @@ def test_removed_items_are_all_items(based):
     assert parts(changes(based)["a"]) == (0, 0, 6 / 8 - 6 / 10)
 
 
+@pytest.mark.slow
 def test_a_part_that_needs_a_rescore_names_it_and_then_the_parts_add_up(based):
     based.goal(items=12, scorer=LENIENT)
     based.answer("a", right(9, 12))
@@ -99,6 +100,7 @@ def test_the_parts_add_up_whatever_changed(box, seed):
     assert sum(measure["parts"].values()) == pytest.approx(moved)
 
 
+@pytest.mark.slow
 def test_it_starts_from_the_merge_base(based):
     based.git("checkout", "-q", "-b", "work")
     based.answer("c", right(9, 10), "--commit")
@@ -121,6 +123,7 @@ def test_an_edited_scorer_with_no_rescore_is_in_the_comment(based):
     assert "evh rescore --goal g" in based.evh("diff", "HEAD", "--format", "markdown").out
 
 
+@pytest.mark.slow
 def test_users_text_stays_text_in_comments_and_the_terminal(based):
     based.answer(HOSTILE, right(9, 10), "--commit")
     based.answer(HOSTILE, right(1, 10))
@@ -142,6 +145,7 @@ def test_users_text_stays_text_in_comments_and_the_terminal(based):
         assert "[red]y[/]" in done.out
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(("goals", "arms"), [(1, 3000), (400, 40)])
 def test_a_comment_always_fits(goals, arms):
     doc = Doc()
@@ -154,6 +158,7 @@ def test_a_comment_always_fits(goals, arms):
     assert "more rows" in comment
 
 
+@pytest.mark.slow
 def test_log_tells_the_story_with_commits_and_authors(based, monkeypatch):
     commits = [based.json("round-open", "--adopt", "--change", "First", "--commit")["commit"]]
     based.write("scorers/g.py", LENIENT)

@@ -29,6 +29,7 @@ def test_it_is_not_ranked_and_changes_nothing_for_the_others(box, seen):
     assert view["notes"] == []
 
 
+@pytest.mark.slow
 def test_its_warning_travels_with_its_number(box, seen):
     label = f"dropped after {seen} items"
     assert label in box.git("log", "-1", "--format=%B")
@@ -43,6 +44,7 @@ def test_its_warning_travels_with_its_number(box, seen):
     assert label in box.evh("runs").out
 
 
+@pytest.mark.slow
 def test_it_cannot_be_the_baseline(box, seen):
     assert box.error("promote", "--arm", "poor")["code"] == "dropped"
     box.evh("promote", "--arm", "good")
@@ -50,6 +52,7 @@ def test_it_cannot_be_the_baseline(box, seen):
     assert codes(gate["checks"][0]["refusals"]) == ["dropped"]
 
 
+@pytest.mark.slow
 def test_only_its_record_needs_format_2(box, seen):
     records = box.files("data/runs/g/*.json")
     assert {path.split("/")[-1][:4]: b'"format": 2' in data for path, data in records.items()} == {
@@ -59,6 +62,7 @@ def test_only_its_record_needs_format_2(box, seen):
     }
 
 
+@pytest.mark.slow
 def test_a_new_scorer_puts_the_drop_in_doubt_until_the_race_is_run_again(box, seen):
     box.edit("scorers/g.py", "}", ", 'short': len(output) < 3}")
     assert "drop-in-doubt" in box.evh("score-preview").err
@@ -73,6 +77,7 @@ def test_a_new_scorer_puts_the_drop_in_doubt_until_the_race_is_run_again(box, se
     assert box.json("run", "--race")["view"]["decision"]["leader"] == "poor"
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("cause", "change"),
     [
@@ -89,6 +94,7 @@ def test_other_changes_that_put_a_drop_in_doubt(box, seen, cause, change):
     assert not arms_of(view)["poor"]["dropped"]["holds"]
 
 
+@pytest.mark.slow
 def test_items_that_come_and_go_leave_it_alone_and_give_the_others_no_gaps(box, seen):
     arms = {"good": GOOD, "near": "1111111001", "poor": POOR}
     for items in (65, 40):
@@ -102,6 +108,7 @@ def test_items_that_come_and_go_leave_it_alone_and_give_the_others_no_gaps(box, 
     assert doubts(box.json("run", "--race")["view"]) == []
 
 
+@pytest.mark.slow
 def test_a_round_carries_it_as_dropped(box, seen):
     box.evh("round-open", "--adopt", "--change", "Try another")
     add(box, arm("new", "0"))
@@ -112,6 +119,7 @@ def test_a_round_carries_it_as_dropped(box, seen):
     box.evh("round-close", "--conclusion", "No better")
 
 
+@pytest.mark.slow
 def test_the_gate_says_that_an_arm_dropped_at_the_base_is_not_compared(box, seen):
     base = box.commit()
     for _ in range(2):
@@ -129,6 +137,7 @@ def base(box):
     return box.commit()
 
 
+@pytest.mark.slow
 def test_a_change_cannot_hide_behind_a_drop(box, base):
     box.edit(GOAL, 'answers = "1"', f'answers = "{POOR}"')
     assert "best" in dropped(box.json("run", "--race"))
@@ -139,6 +148,7 @@ def test_a_change_cannot_hide_behind_a_drop(box, base):
     box.evh("gate", "--base", base, code=1)
 
 
+@pytest.mark.slow
 def test_nor_can_a_swapped_model(box, base):
     box.edit(GOAL, arm("best", "1"), arm("other", POOR))
     assert "other" in dropped(box.json("run", "--race"))
@@ -148,6 +158,7 @@ def test_nor_can_a_swapped_model(box, base):
     ]
 
 
+@pytest.mark.slow
 def test_nor_can_one_that_is_dropped_and_then_retired(box, base):
     box.edit(GOAL, 'answers = "1"', f'answers = "{POOR}"')
     box.evh("run", "--race")
@@ -155,6 +166,7 @@ def test_nor_can_one_that_is_dropped_and_then_retired(box, base):
     box.evh("gate", "--base", base, code=1)
 
 
+@pytest.mark.slow
 def test_a_new_arm_that_is_dropped_fails_nothing(box, base):
     add(box, arm("new", FAIR))
     assert "new" in dropped(box.json("run", "--race"))

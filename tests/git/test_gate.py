@@ -70,6 +70,7 @@ def test_cost_gates_only_on_what_the_goal_sets(box, keys, code):
     box.evh("gate", "--base", "HEAD", code=code)
 
 
+@pytest.mark.slow
 def test_an_arm_is_held_against_the_pinned_baseline_not_its_rivals(box):
     two_arms(box)
     assert codes(box.json("gate", "--arm", "b", code=2)["refusals"]) == ["no-baseline"]
@@ -86,6 +87,7 @@ def test_with_neither_flag_it_is_undecided(box):
     assert two_arms(box).error("gate")["code"] == "usage"
 
 
+@pytest.mark.slow
 def test_a_change_of_scoring_alone_passes_once_it_is_stored(box):
     box.goal(scorer=LENIENT)
     box.answer("a", ["YES"] * 10, "--commit")
@@ -104,6 +106,7 @@ def test_a_fix_that_many_arms_share_is_said_once(box):
     assert (said.count("evh rescore --goal g --base HEAD"), "1 more like it" in said) == (1, True)
 
 
+@pytest.mark.slow
 def test_a_softer_scorer_cannot_hide_worse_outputs(box):
     box.goal()
     box.answer("a", ["yes"] * 5 + ["YES"] * 5, "--commit")
@@ -125,6 +128,7 @@ def test_a_misspelt_measure_is_never_approval(box):
     assert (refusal["code"], refusal["fix"]) == ("unknown-measure", "did you mean 'correct'?")
 
 
+@pytest.mark.slow
 def test_a_changed_arm_that_was_not_run_again_is_stale(box):
     box.evh("init")
     box.evh("run", "--commit")
@@ -168,6 +172,7 @@ def test_a_base_that_has_the_runs_but_not_their_dataset_is_gated(box):
     box.evh("gate", "--base", "HEAD", code=1)
 
 
+@pytest.mark.slow
 def test_a_regression_outranks_an_undecided_arm(box):
     two_arms(box).commit()
     box.answer("b", [None, *right(9, 9)])
@@ -192,6 +197,7 @@ def test_junit_has_a_case_for_each_axis_and_keeps_text_as_text(box):
     assert ElementTree.parse(box.root / "out/gate.xml").getroot()[0].get("errors") == "1"
 
 
+@pytest.mark.slow
 def test_another_dataset_is_compared_only_under_the_same_labels(box):
     running(box, {"a": right(4, 4)}).evh("run", "--commit")
     paste(box, "sed '1,2s/yes/no/' data/datasets/g.jsonl > data/datasets/h.jsonl")
@@ -216,6 +222,7 @@ def test_a_new_item_breaks_no_limit_but_may_not_be_a_gap(box, output, verdict):
     assert (reply["verdict"], candidate["value"], candidate["n"]) == (verdict, 1, 4)
 
 
+@pytest.mark.slow
 def test_a_goal_or_an_arm_does_not_leave_the_gate_unseen(box):
     box.goal(name="h")
     box.answer("c", right(5, 10), goal="h")

@@ -350,6 +350,7 @@ def test_items_with_other_ids_are_not_sent_to_a_rescore(branch):
     assert set(codes(refusals(branch.settled()))) == {"no-shared-items"}
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("path", [GOAL, DATASET])
 def test_a_fault_in_the_bases_file_is_said_to_be_there(box, path):
     sound = (good_main(box).root / path).read_text()

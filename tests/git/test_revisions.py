@@ -87,6 +87,7 @@ def test_reverting_a_rescore_brings_the_old_scores_back(branched):
     branched.evh("validate", "--strict")
 
 
+@pytest.mark.slow
 def test_reverting_the_run_that_brought_the_shared_inputs_is_named_and_fixed(box):
     box.goal()
     box.commit()
@@ -101,6 +102,7 @@ def test_reverting_the_run_that_brought_the_shared_inputs_is_named_and_fixed(box
     paste(box, error["fix"])
 
 
+@pytest.mark.slow
 def test_a_shallow_clone_has_the_results_and_names_the_fetch_for_a_base(branched):
     shallow = clone(branched, "--depth", "1", "--branch", "work")
     assert values_of(shallow.view("--at", "HEAD")) == LENIENT_VALUES
@@ -116,6 +118,7 @@ def test_a_shallow_clone_has_the_results_and_names_the_fetch_for_a_base(branched
     assert shallow.json("gate", "--base", "origin/main")["verdict"] == "pass"
 
 
+@pytest.mark.slow
 def test_a_shallow_clone_without_the_merge_base_says_so(branched):
     shallow = clone(branched, "--depth", "1", "--no-single-branch", "--branch", "work")
     error = shallow.error("diff", "origin/main")
@@ -150,6 +153,7 @@ def test_a_linked_worktree_reads_and_commits(branched):
     assert values_of(linked.view("--at", "main")) == {"a": 0.6, "b": 0.4}
 
 
+@pytest.mark.slow
 def test_autocrlf_changes_neither_records_nor_scorer_ids(branched):
     windows = clone(branched, "--branch", "work", "--config", "core.autocrlf=true")
     assert b"\r\n" in (windows.root / "scorers/g.py").read_bytes()

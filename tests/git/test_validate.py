@@ -115,6 +115,7 @@ def test_a_newer_format_is_refused_by_name(stored):
     assert stored.error("promote", "--arm", "a")["code"] == "newer-format"
 
 
+@pytest.mark.slow
 def test_each_note_names_the_command_that_clears_it(box):
     two_arms(box).write("scorers/g.py", LENIENT)
     box.edit("data/datasets/g.jsonl", '"q9", "expected": "yes"', '"q9", "expected": "no"')
@@ -127,6 +128,7 @@ def test_each_note_names_the_command_that_clears_it(box):
     box.evh("validate", "--strict")
 
 
+@pytest.mark.slow
 def test_base_fails_on_a_deletion_that_leaves_a_sound_store(box):
     base = two_arms(box).commit()
     box.write("scorers/g.py", LENIENT)
@@ -147,6 +149,7 @@ def test_base_does_not_ask_for_what_it_gained_after_the_branch_left(stored):
     assert stored.json("validate", "--base", "main")["errors"] == []
 
 
+@pytest.mark.slow
 def test_recompute_finds_scores_that_the_scorer_does_not_give(box, monkeypatch):
     box.goal(
         scorer="import os\ndef score(item, output):\n    return output == os.environ['WANT']\n"
@@ -218,6 +221,7 @@ def test_every_single_byte_change_is_found(box, formats):
         (box.root / name).write_bytes(original)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("committed", [False, True])
 @pytest.mark.parametrize("moved", ["*", "*.json"])
 def test_following_every_fix_for_moved_records_loses_nothing(box, moved, committed):
@@ -243,6 +247,7 @@ def test_fix_finds_the_blobs_that_a_moved_record_left_behind(box):
     assert values_of(box.view()) == {"a": 0.6, "b": 0.4}
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("rule", ["runs/", "*.json", "*.jsonl", "blobs"])
 def test_the_exemption_that_is_offered_fits_the_rule(box, rule):
     two_arms(box).write(".gitignore", rule)

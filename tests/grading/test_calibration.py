@@ -9,6 +9,7 @@ from evh.stats.agreement import agreement
 LLMBAR = SHARED_DATA / "llmbar"
 
 
+@pytest.mark.sweep
 @needs_shared_data
 @pytest.mark.parametrize(
     ("judge", "agreed", "kappa"),

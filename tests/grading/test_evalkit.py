@@ -50,6 +50,7 @@ def bridged(grader, **options):
     return asyncio.run(evalkit.scorer(grader, **options)(ITEM, "out", Call()))
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("missing", ["unavailable", "zero", "renormalize"])
 def test_rubrics_agree_with_evalkits_composite_under_each_policy(kit, missing):
     chance = random.Random(2)
@@ -131,6 +132,7 @@ def test_its_targets_and_graders_serve_a_goal(kit, box):
     assert "evalkit" in described["settings"]["graders"]
 
 
+@pytest.mark.slow
 def test_a_judges_skip_and_judge_required_carry_over(kit, box):
     scorer = """
         import datetime
@@ -174,6 +176,7 @@ def test_a_rubric_converts(kit, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_without_the_package_all_else_works_and_the_bridge_says_what_to_install(box):
     box.write("blocked/agentic_evalkit.py", "raise ImportError('absent')")
     script = """

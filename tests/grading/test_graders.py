@@ -162,6 +162,7 @@ def test_reading_a_judges_reply(reply, value):
     assert (found and found.share) == value
 
 
+@pytest.mark.slow
 def test_any_reply_gives_a_share_or_a_gap():
     chance = random.Random(3)
     parts = [*"0189.,/%-e \n*[]", "Score:", "out of", "<think>", "</think>", "\u0663", "9" * 400]
@@ -237,6 +238,7 @@ def test_a_saturated_duration_is_seen_and_a_wider_band_is_a_new_scorer(box):
     assert box.view()["notes"] == []
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     "band", ["good_seconds = 90", "bad_seconds = nan", 'good_seconds = "2"', "good_seconds = -1"]
 )
@@ -249,6 +251,7 @@ def test_an_invalid_band_falls_back_with_a_recorded_warning(box, band):
     assert "scorer-warning" in codes(reply["notes"])
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("value", "outputs", "alarmed"),
     [(83.97, "abc", True), (83.97, "aaa", False), (0, "abc", True), (1, "abc", False)],

@@ -85,6 +85,7 @@ def test_a_new_prompt_model_or_parameter_needs_replies_that_only_judge_buys(
     assert judged.view()["arms"][0]["scorer"] != before["scorer"]
 
 
+@pytest.mark.slow
 def test_arms_that_answered_alike_share_replies_and_an_import_buys_none(judged, server):
     judged.answer("b", ["yes"] * 3)
     judged.answer("c", ["yes", "yes", "no"])
@@ -121,6 +122,7 @@ def test_a_skipped_judge_is_loud_typed_and_never_a_number(
     assert judged.json("rescore")["written"] == []
 
 
+@pytest.mark.slow
 def test_judge_asks_again_only_where_it_failed(judged, server):
     server.answer = lambda request: fails(400) if "q1" in request.prompt else says("1")
     judged.evh("run")
@@ -132,6 +134,7 @@ def test_judge_asks_again_only_where_it_failed(judged, server):
     assert judged.view()["arms"][0]["gaps"] == {}
 
 
+@pytest.mark.slow
 def test_a_dead_judge_never_replaces_a_judged_result_unasked(judged, server):
     judged.evh("run")
     judged.edit("rubric.yaml", "It is kind", "It is brief")
@@ -142,6 +145,7 @@ def test_a_dead_judge_never_replaces_a_judged_result_unasked(judged, server):
     assert judged.view()["arms"][0]["flags"]["judge_skipped"] == 1
 
 
+@pytest.mark.slow
 def test_a_required_judge_fails_the_command_and_the_run_is_still_stored(judged, server):
     set_key(judged, "judge_required = true")
     server.answer = lambda request: fails(500)
@@ -156,6 +160,7 @@ def test_a_required_judge_fails_the_command_and_the_run_is_still_stored(judged, 
     assert issubclass(evh.JudgeRequiredError, RuntimeError)
 
 
+@pytest.mark.slow
 def test_replies_survive_a_kill(judged, server):
     judged.answer("b", ["x", "y", "z"])
     third = threading.Event()
@@ -302,6 +307,7 @@ def many(box, server, count, reply):
     server.answer = lambda request: says(reply(int(re.search(r"q(\d+)", request.prompt)[1])))
 
 
+@pytest.mark.slow
 def test_a_judge_on_its_own_scale_is_stopped_early_and_its_replies_are_kept(box, server):
     many(box, server, 30, lambda n: "1" if n == 0 else "7")
     for _ in range(2):
@@ -317,6 +323,7 @@ def test_a_judge_on_its_own_scale_is_stopped_early_and_its_replies_are_kept(box,
     box.evh("validate", "--recompute")
 
 
+@pytest.mark.slow
 def test_a_few_unreadable_replies_stop_nothing_and_keep_going_asks_for_all(box, server):
     many(box, server, 20, lambda n: "Fine." if n < 3 else "1")
     assert box.json("judge")["calls"] == 20

@@ -34,6 +34,7 @@ def test_each_reported_case(case):
     assert kinds[case["right"]] if case["right"] in kinds else value == case["right"]
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(("reply", "value"), replies.NUMBERS)
 def test_a_number_is_read_whole_or_not_at_all(reply, value):
     pieces = {Fraction(each) for each in re.findall(r"\d+", reply)} | {Fraction(0)}
@@ -248,6 +249,7 @@ READERS = ["number", "choice", "normalized", "contains", "token_overlap", "json_
 LABELS = {"choice": "A", "json_fields": {"a": 1}}
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("name", READERS)
 def test_no_reply_makes_a_grader_raise(name):
     chance = random.Random(4)

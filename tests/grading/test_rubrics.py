@@ -22,6 +22,7 @@ def scored(box, rubric, *outputs, name="rubric.yaml"):
     return list(rows(box, "scores").values())
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("policy", "total", "passed", "flags"),
     [

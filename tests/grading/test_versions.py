@@ -27,6 +27,7 @@ def raise_version(patch, name):
     patch.setitem(BUILTINS, name, BUILTINS[name]._replace(version=BUILTINS[name].version + 1))
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("scorer", "moved_by"),
     [

@@ -46,6 +46,7 @@ def test_the_order_of_rows_and_of_the_dataset_is_no_change(box):
     assert take(box, "\n".join([header, *reversed(rows)]), "--score", "ok")["written"] == []
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("table", "flags", "measure", "value"),
     [
@@ -149,6 +150,7 @@ def test_rows_that_do_not_belong_to_the_dataset_are_refused(box, table, code, wo
 GOOD = "id,arm,input,output,ok\nx,a,q1,o,1\ny,a,q2,o,0\n"
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("table", "flags", "code", "words"),
     [
@@ -205,6 +207,7 @@ def test_keep_going_records_the_scorers_failures_as_gaps(box):
     assert (measure["value"], measure["n"], measure["unscored"]) == (1, 1, 1)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("writes", range(1, 15, 2))
 def test_an_import_that_stops_part_way_is_completed_by_the_next(box, monkeypatch, writes):
     box.write("exact.py", EXACT)

@@ -115,6 +115,7 @@ def test_a_metrics_own_conversion_is_named(box):
     assert "missing" not in note
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("paths", [["."], ["1.json", "2.json"], ["2.json", "1.json"]])
 def test_shuffled_choices_pair(box, paths):
     for path in paths:
@@ -153,6 +154,7 @@ def test_lm_evals_targets_score_as_it_scores_them(box):
     assert all(i["expected"] == int(i["input"]["answer"]) - 1 for i in items(box, "wino"))
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("grader", ["exact", "normalized", "contains", "number"])
 def test_a_builtin_reads_the_choice_of_lm_evals_multiple_choice(box, grader):
     box.evh("import", *(CASES / "lm-eval/targets").rglob("samples_wino*"), "--goal=g")
@@ -190,6 +192,7 @@ def test_lm_evals_flat_arguments(box):
     assert counts(box) == (1, 1, 0)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("name", "measure", "expected"),
     [

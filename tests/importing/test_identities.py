@@ -14,6 +14,7 @@ def take(box, rows, *flags):
     return box.import_rows(rows, "--goal", "g", "--score", "ok", *flags)
 
 
+@pytest.mark.sweep
 @EITHER_FIRST
 @pytest.mark.parametrize("field", ["id", "input"])
 def test_an_item_in_another_unicode_form_is_the_same(box, field, first, then):
@@ -100,6 +101,7 @@ def test_a_table_that_is_no_batch_keeps_its_own_id(box):
     assert '"own"' in (box.root / "data/datasets/g.jsonl").read_text()
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("document", "flags", "values", "passes"),
     [

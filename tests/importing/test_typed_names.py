@@ -7,6 +7,7 @@ import pytest
 COMPOSED, APART = (unicodedata.normalize(form, "café") for form in ("NFC", "NFD"))
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     "words",
     [

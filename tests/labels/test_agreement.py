@@ -50,6 +50,7 @@ def test_calibrate_uses_the_stored_labels_and_says_how_people_agree(labelled):
     assert labelled.error("calibrate", "--measure", "correct", "--arm", "c")["code"] == "no-labels"
 
 
+@pytest.mark.slow
 def test_a_new_prompt_is_tried_on_the_labelled_outputs_alone(box):
     box.goal(20, '[judge]\nfunction = "judge.py"\n[[axis]]\nmeasure = "correct"\n', JUDGED)
     box.write("judge.py", "def judge(p):\n    return 'y' if 'v1' in p or 'good' in p else 'n'")

@@ -48,6 +48,7 @@ def test_labels_that_follow_equal_outputs_are_no_sample_of_the_other_arm(box):
     assert measure(box.view(), "twin")["corrected"] == measure(view, "bluffer")["corrected"]
 
 
+@pytest.mark.slow
 def test_a_re_run_or_a_top_up_has_no_estimate_until_the_holes_are_labelled(box):
     label_sample(box, "honest", 40, lambda n: n < 120)
     box.answer("honest", bluffs(40, 80))
@@ -115,6 +116,7 @@ def test_the_decision_and_limits_use_it_and_wait_for_labels(box):
     assert 0 < test["ci"][0] < 0.4 < test["ci"][1]
 
 
+@pytest.mark.slow
 def test_the_gate_finds_a_drop_that_the_judge_takes_for_a_gain(box):
     box.goal(200, CORRECTED, LENIENT)
     box.evh("retire", "--arm", "bluffer")
@@ -135,6 +137,7 @@ def test_the_gate_finds_a_drop_that_the_judge_takes_for_a_gain(box):
     assert codes(dodged["checks"][0]["refusals"]) == ["rules-changed"]
 
 
+@pytest.mark.slow
 def test_a_few_changed_outputs_do_not_pass_the_gate_as_holes_in_the_sample(box):
     box.goal(200, CORRECTED, LENIENT)
     box.evh("retire", "--arm", "bluffer")
@@ -148,6 +151,7 @@ def test_a_few_changed_outputs_do_not_pass_the_gate_as_holes_in_the_sample(box):
     assert box.json("gate", "--base", base, code=1)["verdict"] == "regression"
 
 
+@pytest.mark.slow
 def test_the_diff_goes_by_the_corrected_values(box):
     def change():
         arms = box.json("diff", base, "--goal", "g")["goals"][0]["arms"]

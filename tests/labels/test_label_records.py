@@ -105,6 +105,7 @@ def test_commit_log_and_diff_tell_of_labels(box):
     assert "label 2 outputs" in box.evh("diff", start).out
 
 
+@pytest.mark.slow
 def test_validate_finds_and_restores_damaged_and_deleted_labels(box):
     label(box, "a", {"i0": True}, note="fine", commit=True)
     start, whole = box.git("rev-parse", "HEAD"), box.files("data/labels/**/*")

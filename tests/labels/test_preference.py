@@ -39,6 +39,7 @@ def test_verdicts(reply, first):
     assert read_verdict(reply) == first
 
 
+@pytest.mark.slow
 def test_the_win_rate_is_against_the_baseline_and_a_new_one_makes_it_stale(box):
     box.goal(4)
     box.write("judge.py", LONGER)

@@ -5,6 +5,7 @@ import shutil
 import sys
 from pathlib import Path
 
+import pytest
 from sandbox import codes, right
 from stories import one, two_arms
 
@@ -100,6 +101,7 @@ def test_it_runs_no_project_code(box, report):
     assert not (box.root / "ran").exists()
 
 
+@pytest.mark.slow
 def test_open_hands_the_first_page_to_the_users_browser(box):
     two_arms(box).write("browser.py", "import sys\nopen('opened', 'w').write(sys.argv[1])\n")
     env = os.environ | {"BROWSER": f"{sys.executable} browser.py %s"}

@@ -44,6 +44,7 @@ def test_the_rows_have_each_run_and_what_changed(box):
     assert runs(box, "ci_low", "ci_high", arm="b") == [tuple(shown["ci"])]
 
 
+@pytest.mark.slow
 def test_the_named_rescore_puts_the_whole_history_under_todays_scorer(box, report):
     history(box).evh("rescore")
     (fix,) = named_fixes(report())

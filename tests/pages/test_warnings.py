@@ -182,6 +182,7 @@ def test_no_renderer_formats_a_measures_value_by_itself():
     assert [path.name for path in sources if bare.search(path.read_text(encoding="utf-8"))] == []
 
 
+@pytest.mark.slow
 def test_flags_are_beside_the_mean_of_a_single_run_too(based):
     ending("asks")(based)
     assert "0.800 (judge skipped 2)" in based.evh("runs").out

@@ -186,6 +186,7 @@ def test_a_clone_says_what_a_project_with_its_dataset_in_git_says(box, tmp_path,
     assert marked_places(clone) == []
 
 
+@pytest.mark.slow
 def test_a_clone_sees_the_arms_that_a_changed_dataset_left_behind(box):
     begin(box).write("data/goals/h.toml", f'dataset = "g"\nscorer = "s.py"\n{AXIS}')
     box.answer("c", ["no"] * 40, goal="h")
@@ -221,6 +222,7 @@ def test_a_goal_that_is_newer_than_the_outline_is_undecided_until_the_fix(box, g
     assert clone.view() == box.view()
 
 
+@pytest.mark.slow
 def test_branches_that_saw_different_datasets_leave_a_clone_undecided(box):
     begin(box)
     for count, arm in ((41, "a"), (42, "b")):
@@ -256,6 +258,7 @@ def test_a_command_that_needs_text_says_where_it_should_be(box, line, place):
     assert clone.git("status", "--porcelain") == "M s.py"
 
 
+@pytest.mark.slow
 def test_with_the_text_alone_items_are_shown_without_their_expected_values(box):
     (begin(box).root / "data/datasets/g.jsonl").unlink()
     (shown,) = box.json("show", "--item", "i1")["items"]

@@ -96,6 +96,7 @@ def test_a_file_with_text_that_git_would_commit_gets_a_note(box, folder):
     assert "text-in-git" not in codes(box.json("export", "--out", "../rows.csv")["notes"])
 
 
+@pytest.mark.slow
 def test_turning_it_on_and_off_costs_no_call_and_loses_no_text(box, folder):
     box.write("evh.toml", "format = 2\n")
     box.evh("run")
@@ -128,6 +129,7 @@ def test_format_1_records_keep_their_text_and_validate_says_so(box, folder):
     assert not any(MARK.encode() in data for data in box.files("data/runs/**/*").values())
 
 
+@pytest.mark.slow
 def test_another_place_is_no_damage_and_gets_what_new_records_need(box, folder):
     box.edit("data/goals/g.toml", "wrong = 8", "wrong = 0")
     box.evh("run", "--arm", "a")
@@ -154,6 +156,7 @@ def test_a_top_up_whose_outputs_are_gone_pays_for_nothing_until_asked(box, folde
     assert len(exported(box)) == 14
 
 
+@pytest.mark.slow
 def test_a_changed_file_is_never_shown(box, folder):
     box.evh("run")
     (path,) = folder.files("**/text-inputs-*")

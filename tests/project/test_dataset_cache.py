@@ -38,6 +38,7 @@ def test_a_damaged_cache_heals_itself(box, cached, damage):
     assert cached.read_bytes() == whole
 
 
+@pytest.mark.slow
 def test_a_preview_writes_no_cache(box, cached):
     cached.unlink()
     box.evh("score-preview")

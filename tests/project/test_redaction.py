@@ -123,6 +123,7 @@ def test_colliding_keys_keep_their_entries_in_any_order():
     assert Redactor().value(value) == Redactor().value(dict(reversed(value.items()))) == expected
 
 
+@pytest.mark.slow
 def test_idempotent_on_random_mixtures():
     rng = random.Random(1)
     parts = [

@@ -116,6 +116,7 @@ def test_a_judges_replies_follow(box, server):
     assert (len(server.requests), values_of(box.view(goal=goal))) == (paid, {arm: 0})
 
 
+@pytest.mark.slow
 def test_a_grid_and_an_imported_arm_are_renamed(box):
     measured(box, a=9)
     box.edit("data/goals/g.toml", "config = { right = 9 }", "grid = { right = [3, 4] }")
@@ -135,6 +136,7 @@ def test_changed_settings_are_stale_under_the_new_name_too(box):
     assert arms_of(box.view())["x"]["stale"] != []
 
 
+@pytest.mark.slow
 def test_a_suite_follows_its_renamed_part(box):
     measured(box, a=9, b=2)
     box.goal(10, name="k")

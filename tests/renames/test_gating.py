@@ -41,6 +41,7 @@ def test_a_fall_is_a_regression_whatever_the_names(branch, steps, goal):
     assert verdict(branch) == "regression"
 
 
+@pytest.mark.slow
 def test_a_renamed_arm_is_held_against_its_baseline(branch):
     branch.evh("promote", "--arm", "a", "--commit")
     set_arms(branch, x=(2, "a"), b=5)

@@ -26,6 +26,7 @@ def test_a_chain_of_renames_can_end_where_it_began(box):
         assert settled(box) == {new: 0.9, "other": 0.2}
 
 
+@pytest.mark.slow
 def test_a_goal_is_renamed_in_a_chain_and_back(box):
     measured(box, a=9)
     for old, new in ("gh", "hk", "kg"):
@@ -84,6 +85,7 @@ def test_a_run_that_a_merge_brings_under_the_old_name_follows(box):
     box.evh("validate", "--strict", "--base", "main")
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(("theirs", "kept"), ["xx", "yx", "yy"])
 def test_two_branches_rename_one_arm(box, theirs, kept):
     measured(box, a=9).git("branch", "other")
@@ -98,6 +100,7 @@ def test_two_branches_rename_one_arm(box, theirs, kept):
     box.evh("validate", "--strict")
 
 
+@pytest.mark.slow
 def test_one_branch_renames_the_goal_and_another_its_arm(box):
     measured(box, a=9).git("branch", "other")
     rename_goal(box, "g", "h")
@@ -110,6 +113,7 @@ def test_one_branch_renames_the_goal_and_another_its_arm(box):
     assert box.json("gate", "--base", "main")["verdict"] == "pass"
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("arms", "cause"),
     [

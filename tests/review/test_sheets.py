@@ -253,6 +253,7 @@ def test_a_file_may_name_arms_and_people(two):
     assert sorted(each.who for each in stored(two)) == ["Bo", "Bo", "gpt-5"]
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("ids", "typed", "meant"),
     [

@@ -38,6 +38,7 @@ def test_with_no_baseline_the_axis_says_so_and_limits_nothing(box):
     assert "none is promoted" in box.evh("goals").out
 
 
+@pytest.mark.slow
 def test_among_56_arms_one_worse_at_p_003_is_ruled_out_though_holm_would_keep_it(box):
     def arm(misses, false_alarms):
         return {"miss": ones(misses, 31), "false_alarm": ones(false_alarms, 31)}
@@ -61,6 +62,7 @@ def test_among_56_arms_one_worse_at_p_003_is_ruled_out_though_holm_would_keep_it
     assert f"noisy +0.194 {low:+.3f} to {high:+.3f} 0.031 outside" in said
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("baseline", "arm", "margin", "within"),
     [

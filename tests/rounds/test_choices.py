@@ -44,6 +44,7 @@ def test_place_takes_all_or_nothing(box):
     assert box.files("data/runs-rescored/**/*") == {}
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("out", ["data", "data/runs", "data/runs-rescored", "data/goals"])
 def test_out_cannot_be_a_folder_that_views_read(box, out):
     assert two_arms(box).error("rescore", "--out", out)["code"] == "bad-out"

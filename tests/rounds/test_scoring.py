@@ -1,5 +1,6 @@
 """A round under a scorer that changes."""
 
+import pytest
 from sandbox import EXACT, arms_of, codes, right, values_of
 from stories import CORRECT, LENIENT, last_round, passes, paste, running, two_arms
 
@@ -50,6 +51,7 @@ def test_a_closed_round_keeps_its_conclusion_beside_what_it_now_reads(box):
         assert line in said
 
 
+@pytest.mark.slow
 def test_goals_and_rounds_never_give_two_numbers_for_one_run(box):
     def numbers():
         rounds = [each["evidence"] for each in box.json("rounds")["rounds"]]
@@ -82,6 +84,7 @@ def test_a_repeat_added_after_a_rescore_does_not_bring_the_old_scores_back(box):
         assert (values_of(view), view["arms"][0]["passes"], view["notes"]) == ({"a": 0.8}, 2, [])
 
 
+@pytest.mark.slow
 def test_validate_notes_a_mixed_round_with_scorers_arms_and_the_fix(box):
     two_arms(box).evh("round-open", "--adopt")
     box.write("scorers/g.py", LENIENT)
@@ -102,6 +105,7 @@ def test_validate_notes_a_mixed_round_with_scorers_arms_and_the_fix(box):
     box.evh("validate", "--strict")
 
 
+@pytest.mark.slow
 def test_different_adapters_own_scores_were_never_one_scorer(box):
     box.goal()
     for adapter, scorer in (("one.py", EXACT), ("two.py", LENIENT)):

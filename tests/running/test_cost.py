@@ -110,6 +110,7 @@ def test_a_first_call_that_times_out_leaves_the_cost_unknown():
     assert budget.why_stopped().code == "unknown-cost"
 
 
+@pytest.mark.slow
 def test_an_answer_after_its_time_out_is_charged_once():
     given_up, late, budget = threading.Event(), threading.Event(), Budget()
 

@@ -39,6 +39,7 @@ def warnings(box):
     return [each["label"] for each in box.view()["arms"][0]["measures"]["correct"]["warnings"]]
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("flags", [[], ["--replace"]], ids=["in the journal", "stored"])
 def test_an_arm_that_is_run_until_it_stops_crashing_does_not_pass(box, base, flags):
     crash(box, 12, 2)
@@ -51,6 +52,7 @@ def test_an_arm_that_is_run_until_it_stops_crashing_does_not_pass(box, base, fla
     box.evh("gate", "--base", base)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(("items", "times"), [(12, 1), (3, 2)], ids=["an outage", "a few"])
 def test_what_may_be_no_fault_of_the_arm_passes(box, base, items, times):
     crash(box, items, times)

@@ -252,6 +252,7 @@ def test_an_interrupted_pass_outlasts_a_run_of_other_settings(box, server):
     assert journals(box) == []
 
 
+@pytest.mark.slow
 def test_an_attempt_waits_until_a_later_run_is_stored(box, server):
     def waiting():
         return {
@@ -293,6 +294,7 @@ def test_a_purge_neither_removes_nor_excuses_the_inputs_of_a_later_run(box):
     box.evh("validate", "--fix", "--strict")
 
 
+@pytest.mark.slow
 def test_a_purge_and_a_branch_that_used_the_run_can_be_merged(box):
     python_arm(box)
     run = box.json("run", "--commit")["plan"][0]["run"]
@@ -321,6 +323,7 @@ def test_purge_names_the_journals_that_may_hold_the_secret(box, server):
     assert journals(box) == []
 
 
+@pytest.mark.slow
 def test_an_interrupted_again_keeps_the_arms_that_it_finished(box, server):
     arms = "".join(f'[arms.{arm}]\nmodel = "{arm}"\nbase_url = "{server.url}"\n' for arm in "abc")
     box.goal(2, AXIS + arms)

@@ -168,6 +168,7 @@ def test_a_script_that_is_edited_during_the_run_makes_a_blend(box):
     assert box.json("run", "--stale", "--dry-run")["plan"][0]["calls"] == 1
 
 
+@pytest.mark.slow
 def test_a_blend_is_stale_whichever_code_is_there_and_costs_only_the_odd_outputs(box):
     python_arm(box, items=3)
     box.evh("run")

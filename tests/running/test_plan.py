@@ -61,6 +61,7 @@ def test_a_change_to_the_adapters_own_scoring_leaves_outputs_fresh(ran):
     assert ran.json("run", "--stale")["written"] == []
 
 
+@pytest.mark.slow
 def test_a_grown_dataset_costs_its_new_items_and_repeats_follow(ran):
     ran.evh("run", "--repeats", 2)
     first = ran.view()["arms"][0]["run"]
@@ -153,6 +154,7 @@ def test_a_run_is_stored_whatever_the_scorer_does_and_a_rescore_completes_it(box
     assert calls(box) == ALL
 
 
+@pytest.mark.slow
 def test_the_fix_for_a_stale_arm_reaches_one_that_is_carried(ran):
     ran.evh("round-open", "--adopt")
     ran.edit("data/goals/g.toml", "k = 1", "k = 2")
@@ -176,6 +178,7 @@ def add_items(box, *ids):
         file.writelines(f'{{"id": "{each}", "input": "q", "expected": "yes"}}\n' for each in ids)
 
 
+@pytest.mark.slow
 def test_merged_branches_pay_for_nothing_that_either_has(ran):
     ran.write(".gitattributes", "g.jsonl merge=union")
     ran.git("branch", "side", ran.commit())
@@ -212,6 +215,7 @@ def test_going_back_costs_nothing(ran, file, old, new):
     ran.evh("validate", "--strict")
 
 
+@pytest.mark.slow
 def test_going_back_brings_the_repeats_back_and_a_new_repeat_is_fresh(ran):
     ran.evh("run", "--repeats", 2)
     ran.edit("data/goals/g.toml", "k = 1", "k = 2")
@@ -237,6 +241,7 @@ def test_again_never_takes_up_a_pass_that_finished(box):
     assert calls(box) == ALL
 
 
+@pytest.mark.slow
 def test_a_gap_of_a_fresh_pass_is_not_filled_from_the_pass_before(box):
     python_arm(box, FLAKY)
     box.write("up", "")

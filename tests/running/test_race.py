@@ -42,6 +42,7 @@ def test_losers_are_dropped_and_the_savings_add_up(box):
     assert standings(reply["view"]) == {"good": "leader", "near": "contender", "poor": "dropped"}
 
 
+@pytest.mark.slow
 def test_a_dropped_arm_is_left_alone_until_it_is_named(box):
     race_goal(box, good=GOOD, poor=POOR)
     assert "and an estimated $" in " ".join(box.evh("run", "--race").out.split())
@@ -58,6 +59,7 @@ def test_a_dropped_arm_is_left_alone_until_it_is_named(box):
     assert (poor["measures"]["correct"]["value"], poor["measures"]["correct"]["n"]) == (0.1, 100)
 
 
+@pytest.mark.slow
 def test_an_edited_dropped_arm_is_a_new_system(box):
     race_goal(box, good=GOOD, poor=POOR)
     box.evh("run", "--race")
@@ -68,6 +70,7 @@ def test_an_edited_dropped_arm_is_a_new_system(box):
     assert calls_by_arm(box) == {"poor": 100}
 
 
+@pytest.mark.slow
 def test_outputs_of_old_code_neither_drop_an_arm_nor_blend_with_new(box):
     race_goal(box, good=GOOD, poor=POOR)
     box.evh("run", "--race")
@@ -99,6 +102,7 @@ def test_retired_arms_and_imported_scores_drop_nobody(box):
     assert dropped(box.json("run", "--race")) == {}
 
 
+@pytest.mark.slow
 def test_stored_outputs_are_read_with_todays_scorer(box):
     race_goal(box, good=GOOD, poor=POOR)
     box.evh("run", "--arm", "good")
@@ -106,6 +110,7 @@ def test_stored_outputs_are_read_with_todays_scorer(box):
     assert dropped(box.json("run", "--race")) == {}
 
 
+@pytest.mark.slow
 def test_an_arm_that_is_nearly_whole_is_finished(box):
     race_goal(box, good=GOOD, poor=POOR)
     box.evh("run")
@@ -128,6 +133,7 @@ def test_failed_calls_are_no_evidence(box):
     assert dropped(box.json("run", "--race")) == {}
 
 
+@pytest.mark.slow
 def test_an_arm_with_too_many_gaps_drops_nobody(box):
     race_goal(box, flaky="111x", poor=POOR)
     reply = box.json("run", "--race")
@@ -135,6 +141,7 @@ def test_an_arm_with_too_many_gaps_drops_nobody(box):
     assert calls_by_arm(box) == {"flaky": 100, "poor": 100}
 
 
+@pytest.mark.slow
 def test_an_arm_over_its_cost_limit_drops_nobody(box):
     limit = '[[axis]]\nmeasure = "cost_usd"\nlimit = 0.1\n'
     race_goal(box, settings=AXIS + limit, dear=("1", 1), cheap="1111110000", poor="0")
@@ -143,6 +150,7 @@ def test_an_arm_over_its_cost_limit_drops_nobody(box):
     assert standings(reply["view"]) == {"cheap": "leader", "dear": "ineligible", "poor": "dropped"}
 
 
+@pytest.mark.slow
 def test_a_limit_that_shows_only_at_the_end_brings_arms_back(box):
     limit = '[[axis]]\nmeasure = "cost_usd"\nlimit = "baseline"\n'
     race_goal(box, settings=AXIS + limit, old=("0", 0.1), dear=("1", 1), cheap=FAIR)
@@ -161,6 +169,7 @@ def test_clusters_are_drawn_whole(box):
     assert seen == 5 * len({n // 5 for n in items}) >= 40
 
 
+@pytest.mark.slow
 def test_groups_count_by_their_weight(box):
     arms = {"broad": "1111111110", "narrow": "0000000001", "none": "0"}
     race_goal(box, 200, AXIS + 'average_over = "kind"\nweights = { rare = 3 }\n', **arms)

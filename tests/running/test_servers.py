@@ -91,6 +91,7 @@ def test_a_truncated_reply_is_scored_on_request_and_never_bought_again(box, serv
     assert values_of(box.json("run")["view"]) == {"a": 1}
 
 
+@pytest.mark.slow
 def test_a_retry_waits_as_long_as_the_server_asks(box, server):
     chat_arm(box, server, 1)
     server.answer = lambda r: says("yes") if server.requests[1:] else fails(429, Retry_After="0.4")
@@ -233,6 +234,7 @@ def test_a_long_wait_says_when_to_resume(box, server):
     assert before + 7199 <= resume <= time.time() + 7320
 
 
+@pytest.mark.slow
 def test_geminis_retry_delay_is_waited_for_even_after_the_last_try(box, server):
     chat_arm(box, server, 2)
     server.answer = lambda r: gemini_quota("Minute", "0.3s") if r.prompt == "q0" else says("yes")
@@ -283,6 +285,7 @@ def test_only_a_broken_set_up_stops_a_run(code_of, has_worked, finishes):
     assert len(kept) == len({each.key for each in kept}) == (50 if finishes else 8)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("keys", "gets_them"),
     [
@@ -365,6 +368,7 @@ def test_any_other_redirect_stops_the_run_and_is_named(box, server, arm, status,
     assert target in error["message"]
 
 
+@pytest.mark.slow
 def test_a_time_out_closes_a_call_that_trickles(server):
     server.answer = lambda request: TRICKLE
     with closing(HttpClient(server.url, {}, 0.5)) as client:

@@ -59,6 +59,7 @@ def test_losers_are_dropped_in_every_part_and_one_command_finishes_them(box):
     assert arms_of(view)["lopsided"]["measures"]["score"]["value"] == 0.5
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("weight", "winner", "loser"), [(5, "small", "big"), (0.2, "big", "small")]
 )
@@ -70,6 +71,7 @@ def test_an_arm_that_loses_a_part_wins_by_the_weights(box, weight, winner, loser
     assert (reply["view"]["decision"]["leader"], list(dropped(reply))) == (winner, [loser])
 
 
+@pytest.mark.slow
 def test_an_item_that_several_parts_ask_is_one_piece_of_evidence(box):
     """The same five items in four parts would otherwise be twenty wins."""
     for name in "abcd":
@@ -81,6 +83,7 @@ def test_an_item_that_several_parts_ask_is_one_piece_of_evidence(box):
     assert dropped(box.json(*RACE)) == {"new": 4 * 16}
 
 
+@pytest.mark.slow
 def test_each_part_counts_on_its_own_scale_and_in_its_own_direction(box):
     rating = "def score(item, output):\n    return {'correct': 5 if output == 'yes' else 1}"
     part(box, "a", 40, scorer=rating, good="1", poor="0")
@@ -92,6 +95,7 @@ def test_each_part_counts_on_its_own_scale_and_in_its_own_direction(box):
     assert calls_by_arm(box) == {"good": 80, "poor": 8}
 
 
+@pytest.mark.slow
 def test_an_arm_that_lacks_a_part_or_breaks_its_limit_drops_nobody(box):
     limit = AXIS + '[[axis]]\nmeasure = "cost_usd"\nlimit = 0.1\n'
     part(box, "a", 40, partial="1", dear="1", fair=POOR)
@@ -101,6 +105,7 @@ def test_an_arm_that_lacks_a_part_or_breaks_its_limit_drops_nobody(box):
     assert (dropped(reply), reply["view"]["decision"]["leader"]) == ({}, "fair")
 
 
+@pytest.mark.slow
 def test_a_drop_in_one_part_is_taken_up_again_by_the_suites_race(box):
     part(box, "a", 60, best=FAIR, lopsided="1")
     part(box, "b", 60, best="1", lopsided="0")
@@ -113,6 +118,7 @@ def test_a_drop_in_one_part_is_taken_up_again_by_the_suites_race(box):
     assert calls_by_arm(box) == {"best": 120, "lopsided": 120}
 
 
+@pytest.mark.slow
 def test_new_weights_or_many_new_items_put_a_drop_in_doubt(box):
     two_parts(box)
     box.evh(*RACE)
@@ -156,6 +162,7 @@ def base(box):
     return box.commit()
 
 
+@pytest.mark.slow
 def test_a_regression_cannot_hide_behind_a_suites_drop(box, base):
     box.evh("gate", "--base", base)
     box.edit("data/goals/b.toml", arm("best", "1"), arm("best", "0"))
@@ -167,6 +174,7 @@ def test_a_regression_cannot_hide_behind_a_suites_drop(box, base):
     box.evh("gate", "--base", base, code=1)
 
 
+@pytest.mark.slow
 def test_nor_can_a_swap_to_an_arm_that_was_dropped(box, base):
     for name in "ab":
         part(box, name, 50, poor=POOR)

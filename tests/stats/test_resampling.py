@@ -149,6 +149,7 @@ def test_one_item_and_no_variance():
     assert median.paired(calls([1] * 9), calls([1] * 9)) == Paired(9, 0, 0, 0.0, (0.0, 0.0), 1.0)
 
 
+@pytest.mark.slow
 def test_a_clear_gap_survives_many_comparisons():
     weak, f1 = classified(random.Random(1), 100_000), aggregate_named("f1")
     result = f1.paired([((actual, actual),) for ((_, actual),) in weak], weak)

@@ -55,6 +55,7 @@ def test_run_preview_and_rescore_do_each_part(live):
     assert values_of(live.view(goal="s")) == after
 
 
+@pytest.mark.slow
 def test_an_arm_that_a_race_dropped_is_not_ranked_or_compared_as_whole(box):
     box.write("system.py", ADAPTER)
     arms = "".join(
@@ -73,6 +74,7 @@ def test_an_arm_that_a_race_dropped_is_not_ranked_or_compared_as_whole(box):
     assert values_of(finished)["b"] == approx(2 / 60)
 
 
+@pytest.mark.slow
 def test_the_python_api_takes_a_suite(live):
     project = evh.open_project(live.root)
     assert project.run("s").view.decision.leader == "a"
@@ -184,6 +186,7 @@ def test_promote_and_retire_reach_every_part_or_none(scored):
     assert "c" in arms_of(scored.view(goal="s"))
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     "words",
     [
@@ -213,6 +216,7 @@ def test_a_report_of_a_suite_has_its_parts_and_loses_the_page_with_the_suite(sco
     assert not (scored.root / "site/s").exists()
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("words", ["run", "rescore", "promote --arm a"])
 def test_a_commit_takes_the_suites_file(live, words):
     if words != "run":
@@ -228,6 +232,7 @@ def test_a_commit_message_says_which_part_each_number_is_of(live):
     assert "- y, a: mean correct 0.400" in live.git("log", "-1", "--format=%b")
 
 
+@pytest.mark.slow
 def test_a_suite_that_the_last_commit_lacks_is_previewed_and_gated(live):
     live.evh("run", "--commit")
     suite(live, "x", "y", name="new")

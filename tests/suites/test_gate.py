@@ -49,6 +49,7 @@ def test_a_harmless_change_passes_with_a_check_of_the_score(branch):
     assert score["test"]["difference"] == pytest.approx(-0.025)
 
 
+@pytest.mark.sweep
 @either_way
 def test_slips_that_no_part_shows_alone_fail_the_suite(branch, scope):
     slip(branch)
@@ -63,6 +64,7 @@ def test_a_fallen_part_fails_although_the_score_rose_and_is_named(branch):
     assert failed(gate(branch)) == [("x", "a")]
 
 
+@pytest.mark.sweep
 @either_way
 def test_a_fallen_part_cannot_be_taken_out_of_the_suite(branch, scope):
     scores(branch, "z", a=FALLEN)
@@ -73,6 +75,7 @@ def test_a_fallen_part_cannot_be_taken_out_of_the_suite(branch, scope):
     assert "missing-goal" in codes(refusals(gate(branch, scope)))
 
 
+@pytest.mark.sweep
 @either_way
 @pytest.mark.parametrize("parts", ["z", "zx"])
 def test_slips_cannot_be_hidden_by_taking_parts_out(branch, scope, parts):
@@ -81,6 +84,7 @@ def test_slips_cannot_be_hidden_by_taking_parts_out(branch, scope, parts):
     assert codes(refusals(gate(branch, scope))) == ["rules-changed"]
 
 
+@pytest.mark.sweep
 @either_way
 @pytest.mark.parametrize("against", [("--base", "main"), ("--arm", "a")])
 def test_slips_cannot_be_hidden_by_weights(branch, scope, against):
@@ -116,6 +120,7 @@ def test_slips_cannot_be_hidden_by_deleting_or_renaming_the_suite(branch):
     assert codes(refusals(gate(branch, EVERYTHING))) == ["rules-changed"]
 
 
+@pytest.mark.sweep
 @either_way
 @pytest.mark.parametrize("in_the_suite", ["z", "w"])
 def test_a_renamed_part_is_held_against_its_earlier_runs(branch, scope, in_the_suite):
@@ -128,6 +133,7 @@ def test_a_renamed_part_is_held_against_its_earlier_runs(branch, scope, in_the_s
     assert failed(gate(branch, scope)) == [("s", "a")]
 
 
+@pytest.mark.sweep
 @either_way
 def test_a_part_cannot_begin_anew_under_another_name(branch, scope):
     remove(branch, "z")
@@ -136,6 +142,7 @@ def test_a_part_cannot_begin_anew_under_another_name(branch, scope):
     assert "missing-goal" in codes(refusals(gate(branch, scope)))
 
 
+@pytest.mark.sweep
 @either_way
 def test_a_goal_cannot_escape_by_becoming_a_suite(box, scope):
     for name in "sx":
@@ -146,6 +153,7 @@ def test_a_goal_cannot_escape_by_becoming_a_suite(box, scope):
     assert "missing-goal" in codes(refusals(gate(box, scope)))
 
 
+@pytest.mark.sweep
 @either_way
 def test_a_suite_cannot_shed_its_parts_by_becoming_a_goal(branch, scope):
     scores(branch, "z", a=FALLEN)
@@ -155,6 +163,7 @@ def test_a_suite_cannot_shed_its_parts_by_becoming_a_goal(branch, scope):
     assert gate(branch, scope)["verdict"] != "pass"
 
 
+@pytest.mark.sweep
 @either_way
 def test_an_arm_that_replaces_the_best_is_held_against_it(branch, scope):
     slip(branch, arm="c")

@@ -194,6 +194,7 @@ def test_a_part_that_decides_on_no_mean_of_items_is_refused(box, axis):
     assert error["code"] == "bad-suite" and "data/goals/y.toml" in error["fix"]
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("text", "said"),
     [

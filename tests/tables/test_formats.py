@@ -97,6 +97,7 @@ def test_a_file_as_people_save_it_gives_the_clean_result(name, data, wanted):
     assert read(name, data, wanted) == CLEAN
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("name", "data", "code", "place"),
     [
@@ -207,6 +208,7 @@ def test_nesting_is_limited(name):
         assert refusal(name, data.format(nested(depth))).code == "too-deep"
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("name", "form"),
     [("t.jsonl", '{"id": "%s"}'), ("t.json", '[{"id": "%s"}]'), ("t.csv", "id,input\n1,%s")],

@@ -106,6 +106,7 @@ def test_a_crash_while_loading_is_an_error_that_names_the_file(box):
     assert box.error("run")["message"] == said
 
 
+@pytest.mark.slow
 def test_an_async_call_that_exits_or_is_late_leaves_the_loop_running(box):
     source = """
         import asyncio, sys

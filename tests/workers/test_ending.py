@@ -114,6 +114,7 @@ def test_an_adapters_exit_handlers_run_and_its_open_files_are_flushed(box, route
     assert (box.root / "log").read_text() == "i0i1goodbye"
 
 
+@pytest.mark.slow
 def test_only_the_end_of_a_commands_standard_error_is_kept(box):
     noise = "for _ in range(300):\n    sys.stderr.write('x' * 10**6)"
     command_arm(box, f"import sys\n{noise}\nsys.exit(' it broke')")
@@ -134,6 +135,7 @@ def test_a_command_need_not_read_a_long_request(box):
     assert values_of(box.json("run")["view"]) == {"a": 1}
 
 
+@pytest.mark.slow
 def test_an_answer_on_its_way_at_ctrl_c_is_kept_and_no_other_call_starts(box):
     source = """
         import os, signal, time
@@ -154,6 +156,7 @@ def test_an_answer_on_its_way_at_ctrl_c_is_kept_and_no_other_call_starts(box):
     assert (box.root / "called").read_text().split() == ["i0", "i1", "i2", "i3", "i4"]
 
 
+@pytest.mark.slow
 def test_a_scorer_that_waits_for_a_hung_child_gives_no_score(box, route):
     box.goal(1, f"scorer_timeout = 1\n{AXIS}")
     box.answer("a", ["yes"])
