@@ -1,7 +1,6 @@
 """From what was named on the command line to tasks, by the names of their goals."""
 
 from collections.abc import Callable, Sequence
-from itertools import chain, count
 from pathlib import Path
 
 from evh import findings
@@ -12,7 +11,7 @@ from evh.importers.logs import is_log, read_logs
 from evh.importers.results import ImportedTask
 from evh.importers.table import read_tables
 from evh.phrases import listed
-from evh.records.ids import digest, slug
+from evh.records.ids import digest, free_name, slug
 
 _LONGEST_NAME = 44
 """A goal's name may have 48 characters, which leaves room for a number."""
@@ -50,8 +49,7 @@ def read_sources(
     for task in tasks:
         plain, stem = (_goal_name(prefix, redact(task.name)) for prefix in (None, goal))
         stem = plain if plain in parts and stem not in parts else stem
-        names = chain([stem], (f"{stem}-{number}" for number in count(2)))
-        named[next(name for name in names if name not in named)] = task
+        named[free_name(stem, lambda name: name not in named)] = task
     return named, notes
 
 

@@ -2,7 +2,8 @@
 
 import re
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import chain, count
 from typing import Annotated, Any
 
 import msgspec
@@ -61,6 +62,11 @@ def is_name(text: str) -> bool:
 def slug(text: str, most: int = 32) -> str:
     """Free text as part of a file name that every file system takes."""
     return re.sub(r"[^a-z0-9_]+", "-", text.lower()).strip("-_")[:most].rstrip("-") or "x"
+
+
+def free_name(stem: str, is_free: Callable[[str], bool]) -> str:
+    """The first of stem, stem-2, stem-3 and so on."""
+    return next(filter(is_free, chain([stem], (f"{stem}-{number}" for number in count(2)))))
 
 
 def _whole_floats_as_ints(value: Any) -> Any:

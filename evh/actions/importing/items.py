@@ -47,6 +47,7 @@ class ItemJoin:
         """By id, the digests of the inputs that `evh forget` has erased."""
         for item_id, input_digest in project.store.forgotten():
             self._forgotten[item_id].add(input_digest)
+        self._forgotten_inputs = set[str]().union(*self._forgotten.values())
         self._left_out: dict[str, None] = {}
         self._first_forms: dict[str, str] = {}
         """The digest of an input as it first came, by the least digest of its Unicode forms."""
@@ -115,7 +116,7 @@ class ItemJoin:
         elif self._known and item_id in self._known:
             return False
         else:
-            erased = set().union(*self._forgotten.values())
+            erased = self._forgotten_inputs
         return not erased.isdisjoint(self._digests(case.input))
 
     def dataset(self) -> tuple[Dataset, bytes | None]:

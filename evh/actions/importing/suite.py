@@ -1,7 +1,7 @@
 """The suite over the goals of an import that holds several tasks."""
 
 from collections.abc import Mapping
-from itertools import chain, count
+from functools import partial
 
 from msgspec import Struct
 
@@ -16,6 +16,7 @@ from evh.phrases import listed
 from evh.project.config import toml_string
 from evh.project.project import Project
 from evh.project.suites import Part, Suite
+from evh.records.ids import free_name
 
 
 class ImportedSuite(Struct, kw_only=True):
@@ -67,9 +68,8 @@ def _existing(project: Project, goals: Mapping[str, Leaderboard], name: str | No
 
 
 def _new(project: Project, goals: Mapping[str, Leaderboard], name: str | None) -> Suite:
-    stem = f"{name[:38]}-suite" if name else "suite"
-    names = chain(filter(None, [name]), [stem], (f"{stem}-{number}" for number in count(2)))
-    name = next(each for each in names if _is_free(project, each))
+    if not name or not _is_free(project, name):
+        name = free_name(f"{name[:38]}-suite" if name else "suite", partial(_is_free, project))
     parts = tuple(Part(goal=goal) for goal in _joinable(goals))
     suite = Suite(name=name, path=project.goal_path(name), part=parts)
     joined(suite, goals)  # A file that gives no score would fail every view and gate.
