@@ -1,7 +1,6 @@
 """What a branch changes in a suite's score, from what it changes in the parts."""
 
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from math import fsum
 
 from evh import findings
@@ -31,9 +30,13 @@ class SuiteDiff:
         self._name, self._sides_of, self._diff_of = name, sides_of, diff_of
 
     def between(self, then: Project, now: Project) -> GoalDiff:
-        after, before = self._side(now, _AFTER), None
-        with suppress(*([EvhError] if after else [])):  # The branch may be what repairs it.
+        after = self._side(now, _AFTER)
+        try:
             before = self._side(then, _BEFORE)
+        except EvhError:
+            if after is None:
+                raise
+            before = None  # The branch may be what repairs it.
         old, new = (side.view if side else None for side in (before, after))
         rules = suite_rule_changes(before.suite, after.suite) if before and after else []
         arms = list(arm_changes(old, new, self._changes(before, after).__getitem__))

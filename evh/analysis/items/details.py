@@ -128,7 +128,7 @@ def commonest_reasons(reader: Reader, passes: list[Entry[Run]], axis: Axis) -> d
         for row in read.rows
         if (value := read.numbers.get(axis.measure, {}).get(row.id)) is not None
     ]
-    best = _best([value for value, _ in tries], axis) if tries else 0
+    best = _best([value for value, _ in tries], axis)
     counts = Counter(why for value, why in tries if why and value < best)
     return dict(counts.most_common(_MOST_REASONS)) if counts.total() > len(counts) else {}
 
